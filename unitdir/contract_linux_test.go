@@ -1,0 +1,77 @@
+package unitdir
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// shell runs a line as a user who is not root, with /zaroz standing for the unit's folder.
+func (u *unit) shell(line string) string {
+	sh := exec.Command("sh", "-ec", strings.ReplaceAll(line, "/zaroz/", "./"))
+	sh.Dir = u.path("")
+	sh.Env = []string{"PATH=" + os.Getenv("PATH")}
+	sh.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	out, err := sh.CombinedOutput()
+	require.NoError(u.t, err, "%s: %s", line, out)
+	return string(out)
+}
+
+const curl = "curl -sS --fail --unix-socket /zaroz/signal.sock "
+
+func TestContractByFile(t *testing.T) {
+	for _, newWatcher := range watchers {
+		u := newUnitIn(t, newWatcher(t), cappedFolder(t))
+		for _, step := range []struct {
+			line string
+			want Signals
+		}{
+			{"echo > /zaroz/signals/ready", Signals{Ready: true}},
+			{"echo false > /zaroz/signals/accepting", Signals{Ready: true, Full: true}},
+			{"echo true  > /zaroz/signals/accepting", Signals{Ready: true}},
+			{"printf 0 > /zaroz/signals/accepting", Signals{Ready: true, Full: true}},
+			{"touch /zaroz/signals/accepting", Signals{Ready: true}},
+			{"echo > /zaroz/signals/idle", Signals{Ready: true, Activity: Idle}},
+			{"echo > /zaroz/signals/busy", Signals{Ready: true, Activity: Busy, SaidBusy: true}},
+			{"echo > /zaroz/signals/shutdown", Signals{Ready: true, Activity: Busy, SaidBusy: true, Shutdown: true}},
+		} {
+			u.shell(step.line)
+			u.await(step.want)
+		}
+		u.shell("ls /zaroz/signals; cat /zaroz/*.json; test ! -w /zaroz/unit.json; test ! -w /zaroz/.; test ! -r /zaroz/../spent")
+	}
+}
+
+func TestContractBySocketInALongPath(t *testing.T) {
+	root := scratch(t) + "/" + strings.Repeat("long", 40)
+	require.NoError(t, os.Mkdir(root, 0o755))
+	u := newUnitIn(t, nativeWatcher(t), root)
+	u.shell(curl + "-X POST http://unit/ready")
+	u.shell(curl + "-X POST http://unit/accepting -d false")
+	u.shell(curl + "-X POST http://unit/idle")
+	u.shell(curl + "-X POST http://unit/not-in-v1")
+	require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle}, plain(u.Signals()))
+	u.shell(curl + "-X POST http://unit/accepting")
+	u.shell(curl + "-X POST http://unit/busy")
+	u.shell(curl + "-X POST http://unit/shutdown")
+	require.Equal(t, Signals{Ready: true, Activity: Busy, SaidBusy: true, Shutdown: true}, plain(u.Signals()))
+
+	u.show(allocate(1, `[1]`))
+	u.show(drain)
+	require.Equal(t, u.read(unitFile), u.shell(curl+"http://unit/unit"))
+	require.Equal(t, "[1]\n", u.shell(curl+"http://unit/user-data"))
+	require.Contains(t, u.shell(curl+`"http://unit/allocation?wait=60"`), `"generation":1`)
+	require.Contains(t, u.shell(curl+`"http://unit/state?wait=60"`), `"draining":true`)
+}
+
+// Not parallel: the umask belongs to the whole process.
+func TestAgentsUmaskDoesNotLockOutTheProgram(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	u := newUnit(t, nativeWatcher(t))
+	u.shell("cat /zaroz/*.json; echo > /zaroz/signals/ready; " + curl + "-X POST http://unit/idle")
+	require.Equal(t, Signals{Ready: true, Activity: Idle}, plain(u.Signals()))
+}

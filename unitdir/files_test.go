@@ -1,0 +1,181 @@
+package unitdir
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestContents(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	holds := func(want map[string]string) {
+		for name, content := range want {
+			require.Equal(t, content+"\n", u.read(name+".json"))
+			require.Equal(t, content+"\n", u.call("GET", "/"+name, "").body)
+		}
+	}
+	holds(map[string]string{
+		"unit":      `{"key":"arena-1","labels":{},"origin":"pod","workload":null,"private_name":null,"public_endpoints":[]}`,
+		"user-data": "null", "allocation": "null", "state": `{"draining":false}`,
+	})
+	u.show(func(v *View) {
+		v.Unit = Unit{"k", map[string]string{"a": "b"}, "pool", "arena", "k.arena", []Endpoint{{"game", "UDP", "203.0.113.7", 20431}}}
+		v.UserData = json.RawMessage(`{"id": 18446744073709551617, "a": "<&>"}`)
+		v.Allocation = &Allocation{"m", time.Date(2026, 12, 31, 11, 0, 0, 0, time.FixedZone("", 3600)), 3}
+		v.Drain = "scale_down"
+	})
+	holds(map[string]string{
+		"unit": `{"key":"k","labels":{"a":"b"},"origin":"pool","workload":"arena","private_name":"k.arena",` +
+			`"public_endpoints":[{"name":"game","protocol":"UDP","host":"203.0.113.7","port":20431}]}`,
+		"user-data":  `{"id":18446744073709551617,"a":"<&>"}`,
+		"allocation": `{"id":"m","allocated_at":"2026-12-31T10:00:00Z","generation":3}`,
+		"state":      `{"draining":true,"reason":"scale_down"}`,
+	})
+}
+
+func TestReaderNeverSeesHalfAFile(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	done := make(chan struct{})
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for {
+			content, err := os.ReadFile(u.path(userDataFile))
+			if !assert.NoError(t, err) || !assert.True(t, json.Valid(content)) {
+				return
+			}
+			select {
+			case <-done:
+				return
+			default:
+			}
+		}
+	})
+	for i := range 200 {
+		u.show(allocate(int64(i), fmt.Sprintf(`"%060000d"`, i)))
+	}
+	close(done)
+	reader.Wait()
+	versions, err := list(u.root, u.root.versions)
+	require.NoError(t, err)
+	require.LessOrEqual(t, len(versions), 2*(recentVersions+3*pinnedVersions)+4)
+}
+
+// nodeWatch is Node's fs.watch on some of a unit's files.
+type nodeWatch struct {
+	u     *unit
+	fence string
+	lines *bufio.Scanner
+}
+
+func (u *unit) watchWithNode(names ...string) *nodeWatch {
+	n := &nodeWatch{u: u, fence: scratch(u.t)}
+	node := exec.Command("node", append([]string{"-e", `
+		const fs = require("fs"), [fence, ...files] = process.argv.slice(1);
+		for (const file of files) fs.watch(file, () => console.log(file));
+		fs.watch(fence, () => console.log("fence"));
+		console.log("fence");`, n.fence}, names...)...)
+	node.Dir, node.Stderr = u.path(""), os.Stderr
+	out, err := node.StdoutPipe()
+	require.NoError(u.t, err)
+	require.NoError(u.t, node.Start())
+	u.t.Cleanup(func() {
+		require.NoError(u.t, node.Process.Kill())
+		_ = node.Wait() // reports the kill
+	})
+	n.lines = bufio.NewScanner(out)
+	require.Empty(u.t, n.untilFence())
+	return n
+}
+
+// callbacks lists the callbacks since the last call. Node reads all watches
+// from one queue, so a fence event proves that no other is on its way.
+func (n *nodeWatch) callbacks() []string {
+	_, err := os.MkdirTemp(n.fence, "")
+	require.NoError(n.u.t, err)
+	return n.untilFence()
+}
+
+func (n *nodeWatch) untilFence() (names []string) {
+	for n.lines.Scan() && n.lines.Text() != "fence" {
+		names = append(names, n.lines.Text())
+	}
+	return names
+}
+
+func TestNodeIsCalledOncePerChangeAndInOrder(t *testing.T) {
+	u := newUnit(t, nativeWatcher(t))
+	node := u.watchWithNode(fileNames...)
+	for generation := range int64(2 * recentVersions) {
+		u.show(allocate(generation+1, `{"roster": "<a&b>"}`))
+		require.Equal(t, []string{userDataFile, allocationFile}, node.callbacks())
+		u.show(func(*View) {})
+		u.restart()
+		require.Empty(t, node.callbacks())
+		u.show(release)
+		require.Equal(t, []string{allocationFile, userDataFile}, node.callbacks())
+	}
+	u.show(drain)
+	require.Equal(t, []string{stateFile}, node.callbacks())
+	u.show(func(v *View) { v.Unit.Labels = map[string]string{"mode": "duel"} })
+	u.rest()
+	require.Equal(t, []string{unitFile}, node.callbacks())
+}
+
+func TestProgramThatStartsLateKeepsItsWatch(t *testing.T) {
+	u := newUnit(t, nativeWatcher(t))
+	var generation int64
+	var watches []*nodeWatch
+	change := func(times int) {
+		for range times {
+			generation++
+			u.show(allocate(generation, ""))
+			for _, node := range watches {
+				require.Equal(t, []string{allocationFile}, node.callbacks(), "generation %d", generation)
+			}
+		}
+	}
+	change(10)
+	require.NoError(t, u.Reset(time.Now()))
+	watches = append(watches, u.watchWithNode(allocationFile))
+	change(10)
+	u.send(ready, "")
+	watches = append(watches, u.watchWithNode(allocationFile))
+	u.restart()
+	change(3 * recentVersions)
+}
+
+func TestChangeCutShortByACrashIsFinishedOnce(t *testing.T) {
+	u := newUnit(t, nativeWatcher(t))
+	node := u.watchWithNode(allocationFile)
+	u.show(allocate(1, ""))
+	u.show(release)
+	require.NotEmpty(t, node.callbacks())
+
+	// The agent dies after the rename, before it has touched the older versions.
+	allocate(2, "")(&u.view)
+	p, err := u.view.render()
+	require.NoError(t, err)
+	require.NoError(t, u.files.histories[allocationFile].write(time.Now().UnixMicro(), p.content[allocationFile]))
+	require.Empty(t, node.callbacks())
+	u.restart()
+	require.Equal(t, []string{allocationFile}, node.callbacks())
+	u.restart()
+	require.Empty(t, node.callbacks())
+}
+
+func TestBadViewChangesNothing(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	require.ErrorContains(t, u.Show(View{UserData: json.RawMessage("{"), Drain: "stop"}), userDataFile)
+	require.NotContains(t, u.read(stateFile), "stop")
+}

@@ -1,0 +1,272 @@
+package unitdir
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestFilesAreConsumed(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		for text, want := range acceptingValues {
+			u.send(accepting, strconv.FormatBool(!want))
+			u.write(accepting, text)
+			u.await(Signals{Full: !want})
+			u.Flush()
+			require.NoFileExists(t, u.signalPath(accepting))
+		}
+	})
+}
+
+func TestBadFileIsLoggedAndChangesNothing(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.send(accepting, "false")
+		u.write(accepting, "maybe\n")
+		u.awaitLog(`accepting takes true or false, not \"maybe\"`)
+		u.write("raedy\nlevel=ERROR", "")
+		u.awaitLog(`ignored an unknown signal" name="raedy\nlevel=ERROR"`)
+		require.Len(t, u.history(), 1)
+	})
+}
+
+func TestFileIsNotReadBeforeItsValue(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.send(accepting, "false")
+		created := time.Now()
+		f, err := os.Create(u.signalPath(accepting))
+		require.NoError(t, err)
+		u.Flush()
+		u.restart()
+		_, err = f.WriteString("false")
+		require.NoError(t, err)
+		require.NoError(t, f.Close())
+		// Without close events a writer is only given so long.
+		stalled := !u.events.catchUp(u.Dir) && time.Since(created) > emptyDelay/2
+
+		eventually(t, "the value", func() bool { return len(u.history()) > 1 && u.Signals().Full })
+		for _, s := range u.history() {
+			require.True(t, s.Full || stalled)
+		}
+	})
+}
+
+func TestLastOfABurstWins(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u, random := newUnit(t, w), rand.New(rand.NewPCG(1, 2))
+		u.send(busy, "")
+		want := Signals{Activity: Busy, SaidBusy: true}
+		for burst := range 300 {
+			for range 1 + random.IntN(40) {
+				if random.IntN(2) == 0 {
+					want.Full = !want.Full
+					u.write(accepting, strconv.FormatBool(!want.Full))
+				} else {
+					want.Activity = []Activity{Idle, Busy}[random.IntN(2)]
+					u.write(string(want.Activity), "\n")
+				}
+			}
+			if u.events.catchUp(u.Dir) {
+				u.Flush()
+				require.Equal(t, want, plain(u.Signals()), "burst %d", burst)
+			}
+			u.await(want)
+		}
+		u.rest()
+		u.await(want)
+	})
+}
+
+func TestRewritingFalseNeverReadsAsTrue(t *testing.T) {
+	t.Parallel()
+	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	for range 50_000 {
+		u.write(accepting, "false")
+	}
+	u.await(Signals{Full: true})
+	for _, s := range u.history() {
+		require.True(t, s.Full)
+	}
+}
+
+func TestOneFileIsOneApply(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.write(".tmp", "false")
+		require.NoError(t, os.Rename(u.signalPath(".tmp"), u.signalPath(accepting)))
+		u.await(Signals{Full: true})
+		u.restart()
+		u.rest()
+		require.Len(t, u.history(), 1)
+	})
+}
+
+func TestValueWrittenIntoAConsumedFileCounts(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.write(accepting, "true")
+		eventually(t, "the first value", func() bool { return len(u.history()) > 0 })
+		u.rest()
+		// This is where an open lands that looked the name up just before the move.
+		require.NoError(t, os.WriteFile(u.base+"/spent/accepting", []byte("false"), 0o644))
+		u.await(Signals{Full: true})
+	})
+}
+
+func TestTemporaryFileCanBeRenamed(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.write(".tmp", "false")
+		u.write("accepting.new", "true")
+		u.awaitLog("accepting.new")
+		require.NoError(t, os.Rename(u.signalPath(".tmp"), u.signalPath(accepting)))
+		u.await(Signals{Full: true})
+		require.NoError(t, os.Rename(u.signalPath("accepting.new"), u.signalPath(accepting)))
+		u.await(Signals{})
+		require.NotContains(t, u.logged.String(), ".tmp")
+	})
+}
+
+func TestStraysAreRemovedInTheEnd(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	u.write("players", "12")
+	require.NoError(t, os.MkdirAll(u.signalPath("a/b"), 0o755))
+	u.awaitLog("players")
+	u.rest()
+	left, err := os.ReadDir(u.signalPath(""))
+	require.NoError(t, err)
+	require.Empty(t, left)
+	require.Equal(t, 1, strings.Count(u.logged.String(), "players"))
+}
+
+func TestLinkedFileIsASignalEachTime(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		require.NoError(t, os.WriteFile(u.base+"/full", []byte("false"), 0o644))
+		for range 3 {
+			require.NoError(t, os.Link(u.base+"/full", u.signalPath(accepting)))
+			u.await(Signals{Full: true})
+			u.send(accepting, "true")
+			u.Flush()
+			require.NoFileExists(t, u.signalPath(accepting))
+		}
+	})
+}
+
+func TestFlushHearsALastWord(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		for range 20 {
+			u := newUnit(t, w)
+			u.write(shutdown, "")
+			u.Flush()
+			require.True(t, u.Signals().Shutdown)
+		}
+	})
+}
+
+func TestFileAndSocketKeepTheirOrder(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		for i := range 50 {
+			u.write(accepting, []string{"", "true"}[i%2])
+			u.write(busy, "")
+			u.send(accepting, "false")
+			u.send(idle, "")
+			require.Equal(t, Signals{Full: true, Activity: Idle, SaidBusy: true}, plain(u.Signals()))
+		}
+		u.write(accepting, "")
+		u.send(accepting, "false")
+		calls := len(u.history())
+		u.rest()
+		u.restart()
+		u.rest()
+		require.Len(t, u.history(), calls, "a file was replayed over the request that followed it")
+	})
+}
+
+func TestFilesWrittenWhileNobodyWatched(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.stop()
+		u.write(busy, "")
+		moment(t)
+		u.write(idle, "")
+		u.write(accepting, "false")
+		u.write(ready, "")
+		u.start()
+		require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle, SaidBusy: true}, plain(u.Signals()))
+
+		u.stop()
+		u.write(accepting, "")
+		u.write(idle, "")
+		u.write(busy, "")
+		u.start()
+		u.await(Signals{Ready: true, Activity: Busy, SaidBusy: true})
+	})
+}
+
+func TestFailedApply(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		u.onApply(failApply)
+		r := u.call(http.MethodPost, "/shutdown", "")
+		require.Equal(t, http.StatusInternalServerError, r.status)
+		require.Contains(t, r.body, `"error":"not-applied"`)
+		u.write(accepting, "false")
+		u.awaitLog("cannot apply a signal file")
+		require.ErrorIs(t, u.ClearActivity(time.Now()), errApply)
+		require.Zero(t, u.Signals())
+		u.onApply(nil)
+		u.await(Signals{Full: true})
+
+		u.onApply(failApply)
+		u.write(ready, "")
+		u.Flush()
+		u.stop()
+		u.onApply(nil)
+		u.start()
+		require.Equal(t, Signals{Ready: true, Full: true}, plain(u.Signals()), "the next agent finds the file")
+	})
+}
+
+func TestSlowApplyHoldsUpNobodyElse(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		slow, neighbour := newUnit(t, w), newUnit(t, w)
+		resume := slow.stall()
+		slow.write(accepting, "false")
+
+		neighbour.write(ready, "")
+		neighbour.await(Signals{Ready: true})
+		slow.show(drain)
+		slow.SetReachable(false)
+		slow.Settling()
+		require.Zero(t, slow.Signals())
+		require.Contains(t, slow.call(http.MethodGet, "/state", "").body, "replace")
+
+		resume()
+		slow.await(Signals{Ready: true, Full: true})
+	})
+}
+
+func TestLogIsBounded(t *testing.T) {
+	t.Parallel()
+	start := time.Now()
+	u := newUnit(t, nativeWatcher(t))
+	for i := range 300 {
+		u.call(http.MethodPost, fmt.Sprintf("/%s%d", strings.Repeat("x", 2000), i), "")
+		u.write(accepting, "maybe")
+	}
+	lines := strings.Split(strings.TrimSpace(u.logged.String()), "\n")
+	require.LessOrEqual(t, float64(len(lines)), logBurst+logPerSecond*time.Since(start).Seconds())
+	require.Less(t, len(lines[0]), 300)
+}

@@ -1,0 +1,84 @@
+package unitdir
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// measure times say until heard, at a pace that is no flood.
+func measure(b *testing.B, say func(name, value string), heard <-chan time.Time) {
+	var took []time.Duration
+	for i := 0; b.Loop(); i++ {
+		time.Sleep(2 * time.Millisecond)
+		start := time.Now()
+		say(accepting, strconv.FormatBool(i%2 == 1))
+		took = append(took, (<-heard).Sub(start))
+	}
+	slices.Sort(took)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(took[len(took)/2].Microseconds()), "µs-median")
+	b.ReportMetric(float64(took[len(took)*99/100].Microseconds()), "µs-p99")
+}
+
+// BenchmarkSignal times a signal from the program's call to Apply.
+func BenchmarkSignal(b *testing.B) {
+	b.Run("bare inotify loop", func(b *testing.B) {
+		u, heard := program(b, cappedFolder(b)), make(chan time.Time, 1)
+		require.NoError(b, os.MkdirAll(u.signalPath(""), 0o755))
+		fd, err := unix.InotifyInit1(unix.IN_NONBLOCK)
+		require.NoError(b, err)
+		_, err = unix.InotifyAddWatch(fd, u.signalPath(""), unix.IN_CLOSE_WRITE)
+		require.NoError(b, err)
+		events := os.NewFile(uintptr(fd), "inotify")
+		defer func() { require.NoError(b, events.Close()) }()
+		go func() {
+			for buffer := make([]byte, 4096); ; {
+				if _, err := events.Read(buffer); err != nil {
+					return
+				}
+				_, _ = os.ReadFile(u.signalPath(accepting))
+				_ = os.Remove(u.signalPath(accepting))
+				heard <- time.Now()
+			}
+		}()
+		measure(b, u.write, heard)
+	})
+	for _, name := range []string{"file", "socket", "open socket", "file beside a flood"} {
+		b.Run(name, func(b *testing.B) {
+			w, heard := nativeWatcher(b), make(chan time.Time, 1)
+			u := newUnitIn(b, w, cappedFolder(b))
+			u.onApply(func(s Signals) error {
+				if s.Full != u.Signals().Full {
+					heard <- time.Now()
+				}
+				return nil
+			})
+			say := u.write
+			switch name {
+			case "socket":
+				say = u.send
+			case "open socket":
+				conn := u.dial("")
+				say = func(name, value string) {
+					_, err := fmt.Fprintf(conn, "POST /%s HTTP/1.1\r\nHost: unit\r\nContent-Length: %d\r\n\r\n%s", name, len(value), value)
+					require.NoError(b, err)
+					require.Equal(b, 204, statusOn(b, conn))
+				}
+			case "file beside a flood":
+				flood := exec.CommandContext(b.Context(), "sh", "-c", "while :; do echo >idle; echo >busy; done")
+				flood.Dir = newUnitIn(b, w, cappedFolder(b)).signalPath("")
+				require.NoError(b, flood.Start())
+				b.Cleanup(func() { _ = flood.Wait() }) // reports the kill
+			}
+			measure(b, say, heard)
+		})
+	}
+}

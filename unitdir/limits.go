@@ -1,0 +1,32 @@
+package unitdir
+
+import "time"
+
+const (
+	// MinBytes is the size that a unit's file system needs.
+	MinBytes = 4 << 20
+	// MinInodes is the number of inodes that a unit's file system needs.
+	MinInodes = 512
+	// MaxUserData is the size of the largest user data, as compact JSON.
+	MaxUserData = 64 << 10
+)
+
+// What one unit may cost. docs/contract.md states these figures.
+const (
+	maxValue       = 1 << 10
+	maxHeader      = 8 << 10
+	maxConnections = 64
+	requestTimeout = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+
+	// Requests and the reading of signal files are slowed to this pace and never
+	// refused, since the one refused might be the accepting=false that counts.
+	pacePerSecond = 1000
+	paceBurst     = 2000
+
+	logPerSecond = 0.2
+	logBurst     = 20
+
+	// strayLife is how long a temporary file in signals/ may wait for its rename.
+	strayLife = 10 * time.Second
+)

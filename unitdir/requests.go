@@ -1,0 +1,146 @@
+package unitdir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"zaroz.dev/zaroz/longpoll"
+)
+
+func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
+	_ = d.pace.Wait(d.life) // a Dir that is closing answers at once
+	name := strings.Trim(r.URL.Path, "/")
+	isPage := slices.Contains(fileNames, name+".json")
+	switch {
+	case r.Method == http.MethodPost:
+		d.serveSignal(w, r, name)
+	case slices.Contains(signalNames, name):
+		w.Header().Set("Allow", http.MethodPost)
+		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "send a signal with POST")
+	case !isPage:
+		fail(w, http.StatusNotFound, "not-found", "the paths to GET are /unit, /user-data, /allocation and /state")
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "read this with GET")
+	default:
+		d.servePage(w, r, name+".json")
+	}
+}
+
+func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string) {
+	if !slices.Contains(signalNames, name) {
+		d.log.unknownSignal(name)
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	value, err := requestValue(r, name)
+	if errors.Is(err, errValueSize) {
+		w.Header().Set("Connection", "close") // or the server would read on before it answers
+		fail(w, http.StatusRequestEntityTooLarge, "too-large", err.Error())
+		return
+	} else if err != nil {
+		fail(w, http.StatusBadRequest, "bad-request", err.Error())
+		return
+	}
+	if err := d.post(name, value); err != nil {
+		d.log.warn("cannot apply a signal", "signal", name, "error", err)
+		fail(w, http.StatusInternalServerError, "not-applied", "the agent could not put the signal in force: send it again")
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func requestValue(r *http.Request, name string) (bool, error) {
+	if r.ContentLength > maxValue {
+		return false, errValueSize
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxValue+1))
+	if err != nil {
+		return false, fmt.Errorf("read the body: %w", err)
+	}
+	// The empty body would turn ?value=false into true.
+	if name == accepting && len(body) == 0 && r.URL.RawQuery != "" {
+		return false, errors.New("send true or false as the body, not in the query")
+	}
+	return parseValue(name, body)
+}
+
+func (d *Dir) servePage(w http.ResponseWriter, r *http.Request, file string) {
+	wait, after, err := parsePoll(r.URL.RawQuery)
+	if err != nil {
+		fail(w, http.StatusBadRequest, "bad-request", err.Error())
+		return
+	}
+	timeout := time.NewTimer(wait)
+	defer timeout.Stop()
+	for last := wait == 0; ; {
+		p, unreachable, changed := d.files.current()
+		content, awaited := p.content[file], true
+		switch {
+		case file == stateFile:
+			awaited = p.draining
+		case file == allocationFile && !p.allocated && unreachable:
+			w.Header().Set("Retry-After", "1")
+			fail(w, http.StatusServiceUnavailable, "region-unreachable", "the cluster cannot be reached, so no allocation can arrive: ask again")
+			return
+		case file == allocationFile && (!p.allocated || p.generation <= after):
+			// The allocation that the caller knows already would start its match again.
+			content, awaited = []byte("null\n"), false
+		}
+		if awaited || last {
+			answer(w, http.StatusOK, content)
+			return
+		}
+		select {
+		case <-changed:
+		case <-timeout.C:
+			last = true
+		case <-d.life.Done():
+			last = true
+		case <-r.Context().Done():
+			last = true
+		}
+	}
+}
+
+// parsePoll reads a long-poll's query. after is -1 if it is not given.
+func parsePoll(query string) (wait time.Duration, after int64, err error) {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		return 0, 0, fmt.Errorf("read the query: %w", err)
+	}
+	if wait, err = longpoll.ParseWait(values.Get("wait")); err != nil {
+		return 0, 0, err
+	}
+	after = -1
+	if text := strings.TrimSpace(values.Get("after")); text != "" {
+		if after, err = strconv.ParseInt(text, 10, 64); err != nil || after < 0 {
+			return 0, 0, fmt.Errorf("after takes a generation, such as 1, not %.32q", text)
+		}
+	}
+	return wait, after, nil
+}
+
+func answer(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // the client has gone
+}
+
+func fail(w http.ResponseWriter, status int, code, message string) {
+	answer(w, status, errorBody(code, message))
+}
+
+func errorBody(code, message string) []byte {
+	body, _ := json.Marshal(map[string]string{"error": code, "message": message}) // strings always encode
+	return append(body, '\n')
+}

@@ -1,0 +1,45 @@
+package unitdir
+
+// Reason says why a unit gets no new players or no allocation.
+type Reason string
+
+// The reasons that follow from a unit's directory alone.
+const (
+	ReasonShutDown        Reason = "ShutDown"
+	ReasonDraining        Reason = "Draining"
+	ReasonWaitingForReady Reason = "WaitingForReady"
+	ReasonNotAccepting    Reason = "NotAccepting"
+	ReasonAllocated       Reason = "Allocated"
+	ReasonBusy            Reason = "Busy"
+)
+
+// OutOfSet says why the unit is not in the load-balanced set, or "" if it is.
+// needsReady is `readiness: signal`. Whether the program is alive and passes
+// its probes is for the caller to add.
+func (s Signals) OutOfSet(v View, needsReady bool) Reason {
+	switch {
+	case s.Shutdown:
+		return ReasonShutDown
+	case v.Drain != "":
+		return ReasonDraining
+	case needsReady && !s.Ready:
+		return ReasonWaitingForReady
+	case s.Full:
+		return ReasonNotAccepting
+	}
+	return ""
+}
+
+// NotFree says why the unit cannot take an allocation, or "" if it can once
+// [Dir.Settling] has passed.
+func (s Signals) NotFree(v View, needsReady bool) Reason {
+	switch out := s.OutOfSet(v, needsReady); {
+	case out != "":
+		return out
+	case v.Allocation != nil:
+		return ReasonAllocated
+	case s.Activity == Busy:
+		return ReasonBusy
+	}
+	return ""
+}

@@ -1,0 +1,51 @@
+package unitdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"syscall"
+	"time"
+)
+
+// changedAt is when a file was last written or renamed. A program cannot set it.
+func changedAt(info fs.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
+}
+
+// listen binds the socket out of the program's sight and renames it into place.
+func listen(root *tree) (*net.UnixListener, error) {
+	staged := root.private + "/staged.sock"
+	dir, err := root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	if err := root.RemoveAll(staged); err != nil {
+		return nil, err
+	}
+	// The directory's own path may be longer than the 107 bytes of a socket address.
+	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), staged)})
+	if err != nil {
+		return nil, err
+	}
+	l.SetUnlinkOnClose(false)
+	if err = root.Chmod(staged, 0o666); err == nil {
+		err = replace(root, staged, root.socket)
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// chmodFolder works on the open folder. By name, the program could swap in a
+// symlink at the last moment and have its target opened to everyone.
+func chmodFolder(root *tree, path string, mode fs.FileMode) error {
+	f, err := root.Open(path + "/.")
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Chmod(mode), f.Close())
+}

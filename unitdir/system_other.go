@@ -1,0 +1,40 @@
+//go:build !linux
+
+package unitdir
+
+import (
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"time"
+)
+
+func newEventSource(log *slog.Logger) (eventSource, error) { return newPortable(log) }
+
+func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
+
+// listen binds the socket in place, with the permissions of the umask.
+func listen(root *tree) (*net.UnixListener, error) {
+	const maxPath = 103 // on macOS
+	path := filepath.Join(root.Name(), root.socket)
+	if len(path) > maxPath {
+		return nil, fmt.Errorf("%s is longer than a socket's %d bytes: use a shorter directory", path, maxPath)
+	}
+	if err := root.RemoveAll(root.socket); err != nil {
+		return nil, err
+	}
+	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	if err != nil {
+		return nil, err
+	}
+	l.SetUnlinkOnClose(false)
+	return l, nil
+}
+
+func chmodFolder(root *tree, path string, mode fs.FileMode) error { return root.Chmod(path, mode) }
+
+func barsDevices(string) bool { return false }
+
+func peek(string) (content []byte, changed time.Time, ok bool) { return nil, changed, false }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package unitdir
+
+import "testing"
+
+func cappedFolder(t testing.TB) string { return scratch(t) }

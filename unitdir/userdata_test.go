@@ -1,0 +1,66 @@
+package unitdir
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var userData = map[string]string{
+	"":                               "",
+	"\ufeff \r\n":                    "",
+	"null":                           "null",
+	"\ufeff{\r\n \"a\": [1, 2]\r\n}": `{"a":[1,2]}`,
+	"\xff\xfe[\x001\x00]\x00":        `[1]`,
+	`{"z": 123456789012345678901234567890, "a": 1.10}`: `{"z":123456789012345678901234567890,"a":1.10}`,
+	`"<a> & \\u003c \u003c é"`:                         `"<a> & \\u003c < é"`,
+}
+
+func TestUserData(t *testing.T) {
+	for text, want := range userData {
+		got, err := ParseUserData([]byte(text))
+		require.NoError(t, err, "%q", text)
+		require.Equal(t, want, string(got))
+	}
+}
+
+func TestBadUserDataNamesTheCauseButNotTheData(t *testing.T) {
+	for text, want := range map[string]string{
+		"\n{\n  \"é\": Secret}": "user data is not JSON: invalid character looking for beginning of value at line 3, column 8",
+		`{'Secret': 1}`:         "user data is not JSON: invalid character looking for beginning of object key string at line 1, column 2",
+		`{"Secret": 1`:          "user data is not JSON: unexpected end of JSON input at line 1, column 12",
+		`1 Secret`:              "user data is not JSON: invalid character after top-level value at line 1, column 3",
+		"\"Secret\nx\"":         "user data is not JSON: invalid character in string literal at line 1, column 8",
+		"\"Secr\xe9t\"":         "user data is not UTF-8: save it in that encoding",
+	} {
+		_, err := ParseUserData([]byte(text))
+		require.EqualError(t, err, want)
+	}
+}
+
+func TestUserDataLimit(t *testing.T) {
+	largest := `"` + strings.Repeat("<", MaxUserData-2) + `"`
+	got, err := ParseUserData([]byte(largest + "\r\n"))
+	require.NoError(t, err)
+	require.Len(t, got, MaxUserData)
+	_, err = ParseUserData([]byte("[" + largest + "]"))
+	require.EqualError(t, err, "user data is 65538 bytes long, and the limit is 65536")
+}
+
+func FuzzUserData(f *testing.F) {
+	for text := range userData {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		data, err := ParseUserData(text)
+		if err != nil || data == nil {
+			return
+		}
+		require.True(t, json.Valid(data))
+		restored, err := viaJSON(t, View{UserData: data}).render()
+		require.NoError(t, err)
+		require.Equal(t, string(data)+"\n", string(restored.content[userDataFile]))
+	})
+}
