@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Addresses, tuples, the clock and the counters.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#define __packed __attribute__((packed))
+#define __aligned(n) __attribute__((aligned(n)))
+
+// The verifier checks a function that is not static once, not once for each path that leads to it.
+// In return the function has to check its pointers, and before Linux 6.2, to copy what they point
+// to before it hands that to a map.
+#define VERIFIED_ONCE __noinline
+
+// Keeps the compiler from testing one copy of a value and using another, which the verifier cannot follow.
+#define opaque(value) asm volatile("" : "+r"(value))
+
+#define MAP(name, kind, key_type, value_type, entries, flags) \
+	struct {                                              \
+		__uint(type, BPF_MAP_TYPE_##kind);            \
+		__type(key, key_type);                        \
+		__type(value, value_type);                    \
+		__uint(max_entries, entries);                 \
+		__uint(map_flags, flags);                     \
+	} name SEC(".maps")
+
+// An address of either family. IPv4 is held as ::ffff:a.b.c.d.
+typedef __u8 addr_t[16];
+
+#define WORDS(p) ((__u32 *)(p))
+#define LONGS(p) ((__u64 *)(p))
+
+static __always_inline void addr_copy(__u8 *to, const __u8 *from)
+{
+	LONGS(to)[0] = LONGS(from)[0];
+	LONGS(to)[1] = LONGS(from)[1];
+}
+
+static __always_inline void addr_from_ipv4(__u8 *to, __be32 ip)
+{
+	LONGS(to)[0] = 0;
+	WORDS(to)[2] = bpf_htonl(0xffff);
+	WORDS(to)[3] = ip;
+}
+
+static __always_inline bool addr_is_ipv4(const __u8 *a)
+{
+	return !LONGS(a)[0] && WORDS(a)[2] == bpf_htonl(0xffff);
+}
+
+// addr_any writes 0.0.0.0 or ::, whichever is in the family of like.
+static __always_inline void addr_any(__u8 *to, const __u8 *like)
+{
+	bool ipv4 = addr_is_ipv4(like);
+
+	LONGS(to)[0] = LONGS(to)[1] = 0;
+	if (ipv4)
+		addr_from_ipv4(to, 0);
+}
+
+// same compares size bytes, a multiple of eight.
+static __always_inline bool same(const void *a, const void *b, int size)
+{
+	__u64 diff = 0;
+
+#pragma unroll
+	for (int i = 0; i < size / 8; i++)
+		diff |= LONGS(a)[i] ^ LONGS(b)[i];
+	return !diff;
+}
+
+// Where a tuple is seen.
+enum __packed hook { INGRESS, EGRESS, SENDMSG, RECVMSG };
+
+// At the socket hooks, the socket's cookie stands for its address. Ports are in host order in
+// every map, so that bpftool prints them as people know them.
+struct tuple {
+	addr_t src, dst;
+	__u16 sport, dport;
+	__u8 protocol;
+	enum hook hook;
+	__u16 pad;
+} __aligned(8);
+
+static __always_inline void tuple_reverse(struct tuple *to, const struct tuple *from, enum hook hook)
+{
+	addr_copy(to->src, from->dst);
+	addr_copy(to->dst, from->src);
+	to->sport = from->dport;
+	to->dport = from->sport;
+	to->protocol = from->protocol;
+	to->hook = hook;
+	to->pad = 0;
+}
+
+// seconds reads CLOCK_MONOTONIC.
+static __always_inline __u32 seconds(void)
+{
+	return bpf_ktime_get_coarse_ns() / 1000000000;
+}
+
+// docs/debugging.md explains each counter.
+struct counters {
+	__u64 new_local, new_relayed, new_socket;
+	__u64 refused_no_unit, refused_unit_gone, refused_by_peer, refused_no_port;
+	__u64 dropped_source_range, dropped_no_route, dropped_too_big, dropped_hop_limit;
+	__u64 dropped_port_clash, dropped_no_memory;
+	__u64 table_full, unmasqueraded;
+};
+
+MAP(zaroz_counters, PERCPU_ARRAY, __u32, struct counters, 1, 0);
+
+#define COUNT(name)                                                               \
+	do {                                                                      \
+		__u32 zero = 0;                                                   \
+		struct counters *c = bpf_map_lookup_elem(&zaroz_counters, &zero); \
+		if (c)                                                            \
+			__sync_fetch_and_add(&c->name, 1);                        \
+	} while (0)

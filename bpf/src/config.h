@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What the agent tells the programs. It can rebuild all of this, so these layouts may change
+// freely. Each entry names its owner, a unit or a Service, so that the next agent can adopt it.
+#pragma once
+
+#include "base.h"
+
+#define MAX_UNITS 1024
+
+// A bit for each unit of the node, by slot.
+struct slots {
+	__u64 bits[MAX_UNITS / 64];
+};
+
+// The units in the set. A signal changes one bit in place, so no packet sees half an update.
+MAP(zaroz_in_set, ARRAY, __u32, struct slots, 1, 0);
+
+// For each group, the units of one workload that have a given IP family and port name.
+MAP(zaroz_groups, HASH, __u64, struct slots, 16384, BPF_F_NO_PREALLOC);
+
+struct unit {
+	char name[128];
+	char ipv4[16];
+	char ipv6[40];
+	bool in_set;
+	__u32 slot;
+};
+
+// Who has which slot: for people, and for the next agent.
+MAP(zaroz_units, HASH, __u64, struct unit, MAX_UNITS, BPF_F_NO_PREALLOC);
+
+// The address 0.0.0.0 or :: stands for every address of the node.
+struct frontend {
+	addr_t addr;
+	__u16 port;
+	__u8 protocol;
+	__u8 pad[5];
+} __aligned(8);
+
+enum __packed service_kind { CLUSTER_IP, NODE_PORT, EXTERNAL_IP, LOAD_BALANCER, PUBLIC_PORT };
+
+struct route {
+	__u64 group;	// of the local backends
+	__u64 list;	// of the others, and of the source ranges
+	__u32 remotes;	// how many REMOTE backends
+	__u32 relays;	// how many RELAY backends
+	__u32 affinity; // in seconds
+	__u16 target;	// for local backends with no port of their own
+	enum service_kind kind;
+	bool local_only;
+	bool restricted; // by zaroz_ranges
+	__u8 pad[7];
+};
+
+struct service {
+	char name[128];
+	struct route route;
+	__u64 owner;
+};
+
+MAP(zaroz_services, HASH, struct frontend, struct service, 65536, BPF_F_NO_PREALLOC);
+
+enum backend_kind {
+	LOCAL,	// a unit of a group, by slot
+	PUBLIC, // the one unit behind a public port
+	REMOTE, // a unit in the set on another node, by position
+	RELAY,	// the node port of such a unit's node, by position
+	MEMBER, // a REMOTE or RELAY backend by its id, for affinity
+};
+
+struct backend_key {
+	__u64 list;
+	__u64 index;
+	enum backend_kind kind;
+	__u32 pad;
+};
+
+struct backend {
+	addr_t addr;
+	__u64 id;  // in zaroz_live for as long as the backend exists
+	__u64 run; // likewise, for as long as its process does
+	__u64 owner;
+	__u16 port;
+	__u16 pad[3];
+};
+
+MAP(zaroz_backends, HASH, struct backend_key, struct backend, 262144, BPF_F_NO_PREALLOC);
+
+enum role {
+	NODE,	      // an address of this node
+	PEER,	      // of another agent's node
+	UNIT,	      // of a unit on this node
+	RELAY_SOURCE, // under 0.0.0.0 and ::, the address that relayed flows come from
+};
+
+struct address_key {
+	addr_t addr;
+	enum role role;
+	__u32 pad;
+} __aligned(8);
+
+struct address {
+	addr_t addr;
+	__u64 owner;
+};
+
+MAP(zaroz_addresses, HASH, struct address_key, struct address, 32768, BPF_F_NO_PREALLOC);
+
+struct range {
+	__u32 bits; // counted from pad
+	__u32 pad;
+	__u64 list;
+	addr_t addr;
+};
+
+MAP(zaroz_ranges, LPM_TRIE, struct range, __u64, 65536, BPF_F_NO_PREALLOC);
+
+static __always_inline struct address *address_as(const __u8 *addr, enum role role)
+{
+	struct address_key key = {.role = role};
+
+	addr_copy(key.addr, addr);
+	return bpf_map_lookup_elem(&zaroz_addresses, &key);
+}
+
+// The kernel reuses a replaced hash entry at once, under the eyes of whoever still reads it. So a
+// copy counts only if a second lookup agrees with it.
+static __always_inline bool route_read(const struct frontend *key, struct route *route)
+{
+	for (int try = 0; try < 3; try++) {
+		struct service *s = bpf_map_lookup_elem(&zaroz_services, key);
+		if (!s)
+			return false;
+		*route = s->route;
+		s = bpf_map_lookup_elem(&zaroz_services, key);
+		if (s && same(route, &s->route, sizeof(*route)))
+			return true;
+	}
+	return false;
+}
+
+VERIFIED_ONCE int backend_read(__u64 list, enum backend_kind kind, __u64 index, struct backend *to)
+{
+	struct backend_key key = {.list = list, .index = index, .kind = kind};
+	struct backend *b = bpf_map_lookup_elem(&zaroz_backends, &key);
+
+	if (!b || !to)
+		return false;
+	*to = *b;
+	b = bpf_map_lookup_elem(&zaroz_backends, &key);
+	return b && same(to, b, sizeof(*to));
+}
+
+// route_find tells whether a tuple's destination is ours, and where it leads.
+VERIFIED_ONCE int route_find(const struct tuple *t, struct route *route)
+{
+	if (!t || !route)
+		return false;
+
+	struct frontend key = {.port = t->dport, .protocol = t->protocol};
+
+	addr_any(key.addr, t->dst);
+	if (same(key.addr, t->dst, sizeof(addr_t)))
+		return false;
+	addr_copy(key.addr, t->dst);
+	if (route_read(&key, route))
+		return true;
+
+	addr_any(key.addr, t->dst);
+	if (!route_read(&key, route))
+		return false;
+	if (address_as(t->dst, NODE))
+		return true;
+	// Another node's node port leads to the same units, unless the Service ties it to that node.
+	return t->hook == SENDMSG && route->kind == NODE_PORT && !route->local_only &&
+	       address_as(t->dst, PEER);
+}
+
+static __always_inline bool route_admits(const struct route *route, const __u8 *client)
+{
+	if (!route->restricted)
+		return true;
+
+	struct range key = {.bits = 8 * (sizeof(key) - sizeof(key.bits)), .list = route->list};
+
+	addr_copy(key.addr, client);
+	return bpf_map_lookup_elem(&zaroz_ranges, &key);
+}

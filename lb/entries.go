@@ -1,0 +1,127 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/cilium/ebpf"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// entries is all that one owner wants in the maps.
+type entries struct {
+	live      map[uint64]owner
+	addresses map[bpf.ZarozAddressKey]bpf.ZarozAddress
+	ranges    map[bpf.ZarozRange]owner
+	backends  map[bpf.ZarozBackendKey]bpf.ZarozBackend
+	services  map[bpf.ZarozFrontend]bpf.ZarozService
+	ports     map[uint16]bpf.ZarozPortUse
+}
+
+func newEntries() entries {
+	return entries{
+		live:      map[uint64]owner{},
+		addresses: map[bpf.ZarozAddressKey]bpf.ZarozAddress{},
+		ranges:    map[bpf.ZarozRange]owner{},
+		backends:  map[bpf.ZarozBackendKey]bpf.ZarozBackend{},
+		services:  map[bpf.ZarozFrontend]bpf.ZarozService{},
+		ports:     map[uint16]bpf.ZarozPortUse{},
+	}
+}
+
+func (e entries) addAddress(o owner, role bpf.ZarozRole, addr netip.Addr) {
+	e.addresses[bpf.ZarozAddressKey{Addr: addr.As16(), Role: role}] = bpf.ZarozAddress{Addr: addr.As16(), Owner: o}
+}
+
+func (e entries) addFrontend(o owner, name string, addr netip.Addr, p Protocol, port uint16, route bpf.ZarozRoute) {
+	service := bpf.ZarozService{Route: route, Owner: o}
+	setText(service.Name[:], name)
+	e.services[bpf.ZarozFrontend{Addr: addr.As16(), Port: port, Protocol: uint8(p)}] = service
+
+	switch route.Kind {
+	case bpf.ZarozServiceKindCLUSTER_IP:
+		e.ports[port] |= bpf.ZarozPortUseUSE_INSIDE
+	case bpf.ZarozServiceKindNODE_PORT:
+		e.ports[port] |= bpf.ZarozPortUseUSE_OUTSIDE | bpf.ZarozPortUseUSE_RELAY
+	default:
+		e.ports[port] |= bpf.ZarozPortUseUSE_OUTSIDE
+	}
+}
+
+// setText fills a zeroed C string with as much of text as fits.
+func setText(to []int8, text string) {
+	for i := range min(len(text), len(to)-1) {
+		to[i] = int8(text[i])
+	}
+}
+
+// tables is what the maps hold.
+type tables struct {
+	live      table[uint64, owner]
+	addresses table[bpf.ZarozAddressKey, bpf.ZarozAddress]
+	ranges    table[bpf.ZarozRange, owner]
+	backends  table[bpf.ZarozBackendKey, bpf.ZarozBackend]
+	services  table[bpf.ZarozFrontend, bpf.ZarozService]
+
+	ports      *ebpf.Map
+	knownPorts map[uint16]bpf.ZarozPortUse
+}
+
+func (t *tables) adopt(maps map[string]*ebpf.Map) error {
+	t.ports, t.knownPorts = maps["zaroz_ports"], map[uint16]bpf.ZarozPortUse{}
+	itself := func(o owner) owner { return o }
+	return errors.Join(
+		t.live.adopt(maps, "zaroz_live", itself),
+		t.addresses.adopt(maps, "zaroz_addresses", func(a bpf.ZarozAddress) owner { return a.Owner }),
+		t.ranges.adopt(maps, "zaroz_ranges", itself),
+		t.backends.adopt(maps, "zaroz_backends", func(b bpf.ZarozBackend) owner { return b.Owner }),
+		t.services.adopt(maps, "zaroz_services", func(s bpf.ZarozService) owner { return s.Owner }),
+	)
+}
+
+func (t *tables) owners() []owner {
+	return slices.Concat(t.live.owners(), t.addresses.owners(), t.ranges.owners(), t.backends.owners(), t.services.owners())
+}
+
+// write makes e all that the owner has. An entry is there before anything refers to it, and goes
+// only when nothing does, so that packets, and an agent that follows a crash, find every step whole.
+func (t *tables) write(o owner, e entries) error {
+	for _, step := range []func() error{
+		func() error { return t.markPorts(e.ports) },
+		func() error { return t.live.put(o, e.live) },
+		func() error { return t.addresses.put(o, e.addresses) },
+		func() error { return t.ranges.put(o, e.ranges) },
+		func() error { return t.backends.put(o, e.backends) },
+		func() error { return t.services.put(o, e.services) },
+		func() error { return t.services.trim(o, e.services) },
+		func() error { return t.backends.trim(o, e.backends) },
+		func() error { return t.ranges.trim(o, e.ranges) },
+		func() error { return t.addresses.trim(o, e.addresses) },
+		func() error { return t.live.trim(o, e.live) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tables) markPorts(ports map[uint16]bpf.ZarozPortUse) error {
+	for port, use := range ports {
+		uses := t.knownPorts[port]
+		if uses&use == use {
+			continue
+		}
+		if err := t.ports.Lookup(uint32(port), &uses); err != nil {
+			return fmt.Errorf("read zaroz_ports: %w", err)
+		}
+		if err := t.ports.Put(uint32(port), uses|use); err != nil {
+			return fmt.Errorf("write zaroz_ports: %w", err)
+		}
+		t.knownPorts[port] = uses | use
+	}
+	return nil
+}

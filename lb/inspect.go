@@ -1,0 +1,101 @@
+package lb
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// Check is what was found out about one thing on a node.
+type Check struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	// Detail ends with the remedy, unless the result is OK.
+	Detail string `json:"detail"`
+}
+
+// Result is how a check came out.
+type Result string
+
+// The results.
+const (
+	OK   Result = "ok"
+	Warn Result = "warn" // an agent can run, but may not do all that it should
+	Fail Result = "FAIL"
+)
+
+// Checked fails with err, or if that is nil, passes with the detail.
+func Checked(name, detail string, err error) Check {
+	if err != nil {
+		return Check{name, Fail, err.Error()}
+	}
+	return Check{name, OK, detail}
+}
+
+// Inspect says whether a datapath with this configuration would work here. It pins and attaches
+// nothing, and may run beside an open one. self is the node's address.
+func Inspect(c Config, self netip.Addr) []Check {
+	checks := []Check{inspectKernel(), Checked("bpffs", c.PinDir+" is on a BPF file system", checkBpffs(c.PinDir))}
+	uplinks, err := findUplinks(c, self)
+	var names []string
+	for _, l := range uplinks {
+		names = append(names, l.name)
+	}
+	found := Checked("uplinks", strings.Join(names, ", "), err)
+	if err == nil && len(uplinks) == 0 {
+		found.Result, found.Detail = Warn, "no Ethernet link is one, so traffic from outside is left to kube-proxy; name the uplinks with --uplinks"
+	}
+	checks = append(checks, found)
+	for _, l := range uplinks {
+		checks = append(checks, inspectUplink(l, c.clsact))
+	}
+	if c.CgroupRoot != "" {
+		checks = append(checks, inspectCgroup(c.CgroupRoot))
+	}
+	return checks
+}
+
+// inspectKernel has the verifier judge the real programs, with small maps of their own.
+func inspectKernel() Check {
+	var name unix.Utsname
+	spec, err := bpf.LoadZaroz()
+	if err := cmp.Or(err, unix.Uname(&name)); err != nil {
+		return Checked("kernel", "", err)
+	}
+	spec.Maps["zaroz_flows"].MaxEntries, spec.Maps["zaroz_new_flows"].MaxEntries = fewestNewFlows, fewestNewFlows
+	var log bytes.Buffer
+	objs, err := load(spec, nil, slog.New(slog.NewJSONHandler(&log, nil)))
+	if err != nil {
+		return Checked("kernel", "", err)
+	}
+	objs.Close()
+	check := Checked("kernel", fmt.Sprintf("Linux %s accepts all %d programs", unix.ByteSliceToString(name.Release[:]), len(spec.Programs)), nil)
+	var warning struct{ Msg string }
+	for lines := json.NewDecoder(&log); lines.Decode(&warning) == nil; {
+		check.Result, check.Detail = Warn, check.Detail+"; "+warning.Msg
+	}
+	return check
+}
+
+func findUplinks(c Config, self netip.Addr) ([]nodeLink, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	links, err := readLinks()
+	if err != nil {
+		return nil, fmt.Errorf("read the node's links: %w", err)
+	}
+	attached, _ := attachedUplinks(c.PinDir) // no agent may have run yet
+	return slices.DeleteFunc(links, func(l nodeLink) bool {
+		return !l.isUplink(c.Uplinks, []netip.Addr{self}, slices.Contains(attached, l.index))
+	}), nil
+}

@@ -1,0 +1,134 @@
+package lb
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/vishvananda/netlink"
+)
+
+func isOurs(program string) bool { return strings.HasPrefix(program, "zaroz_") }
+
+// inspectUplink lists what runs on a link's hooks. Whatever comes before our programs may take their
+// packets away.
+func inspectUplink(l nodeLink, clsact bool) Check {
+	name := "hooks " + l.name
+	var lists, ahead []string
+	var absent bool
+	for _, hook := range slices.Backward(tcHooks) {
+		programs, err := uplinkPrograms(l.index, hook, clsact)
+		if err != nil {
+			return Checked(name, "", err)
+		}
+		ours := slices.IndexFunc(programs, isOurs)
+		absent, ahead = absent || ours < 0, append(ahead, programs[:max(ours, 0)]...)
+		lists = append(lists, strings.TrimPrefix(hook.program, "zaroz_")+": "+cmp.Or(strings.Join(programs, ", "), "nothing"))
+	}
+	device, err := netlink.LinkByIndex(l.index)
+	if err != nil {
+		return Checked(name, "", err)
+	}
+	if xdp := device.Attrs().Xdp; xdp != nil && xdp.Attached {
+		ahead = append(ahead, "an XDP program")
+	}
+	detail := strings.Join(lists, "; ")
+	switch {
+	case absent:
+		return Check{name, Warn, detail + "; ours are not attached, so kube-proxy balances here until an agent starts"}
+	case len(ahead) > 0:
+		return Check{name, Warn, fmt.Sprintf("%s; before ours runs %s, which may take players' packets away; have it pass them on, or attach it behind ours",
+			detail, strings.Join(slices.Compact(ahead), ", "))}
+	}
+	return Checked(name, detail, nil)
+}
+
+// uplinkPrograms names a hook's programs and filters, in the order in which they run.
+func uplinkPrograms(index int, hook tcHook, clsact bool) ([]string, error) {
+	programs, err := attachedPrograms(index, hook.tcx)
+	// A kernel without TCX has no word of its own for that.
+	if err != nil || clsact {
+		if err := checkQdiscs(index); err != nil {
+			return nil, err
+		}
+	}
+	filters, err := netlink.FilterList(linkByIndex(index), hook.parent)
+	if err != nil {
+		return nil, fmt.Errorf("list filters: %w", err)
+	}
+	for _, f := range filters {
+		if filter, ok := f.(*netlink.BpfFilter); ok {
+			programs = append(programs, filter.Name)
+		} else {
+			programs = append(programs, "a "+f.Type()+" filter")
+		}
+	}
+	return programs, nil
+}
+
+// checkQdiscs fails for an ingress qdisc, which would take both our filters for ingress ones.
+func checkQdiscs(index int) error {
+	qdiscs, err := netlink.QdiscList(linkByIndex(index))
+	if err != nil {
+		return fmt.Errorf("list qdiscs: %w", err)
+	}
+	if slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "ingress" }) {
+		return errors.New("the link has an ingress qdisc; replace that with clsact, or use Linux 6.6 or later")
+	}
+	return nil
+}
+
+// inspectCgroup looks for others who translate sockets' addresses. All programs of a hook run, so two
+// may both act on one call.
+func inspectCgroup(root string) Check {
+	const name = "hooks cgroup"
+	dir, err := os.Open(root)
+	if err != nil {
+		return Checked(name, "", err)
+	}
+	defer dir.Close()
+	var others []string
+	var ours int
+	for _, hook := range socketHooks {
+		programs, err := attachedPrograms(int(dir.Fd()), hook.attach)
+		if err != nil {
+			return Checked(name, "", withRemedy(err))
+		}
+		if slices.ContainsFunc(programs, isOurs) {
+			ours++
+		}
+		others = append(others, slices.DeleteFunc(programs, isOurs)...)
+	}
+	detail := fmt.Sprintf("ours are on %d of %d socket hooks", ours, len(socketHooks))
+	switch {
+	case len(others) > 0:
+		return Check{name, Warn, fmt.Sprintf("%s, beside %s; if those balance Services too, give the agent --socket-hooks=false", detail, strings.Join(others, ", "))}
+	case ours < len(socketHooks):
+		return Check{name, Warn, detail + ", so kube-proxy balances this node's clients until an agent starts"}
+	}
+	return Checked(name, detail+", alone", nil)
+}
+
+func attachedPrograms(target int, attach ebpf.AttachType) (names []string, err error) {
+	found, err := link.QueryPrograms(link.QueryOptions{Target: target, Attach: attach})
+	if err != nil {
+		return nil, err
+	}
+	for _, attached := range found.Programs {
+		program, err := ebpf.NewProgramFromID(attached.ID)
+		if err != nil {
+			return nil, err
+		}
+		info, err := program.Info()
+		if err := errors.Join(err, program.Close()); err != nil {
+			return nil, err
+		}
+		names = append(names, cmp.Or(info.Name, fmt.Sprint("program ", attached.ID)))
+	}
+	return names, nil
+}

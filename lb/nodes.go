@@ -1,0 +1,82 @@
+package lb
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// Nodes is what the cluster says of this node and the others.
+type Nodes struct {
+	// Self holds the node's internal addresses, by which its peers know it. The first of each family
+	// is the source of relayed flows.
+	Self []netip.Addr `json:"self,omitempty"`
+	// External holds its external addresses, which may be on no interface.
+	External []netip.Addr `json:"external,omitempty"`
+	// Peers holds the internal addresses of every other agent's node.
+	Peers []netip.Addr `json:"peers,omitempty"`
+}
+
+// SetNodes replaces what is known of the nodes.
+func (d *Datapath) SetNodes(n Nodes) error {
+	if err := checkAddrs(n.Self, n.External, n.Peers); err != nil {
+		return fmt.Errorf("set nodes: %w", err)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.current[nodesOwner] = true
+	if !slices.Equal(n.Self, d.nodes.Self) {
+		d.wantRelink()
+	}
+	d.nodes = Nodes{slices.Clone(n.Self), slices.Clone(n.External), slices.Clone(n.Peers)}
+	if err := d.write(nodesOwner, n.entries(d.unwatched)); err != nil {
+		return fmt.Errorf("set nodes: %w", err)
+	}
+	return nil
+}
+
+func (n Nodes) entries(unwatched []netip.Addr) entries {
+	e := newEntries()
+	for _, addr := range slices.Concat(n.Self, n.External) {
+		e.addAddress(nodesOwner, bpf.ZarozRoleNODE, addr)
+	}
+	for _, addr := range n.Peers {
+		e.addAddress(nodesOwner, bpf.ZarozRolePEER, addr)
+	}
+	for _, addr := range slices.Backward(n.Self) {
+		// No program would see the replies. A refusal serves the player better than silence.
+		if slices.Contains(unwatched, addr) {
+			continue
+		}
+		key := bpf.ZarozAddressKey{Addr: familyOf(addr).As16(), Role: bpf.ZarozRoleRELAY_SOURCE}
+		e.addresses[key] = bpf.ZarozAddress{Addr: addr.As16(), Owner: nodesOwner}
+	}
+	return e
+}
+
+func (d *Datapath) self() []netip.Addr {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.nodes.Self
+}
+
+// setInterfaces replaces the addresses found on the node's links. Unwatched are those of Nodes.Self
+// whose packets arrive on a link that is no uplink.
+func (d *Datapath) setInterfaces(addrs, unwatched []netip.Addr) error {
+	e := newEntries()
+	for _, addr := range addrs {
+		e.addAddress(interfacesOwner, bpf.ZarozRoleNODE, addr)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(unwatched) > 0 && !slices.Equal(unwatched, d.unwatched) {
+		d.config.Log.Warn("The node's address is not on an Ethernet uplink, so new flows are refused instead of relayed from it", "addresses", unwatched)
+	}
+	d.unwatched = unwatched
+	if err := d.write(interfacesOwner, e); err != nil || !d.current[nodesOwner] {
+		return err
+	}
+	return d.write(nodesOwner, d.nodes.entries(unwatched))
+}

@@ -1,0 +1,175 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// The folders in Config.PinDir.
+const (
+	flowsPrefix  = "flows-v" // and flowVersion
+	configPrefix = "config-" // and a digest of the layout
+	uplinkPrefix = "uplink-" // and the link's index
+	cgroupPrefix = "cgroup-" // and the cgroup's ID
+)
+
+// The kernel hands each CPU 128 entries of an LRU map at a time, so a small one evicts early.
+const fewestNewFlows = 2048
+
+// pins are the maps that outlive the agent.
+type pins struct {
+	root, flowsDir, configDir string
+	maps                      map[string]*ebpf.Map
+	// outgrown is the pinned flow table if that has another size, until commit.
+	outgrown *ebpf.Map
+}
+
+// openPins opens or creates each map, and sets the flow tables' sizes in spec.
+func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
+	if err := checkBpffs(c.PinDir); err != nil {
+		return nil, err
+	}
+	p := &pins{
+		root:      c.PinDir,
+		flowsDir:  fmt.Sprint(flowsPrefix, flowVersion),
+		configDir: fmt.Sprintf("%s%016x", configPrefix, digest(layout(spec, configMaps(spec)))),
+		maps:      map[string]*ebpf.Map{},
+	}
+	spec.Maps["zaroz_flows"].MaxEntries = 2 * uint32(c.MaxFlows)
+	spec.Maps["zaroz_new_flows"].MaxEntries = 2 * uint32(max(c.MaxFlows/4, fewestNewFlows))
+
+	for dir, names := range map[string][]string{p.flowsDir: flowMaps, p.configDir: configMaps(spec)} {
+		for _, name := range names {
+			m, err := openMap(filepath.Join(p.root, dir, name), spec.Maps[name])
+			if err != nil {
+				return nil, errors.Join(fmt.Errorf("open %s: %w", name, withRemedy(err)), p.close())
+			}
+			p.maps[name] = m
+		}
+	}
+	// Old and new programs share this table while a resized zaroz_flows takes over, so it keeps its size.
+	spec.Maps["zaroz_new_flows"].MaxEntries = p.maps["zaroz_new_flows"].MaxEntries()
+	if err := p.resize(spec.Maps["zaroz_flows"], c); err != nil {
+		return nil, errors.Join(fmt.Errorf("resize the flow table: %w", err), p.close())
+	}
+	return p, nil
+}
+
+func checkBpffs(dir string) error {
+	var stat unix.Statfs_t
+	err := unix.Statfs(dir, &stat)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = unix.Statfs(filepath.Dir(dir), &stat)
+	}
+	if err != nil || uint32(stat.Type) != unix.BPF_FS_MAGIC {
+		return fmt.Errorf("pin folder %q is not on a BPF file system; on the node, run: mount -t bpf bpf /sys/fs/bpf", dir)
+	}
+	return nil
+}
+
+func openMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
+	m, err := ebpf.LoadPinnedMap(path, nil)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return m, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	if m, err = ebpf.NewMap(spec); err != nil {
+		return nil, err
+	}
+	if err := m.Pin(path); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
+	pinned := p.maps["zaroz_flows"]
+	if pinned.MaxEntries() == spec.MaxEntries {
+		return nil
+	}
+	var held uint32
+	if err := eachFlow(pinned, func(*bpf.ZarozTuple, *bpf.ZarozFlow) error { held++; return nil }); err != nil {
+		return err
+	}
+	// Flows are confirmed until Attach, hence the margin.
+	if held > spec.MaxEntries/2 && spec.MaxEntries < pinned.MaxEntries() {
+		c.Log.Warn("The flow table keeps its size until a restart finds the smaller one at most half full",
+			"flows", held/2, "size", pinned.MaxEntries()/2, "wanted", c.MaxFlows)
+		spec.MaxEntries = pinned.MaxEntries()
+		return nil
+	}
+	resized, err := ebpf.NewMap(spec)
+	if err != nil {
+		return err
+	}
+	p.outgrown, p.maps["zaroz_flows"] = pinned, resized
+	return nil
+}
+
+// carryFlows fills a resized flow table. A flow that the old programs confirm after this is still in
+// zaroz_new_flows, where the new ones find it.
+func (p *pins) carryFlows() error {
+	if p.outgrown == nil {
+		return nil
+	}
+	err := eachFlow(p.outgrown, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
+		return p.maps["zaroz_flows"].Put(key, flow)
+	})
+	if err != nil {
+		return fmt.Errorf("resize the flow table: %w", err)
+	}
+	return nil
+}
+
+// commit unpins the maps that only the replaced programs used.
+func (p *pins) commit() error {
+	if p.outgrown != nil {
+		path := filepath.Join(p.root, p.flowsDir, "zaroz_flows")
+		staged := path + "_resized"
+		if err := errors.Join(os.RemoveAll(staged), p.maps["zaroz_flows"].Pin(staged), os.Rename(staged, path), p.outgrown.Close()); err != nil {
+			return fmt.Errorf("pin the resized flow table: %w", err)
+		}
+		p.outgrown = nil
+	}
+	return unpinMaps(p.root, p.flowsDir, p.configDir)
+}
+
+func unpinMaps(root string, keep ...string) error {
+	dirs, err := pinFolders(root, flowsPrefix, configPrefix)
+	for _, dir := range dirs {
+		if !slices.Contains(keep, dir) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(root, dir)))
+		}
+	}
+	return err
+}
+
+func pinFolders(root string, prefixes ...string) (names []string, err error) {
+	entries, err := os.ReadDir(root)
+	for _, entry := range entries {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+func (p *pins) close() error {
+	err := p.outgrown.Close()
+	for _, m := range p.maps {
+		err = errors.Join(err, m.Close())
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package lb
+
+import (
+	"net/netip"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/vishvananda/netns"
+)
+
+const (
+	ingress = "zaroz_ingress"
+	egress  = "zaroz_egress"
+)
+
+// The tc verdicts.
+const (
+	next     int32 = -1
+	drop     int32 = 2
+	redirect int32 = 7
+)
+
+// testChecksumComplete makes a test run check the sum that a network card takes of a whole packet.
+const testChecksumComplete = 1 << 2
+
+// Words of a struct __sk_buff. In a test run, data_end says how many bytes are linear.
+const skbIfindex, skbDataEnd = 10, 20
+
+// A rig hands packets straight to a node's programs. The units need not exist.
+type rig struct {
+	*node
+	mac   []byte
+	skb   [skbDataEnd + 1]uint32 // the start of a struct __sk_buff
+	flags uint32
+}
+
+// newRig moves the calling goroutine to the node, where the programs look up routes.
+func newRig(t testing.TB, options ...func(*Config)) *rig {
+	r := &rig{node: newNetwork(t, 1, options...).nodes[0]}
+	eth0 := r.link("eth0").Attrs()
+	r.mac, r.skb[skbIfindex] = eth0.HardwareAddr, uint32(eth0.Index)
+
+	home, err := netns.Get()
+	require.NoError(t, err)
+	runtime.LockOSThread()
+	require.NoError(t, netns.Set(r.ns))
+	t.Cleanup(func() {
+		require.NoError(t, netns.Set(home))
+		runtime.UnlockOSThread()
+		require.NoError(t, home.Close())
+	})
+	return r
+}
+
+// canRun tells whether this kernel's test runs take the rig's settings.
+func (r *rig) canRun() bool {
+	probe := r.frame(datagram{src: clientIP.port(ipv4, 1), dst: clientIP.port(ipv4, 1), protocol: UDP}.whole())
+	_, err := r.dp.objs.Programs[ingress].Run(&ebpf.RunOptions{Data: probe, Context: r.skb[:], Flags: r.flags})
+	return err == nil
+}
+
+func (r *rig) frame(packet []byte) []byte {
+	kind := []byte{0x08, 0x00}
+	if packet[0]>>4 == 6 {
+		kind = []byte{0x86, 0xdd}
+	}
+	return slices.Concat(r.mac, []byte{2, 0, 0, 0, 0, 1}, kind, packet)
+}
+
+func (r *rig) run(program string, packet []byte) (verdict int32, out []byte) {
+	r.t.Helper()
+	skb := r.skb
+	skb[skbDataEnd] = min(skb[skbDataEnd], uint32(14+len(packet)))
+	options := ebpf.RunOptions{Data: r.frame(packet), DataOut: make([]byte, len(packet)+256), Context: skb[:], Flags: r.flags}
+	ret, err := r.dp.objs.Programs[program].Run(&options)
+	require.NoError(r.t, err, "%s of %x", program, packet)
+	return int32(ret), options.DataOut[14:]
+}
+
+// pass returns the endpoints that d leaves a program with.
+func (r *rig) pass(program string, d datagram) (src, dst netip.AddrPort) {
+	_, out := r.run(program, d.whole())
+	return d.endpoints(out, false)
+}
+
+func (r *rig) setUnit(name string, number int, inSet bool) {
+	addrs := at(podNet+1, number)
+	assert.NoError(r.t, r.dp.SetUnit(Unit{ID: name, Name: name, Pool: "games/arena", Addrs: addrs[:], InSet: inSet}))
+}
+
+var peerIP = at(lanNet, 12)
+
+// setRemote gives the Service one unit on another node.
+func (r *rig) setRemote(inSet bool) {
+	s := arena()
+	for i := range s.Ports {
+		for f, node := range peerIP {
+			s.Ports[i].Remote = append(s.Ports[i].Remote, Endpoint{"remote", at(podNet+2, 10).port(family(f), gamePort), node, inSet})
+		}
+	}
+	assert.NoError(r.t, r.dp.SetService(s))
+}

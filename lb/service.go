@@ -1,0 +1,194 @@
+package lb
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// Service is a Kubernetes Service that is balanced over a pool's units.
+type Service struct {
+	// Name is namespace/name.
+	Name string `json:"name"`
+	// Pool is namespace/workload.
+	Pool string `json:"pool"`
+	// ClusterIPs also give the Service's families. Other addresses of another family are ignored.
+	ClusterIPs      []netip.Addr `json:"cluster_ips,omitempty"`
+	ExternalIPs     []netip.Addr `json:"external_ips,omitempty"`
+	LoadBalancerIPs []netip.Addr `json:"load_balancer_ips,omitempty"`
+	// SourceRanges, if there are any, are the only clients of the LoadBalancerIPs, in either family.
+	SourceRanges []netip.Prefix `json:"source_ranges,omitempty"`
+	// Affinity is for how long a client's new flows follow its last one; 0 for not at all.
+	Affinity time.Duration `json:"affinity,omitempty"`
+	// ExternalLocal and InternalLocal are the traffic policies: true keeps flows on this node.
+	ExternalLocal bool          `json:"external_local,omitempty"`
+	InternalLocal bool          `json:"internal_local,omitempty"`
+	Ports         []ServicePort `json:"ports,omitempty"`
+}
+
+// ServicePort is one port of a Service.
+type ServicePort struct {
+	Protocol Protocol `json:"protocol"`
+	Port     uint16   `json:"port"`
+	// NodePort is 0 if there is none. Flows can then not be passed on to other nodes.
+	NodePort uint16 `json:"node_port,omitempty"`
+	// Target is the units' port, unless TargetName names one. It defaults to Port.
+	Target     uint16 `json:"target,omitempty"`
+	TargetName string `json:"target_name,omitempty"`
+	// Remote lists every live unit on other nodes. Full ones are listed too, so that their flows stay.
+	Remote []Endpoint `json:"remote,omitempty"`
+}
+
+// Endpoint is a unit on another node.
+type Endpoint struct {
+	// ID is the pod's UID.
+	ID   string         `json:"id"`
+	Addr netip.AddrPort `json:"addr"`
+	// Node is its node's address in the family of Addr, or invalid if that is unknown.
+	Node  netip.Addr `json:"node,omitzero"`
+	InSet bool       `json:"in_set"`
+}
+
+// SetService adds or changes a Service. Flows that exist stay where they are. If two Services claim
+// one address and port, the first keeps it until it lets go.
+func (d *Datapath) SetService(s Service) error {
+	err := s.check()
+	if err == nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		o := serviceOwner(s.Name)
+		d.current[o] = true
+		err = d.write(o, s.entries(o, d.backends.get))
+	}
+	if err != nil {
+		return fmt.Errorf("set Service %q: %w", s.Name, err)
+	}
+	return nil
+}
+
+// DeleteService removes a Service, if it is there. Its flows go on until they or their units end.
+func (d *Datapath) DeleteService(name string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.drop(serviceOwner(name)); err != nil {
+		return fmt.Errorf("delete Service %q: %w", name, err)
+	}
+	return nil
+}
+
+func (s Service) check() error {
+	errs := []error{checkAddrs(s.ClusterIPs, s.ExternalIPs, s.LoadBalancerIPs)}
+	if s.Name == "" {
+		errs = append(errs, errors.New("it has no name"))
+	}
+	if s.Affinity < 0 || s.Affinity > 24*time.Hour {
+		errs = append(errs, fmt.Errorf("affinity of %v: choose one of up to a day", s.Affinity))
+	}
+	for _, r := range s.SourceRanges {
+		if !r.IsValid() {
+			errs = append(errs, errors.New("a source range is not a valid prefix"))
+		}
+	}
+	for _, p := range s.Ports {
+		errs = append(errs, checkPort(p.Protocol, p.Port))
+		for _, remote := range p.Remote {
+			if !remote.Addr.IsValid() || remote.Addr.Port() == 0 {
+				errs = append(errs, fmt.Errorf("endpoint %q has no address and port", remote.ID))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s Service) entries(o owner, present backendReader) entries {
+	e := newEntries()
+	for _, clusterIP := range s.ClusterIPs {
+		family := familyOf(clusterIP)
+		for _, p := range s.Ports {
+			route := bpf.ZarozRoute{
+				Group:    groupOf(s.Pool, family, p.Protocol, p.TargetName),
+				List:     digest("list", s.Name, family.String(), p.Protocol.String(), strconv.Itoa(int(p.Port))),
+				Affinity: uint32((s.Affinity + time.Second - 1) / time.Second),
+			}
+			if p.TargetName == "" {
+				route.Target = cmp.Or(p.Target, p.Port)
+				e.ports[route.Target] |= bpf.ZarozPortUseUSE_TARGET
+			}
+			remotes, relays := s.addRemotes(e, o, family, p)
+			route.Remotes = e.addList(route, bpf.ZarozBackendKindREMOTE, remotes, present)
+			route.Relays = e.addList(route, bpf.ZarozBackendKindRELAY, relays, present)
+
+			add := func(kind bpf.ZarozServiceKind, port uint16, addrs ...netip.Addr) {
+				route.Kind = kind
+				for _, addr := range addrs {
+					if familyOf(addr) == family {
+						e.addFrontend(o, s.Name, addr, p.Protocol, port, route)
+					}
+				}
+			}
+			route.LocalOnly = s.InternalLocal
+			add(bpf.ZarozServiceKindCLUSTER_IP, p.Port, clusterIP)
+			route.LocalOnly = s.ExternalLocal
+			if p.NodePort != 0 {
+				add(bpf.ZarozServiceKindNODE_PORT, p.NodePort, family)
+			}
+			add(bpf.ZarozServiceKindEXTERNAL_IP, p.Port, s.ExternalIPs...)
+			route.Restricted = s.addRanges(e, o, family, route.List)
+			add(bpf.ZarozServiceKindLOAD_BALANCER, p.Port, s.LoadBalancerIPs...)
+		}
+	}
+	return e
+}
+
+// remoteUnitBits is REMOTE_UNIT_BITS in bpf/src/flow_table.h.
+const remoteUnitBits = 24
+
+// addRemotes notes which units and nodes exist, and returns those that take new flows. A node is
+// returned once for each of its units, which gives it its weight.
+func (s Service) addRemotes(e entries, o owner, family netip.Addr, p ServicePort) (units, nodes []bpf.ZarozBackend) {
+	for _, remote := range p.Remote {
+		if familyOf(remote.Addr.Addr()) != family {
+			continue
+		}
+		address := digest("remote", s.Name, remote.Addr.Addr().String()) >> remoteUnitBits
+		id := address<<remoteUnitBits | digest("remote", remote.ID)>>(64-remoteUnitBits)
+		e.live[address], e.live[id] = o, o
+		// A socket's replies come from this port.
+		e.ports[remote.Addr.Port()] |= bpf.ZarozPortUseUSE_INSIDE
+		if remote.InSet {
+			units = append(units, bpf.ZarozBackend{Addr: remote.Addr.Addr().As16(), Port: remote.Addr.Port(), Id: id, Run: id, Owner: o})
+		}
+
+		if !remote.Node.IsValid() || familyOf(remote.Node) != family {
+			continue
+		}
+		id = digest("relay", s.Name, remote.Node.String())
+		e.live[id] = o
+		// Whoever we relay to is a peer, whatever SetNodes says, so no flow can bounce between two.
+		e.addAddress(o, bpf.ZarozRolePEER, remote.Node)
+		if remote.InSet && p.NodePort != 0 && !s.ExternalLocal {
+			nodes = append(nodes, bpf.ZarozBackend{Addr: remote.Node.As16(), Port: p.NodePort, Id: id, Run: id, Owner: o})
+		}
+	}
+	return units, nodes
+}
+
+// addRanges tells whether the source ranges keep anyone of the family out.
+func (s Service) addRanges(e entries, o owner, family netip.Addr, list uint64) bool {
+	const listBits = 32 + 64
+	restricted := len(s.SourceRanges) > 0
+	for _, r := range s.SourceRanges {
+		if familyOf(r.Addr()) != family {
+			continue
+		}
+		restricted = restricted && r.Bits() > 0
+		bits := listBits + 128 - r.Addr().BitLen() + r.Bits()
+		e.ranges[bpf.ZarozRange{Bits: uint32(bits), List: list, Addr: r.Masked().Addr().As16()}] = o
+	}
+	return restricted
+}

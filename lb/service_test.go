@@ -1,0 +1,216 @@
+package lb
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSourceRanges(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	n := w.nodes[0]
+	w.nodes[1].addUnit("b")
+	stranger := at(outsideNet, 200)
+	w.client.address("eth0", stranger)
+	w.service.SourceRanges = []netip.Prefix{netip.PrefixFrom(clientIP[ipv4], 25), netip.PrefixFrom(clientIP[ipv6], 120)}
+	w.publish()
+	dial := func(tr transport, from netip.Addr, to netip.AddrPort) *player {
+		p, err := w.client.dialFrom(tr, netip.AddrPortFrom(from, uint16(freshPort())), to)
+		require.NoError(t, err)
+		return p
+	}
+	isDropped := func(from netip.Addr, to netip.AddrPort) {
+		before := n.counter("dropped_source_range")
+		require.NoError(t, dial(udp, from, to).send("hello"))
+		eventually(t, "the packet is dropped", func() bool { return n.counter("dropped_source_range") == before+1 })
+	}
+
+	for f := range clientIP {
+		balancer := balancerIP.port(family(f), servicePort)
+		isDropped(stranger[f], balancer)
+		for _, tr := range []transport{tcp, udp} {
+			require.Equal(t, "b", dial(tr, clientIP[f], balancer).reaches(), "only the first node judges")
+			require.Equal(t, "b", dial(tr, stranger[f], n.addrs.port(family(f), nodePort)).reaches())
+		}
+	}
+	require.EqualValues(t, 8, n.counter("new_relayed"))
+
+	w.service.SourceRanges = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0")}
+	w.publish()
+	dial(udp, stranger[ipv4], balancerIP.port(ipv4, servicePort)).reaches()
+	isDropped(clientIP[ipv6], balancerIP.port(ipv6, servicePort))
+}
+
+func TestClientAffinity(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	w.service.Affinity = time.Hour
+	n1, n2 := w.nodes[0], w.nodes[1]
+	units := map[string]*pod{}
+	for _, name := range []string{"a", "b", "c"} {
+		units[name] = n2.addUnit(name)
+	}
+
+	for _, way := range ways(tcp, sendto) {
+		for _, path := range []struct {
+			from *host
+			to   pair
+		}{{w.client, n2.addrs}, {w.client, n1.addrs}, {n1.host, n1.addrs}, {n2.host, n2.addrs}} {
+			to := path.to.port(way.family, nodePort)
+			first := path.from.join(way.transport, to).unit
+			path.from.reachesOnly(way.transport, to, first)
+
+			units[first].accept(false)
+			second := path.from.join(way.transport, to).unit
+			require.NotEqual(t, first, second, "being full beats affinity")
+			units[first].accept(true)
+			path.from.reachesOnly(way.transport, to, second)
+		}
+	}
+
+	t.Log("relayed clients are not all taken for one")
+	reached := map[string]bool{}
+	for i := 10; i < 60; i++ {
+		w.client.address("eth0", at(outsideNet, i))
+		p, err := w.client.dialFrom(udp, at(outsideNet, i).port(ipv4, 5000), n1.addrs.port(ipv4, nodePort))
+		require.NoError(t, err)
+		reached[p.reaches()] = true
+	}
+	require.Greater(t, len(reached), 1)
+
+	t.Log("affinity ends")
+	w.service.Affinity = time.Second
+	w.publish()
+	survey := func() (got []string) {
+		for i := 10; i < 40; i++ {
+			p, err := w.client.dialFrom(udp, at(outsideNet, i).port(ipv4, uint16(freshPort())), n2.addrs.port(ipv4, nodePort))
+			require.NoError(t, err)
+			got = append(got, p.reaches())
+		}
+		return got
+	}
+	before := survey()
+	time.Sleep(2100 * time.Millisecond)
+	require.NotEqual(t, before, survey())
+}
+
+func TestNamedPortsAndFamilies(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	w.service.Ports = append(w.service.Ports, ServicePort{Protocol: TCP, Port: 80, NodePort: 30080, TargetName: "admin"})
+	n := w.nodes[0]
+	a, b, c := n.addUnit("a"), n.addUnit("b"), n.addUnit("c")
+	a.serve("a-admin", 8001)
+	b.serve("b-admin", 8002)
+	a.update(func(u *Unit) { u.Ports = []Port{{"admin", TCP, 8001}} })
+	b.update(func(u *Unit) { u.Ports, u.Addrs = []Port{{"admin", TCP, 8002}}, u.Addrs[:1] })
+	c.update(func(u *Unit) { u.Ports = []Port{{"admin", UDP, gamePort}} })
+
+	w.client.reachesOnly(tcp, n.addrs.port(ipv4, 30080), "a-admin", "b-admin")
+	w.client.reachesOnly(tcp, n.addrs.port(ipv6, 30080), "a-admin")
+	w.client.reachesOnly(udp, n.addrs.port(ipv4, nodePort), "a", "b", "c")
+	w.client.reachesOnly(udp, n.addrs.port(ipv6, nodePort), "a", "c")
+
+	c.update(func(u *Unit) { u.Pool = "games/other" })
+	w.client.reachesOnly(udp, n.addrs.port(ipv6, nodePort), "a")
+}
+
+func TestEditsAndDeletionCutNoFlow(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	n1, n2 := w.nodes[0], w.nodes[1]
+	n2.addUnit("b")
+	var players []*player
+	for _, n := range w.nodes {
+		players = slices.Concat(players, w.client.everyWay(n.addrs, nodePort, tcp, udp), n.everyWay(clusterIP, servicePort, tcp, sendto))
+	}
+	finish := play(t, players)
+
+	w.service.Ports[0].NodePort, w.service.Ports[1].NodePort = nodePort+1, nodePort+1
+	w.publish()
+	w.client.everyWay(n1.addrs, nodePort+1, tcp, udp)
+	w.client.isRefused(tcp, n1.addrs.port(ipv4, nodePort))
+
+	for _, n := range w.nodes {
+		require.NoError(t, n.dp.DeleteService(w.service.Name))
+		n.sweep(0)
+	}
+	w.client.isRefused(tcp, n2.addrs.port(ipv4, nodePort+1))
+	finish()
+}
+
+func TestTheFirstServiceKeepsAContestedAddress(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	n := w.nodes[0]
+	n.addUnit("a")
+	n.addUnit("b").update(func(u *Unit) { u.Pool = "other/rival" })
+	rival := arena()
+	rival.Name, rival.Pool = "other/rival", "other/rival"
+	to := externalIP.port(ipv4, servicePort)
+
+	require.NoError(t, n.dp.SetService(rival))
+	w.client.reachesOnly(udp, to, "a")
+	require.NoError(t, n.dp.DeleteService(rival.Name))
+	w.client.reachesOnly(udp, to, "a")
+	require.NoError(t, n.dp.SetService(rival))
+	require.NoError(t, n.dp.DeleteService(w.service.Name))
+	w.client.reachesOnly(udp, to, "b")
+}
+
+func TestArrangeMovesAtMostOneItem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var list []int
+	for range 2000 {
+		want := slices.Clone(list)
+		if len(want) > 0 && random.IntN(2) == 0 {
+			at := random.IntN(len(want))
+			want = slices.Delete(want, at, at+1)
+		} else {
+			want = append(want, random.IntN(10))
+		}
+		slices.Sort(want)
+		next := arrange(want, func(i int) (int, bool) {
+			if i < len(list) {
+				return list[i], true
+			}
+			return 0, false
+		})
+		require.ElementsMatch(t, want, next)
+		writes := 0
+		for i := range next {
+			if i >= len(list) || next[i] != list[i] {
+				writes++
+			}
+		}
+		require.LessOrEqual(t, writes, 1, "%v to %v", list, next)
+		list = next
+	}
+}
+
+func TestValuesSurviveJSON(t *testing.T) {
+	type all struct {
+		Unit    Unit
+		Service Service
+		Nodes   Nodes
+	}
+	before := all{
+		Unit{"id", "n", "p", clientIP[:], []Port{{"game", UDP, 1}}, []PublicPort{{TCP, 2, 3}}, "run", true},
+		arena(),
+		Nodes{clientIP[:], externalIP[:], balancerIP[:]},
+	}
+	before.Service.Affinity, before.Service.SourceRanges = time.Hour, []netip.Prefix{subnet(clientIP[ipv6])}
+	before.Service.Ports[0].Remote = []Endpoint{{"x", clientIP.port(ipv6, 1), externalIP[ipv6], true}, {ID: "y", Addr: clientIP.port(ipv4, 1)}}
+
+	text, err := json.Marshal(before)
+	require.NoError(t, err)
+	var after all
+	require.NoError(t, json.Unmarshal(text, &after))
+	require.Equal(t, before, after)
+}

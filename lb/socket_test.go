@@ -1,0 +1,154 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+func TestSocketsReachEveryUnitInTheSet(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	n1, n2 := w.nodes[0], w.nodes[1]
+	a, b := n1.addUnit("a"), n2.addUnit("b")
+	clients := []*host{n1.host, n1.newPod(99).host, a.host}
+	each := func(check func(*host, transport, netip.AddrPort)) {
+		for _, from := range clients {
+			for _, way := range ways(tcp, sendto) {
+				for _, to := range append(n1.frontends(way.family), clusterIP.port(way.family, servicePort), n2.addrs.port(way.family, nodePort)) {
+					check(from, way.transport, to)
+				}
+			}
+		}
+	}
+
+	var players []*player
+	each(func(from *host, tr transport, to netip.AddrPort) {
+		p := from.join(tr, to)
+		if tr == tcp {
+			require.Equal(t, to.String(), p.conn.RemoteAddr().String(), "getpeername")
+		}
+		players = append(players, p)
+	})
+	for _, way := range ways(tcp, sendto) {
+		n1.reachesOnly(way.transport, clusterIP.port(way.family, servicePort), "a", "b")
+	}
+
+	a.update(func(u *Unit) { u.InSet = false })
+	each(func(from *host, tr transport, to netip.AddrPort) { require.Equal(t, "b", from.join(tr, to).unit) })
+	b.accept(false)
+	each((*host).isRefused)
+	stay(t, players)
+}
+
+func TestSocketsOfEitherKindReachIPv4(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	n := w.nodes[0]
+	n.addUnit("a")
+	to := clusterIP.port(ipv4, servicePort)
+
+	p := &player{t: t, to: to, named: true}
+	n.must(func() (err error) {
+		p.conn, err = net.ListenUDP("udp4", nil)
+		return err
+	})
+	defer p.close()
+	require.Equal(t, "a", p.reaches())
+
+	// Go would turn a mapped address into an IPv4 socket.
+	n.must(func() error {
+		fd, err := unix.Socket(unix.AF_INET6, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		mapped := &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: servicePort}
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			err = unix.Connect(fd, mapped)
+		}
+		peer, peerErr := unix.Getpeername(fd)
+		if err := errors.Join(err, peerErr, unix.Close(fd)); err != nil {
+			return err
+		}
+		assert.Equal(t, fmt.Sprint(mapped.Addr, mapped.Port), fmt.Sprint(peer.(*unix.SockaddrInet6).Addr, peer.(*unix.SockaddrInet6).Port))
+		return nil
+	})
+}
+
+func TestASocketLeavesARemoteUnitThatIsGone(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	n1 := w.nodes[0]
+	b := w.nodes[1].addUnit("b")
+	players := n1.everyWay(clusterIP, servicePort, sendto)
+	n1.everyWay(n1.addrs, nodePort, sendto)
+	n1.addUnit("a")
+
+	b.unit.ID = "uid-successor"
+	b.accept(false)
+	for _, p := range players {
+		require.Equal(t, "a", p.reaches())
+	}
+	left := n1.sweep(0)
+	require.Equal(t, len(players), left.confirmed+left.unconfirmed, "the quiet sockets' flows are freed")
+}
+
+func TestASocketLeavesOnlyARemoteUnitThatIsUnlistedAndSilent(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	n1, n2 := w.nodes[0], w.nodes[1]
+	n2.addUnit("b")
+	players := n1.everyWay(clusterIP, servicePort, sendto)
+	n1.addUnit("a")
+
+	t.Log("the node is cut off from the API server")
+	require.NoError(t, n1.dp.SetService(w.service))
+	stay(t, players)
+	n1.sweep(0)
+	stay(t, players)
+
+	t.Log("the node dies")
+	require.NoError(t, n2.LinkSetDown(n2.link("eth0")))
+	allMoveTo(t, "a", players)
+}
+
+func TestInternalTrafficPolicy(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 2)
+	w.service.InternalLocal = true
+	n1 := w.nodes[0]
+	a := n1.addUnit("a")
+	w.nodes[1].addUnit("b")
+	for _, way := range ways(tcp, sendto) {
+		n1.reachesOnly(way.transport, clusterIP.port(way.family, servicePort), "a")
+	}
+	a.accept(false)
+	for _, way := range ways(tcp, sendto) {
+		n1.isRefused(way.transport, clusterIP.port(way.family, servicePort))
+		w.client.reachesOnly(way.transport, n1.addrs.port(way.family, nodePort), "b")
+	}
+}
+
+func TestSocketHooksCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	n := w.nodes[0]
+	n.addUnit("a")
+	n.serve("host", nodePort)
+	to := n.addrs.port(ipv4, nodePort)
+	n.reachesOnly(tcp, to, "a")
+
+	n.stop()
+	n.config.CgroupRoot = ""
+	n.start(bpf.LoadZaroz)
+	n.reachesOnly(tcp, to, "host")
+	w.client.reachesOnly(tcp, to, "a")
+}

@@ -1,0 +1,108 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// unlistedSeconds is how long a socket's flow may be quiet once its remote unit has left the Service.
+const unlistedSeconds = 10
+
+// census is what a sweep counted.
+type census struct{ confirmed, unconfirmed, relayed int }
+
+// monotonicSeconds reads the programs' clock.
+func monotonicSeconds() uint32 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &now) // fails only for an unknown clock
+	return uint32(now.Sec)
+}
+
+// sweep frees the entries of flows that are over. The programs ignore those by themselves, so a
+// sweep that is late costs only room. It returns a count of the rest.
+func (d *Datapath) sweep(now uint32) (census, error) {
+	var c census
+	confirmed, unconfirmed := d.pins.maps["zaroz_flows"], d.pins.maps["zaroz_new_flows"]
+
+	visit := func(m *ebpf.Map, count *int) error {
+		return eachFlow(m, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
+			var latest bpf.ZarozFlow
+			if m == unconfirmed && flow.Confirmed && confirmed.Lookup(key, &latest) == nil {
+				return ignoreMissing(m.Delete(key))
+			}
+			if d.isOver(key, flow, now) {
+				// Since the batch was read, a new flow may have taken the tuple.
+				if err := m.Lookup(key, &latest); err != nil || latest != *flow {
+					return ignoreMissing(err)
+				}
+				return ignoreMissing(m.Delete(key))
+			}
+			if !flow.Reply {
+				*count++
+				if flow.Kind == bpf.ZarozFlowKindTO_NODE && flow.Answered {
+					c.relayed++
+				}
+			}
+			return nil
+		})
+	}
+	// In this order, a copy cannot outlive the confirmed flow and take its place.
+	if err := errors.Join(visit(unconfirmed, &c.unconfirmed), visit(confirmed, &c.confirmed)); err != nil {
+		return c, fmt.Errorf("sweep flows: %w", err)
+	}
+	return c, nil
+}
+
+func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) bool {
+	if flow.Expires < now {
+		return true
+	}
+	if flow.Kind == bpf.ZarozFlowKindTO_NODE || flow.Kind == bpf.ZarozFlowKindFOREIGN {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, live := d.live.get(flow.Backend); live || flow.Kind != bpf.ZarozFlowKindTO_REMOTE {
+		return !live
+	}
+
+	// Its node may only be cut off from the API server.
+	if _, reused := d.live.get(flow.Backend >> remoteUnitBits); !reused && flow.Seen+unlistedSeconds > now {
+		return false
+	}
+	// Only while its Service is there can we tell that a remote unit is not.
+	if flow.Reply {
+		key = &flow.Twin
+	}
+	asked := netip.AddrFrom16(key.Dst)
+	return slices.ContainsFunc([]netip.Addr{asked, familyOf(asked)}, func(addr netip.Addr) bool {
+		_, served := d.services.get(bpf.ZarozFrontend{Addr: addr.As16(), Port: key.Dport, Protocol: key.Protocol})
+		return served
+	})
+}
+
+// eachFlow reads in batches, which go bucket by bucket. Going key by key would start over whenever
+// the programs delete the current one.
+func eachFlow(m *ebpf.Map, visit func(*bpf.ZarozTuple, *bpf.ZarozFlow) error) error {
+	const batch = 256
+	keys, flows := make([]bpf.ZarozTuple, batch), make([]bpf.ZarozFlow, batch)
+	var cursor ebpf.MapBatchCursor
+	for {
+		n, err := m.BatchLookup(&cursor, keys, flows, nil)
+		for i := range n {
+			if err := visit(&keys[i], &flows[i]); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return ignoreMissing(err)
+		}
+	}
+}

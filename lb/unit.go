@@ -1,0 +1,179 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+// Unit is a unit on this node.
+type Unit struct {
+	// ID is the pod's UID. Flows belong to it: they survive agent restarts, and are picked afresh
+	// once it is deleted, even if a new unit has the same address.
+	ID string `json:"id"`
+	// Name is namespace/name, for bpftool.
+	Name string `json:"name"`
+	// Pool is namespace/workload. Without one the unit is in no Service.
+	Pool string `json:"pool,omitempty"`
+	// Addrs holds at most one address of each family; the node's own for a hostNetwork pod.
+	Addrs []netip.Addr `json:"addrs,omitempty"`
+	// Ports are the named container ports, for Services that name their target.
+	Ports  []Port       `json:"ports,omitempty"`
+	Public []PublicPort `json:"public,omitempty"`
+	// Run names the running process. When it changes, the unit's UDP flows are picked afresh. Its TCP
+	// connections are ended by the pod's own kernel.
+	Run string `json:"run,omitempty"`
+	// InSet makes the unit a candidate for new flows to its pool's Services.
+	InSet bool `json:"in_set"`
+}
+
+// Port is a named container port.
+type Port struct {
+	Name     string   `json:"name"`
+	Protocol Protocol `json:"protocol"`
+	Number   uint16   `json:"number"`
+}
+
+// PublicPort leads from a port of the node to one of the unit, in the set or not.
+type PublicPort struct {
+	Protocol Protocol `json:"protocol"`
+	NodePort uint16   `json:"node_port"`
+	Port     uint16   `json:"port"`
+}
+
+// SetUnit adds or changes a unit. If only InSet has changed, it takes two system calls and waits for
+// no other kind of change. When it returns, the next new flow obeys.
+func (d *Datapath) SetUnit(u Unit) error {
+	done, err := d.slots.flip(u)
+	if !done {
+		err = d.rewriteUnit(u)
+	}
+	if err != nil {
+		return fmt.Errorf("set unit %q: %w", u.Name, err)
+	}
+	return nil
+}
+
+func (d *Datapath) rewriteUnit(u Unit) error {
+	if err := u.check(); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	o := unitOwner(u.ID)
+	d.current[o] = true
+	slot, err := d.slots.begin(o, u)
+	if err != nil {
+		return err
+	}
+	e, groups := u.entries(o, slot)
+	// A group never lists a slot whose backend is missing.
+	if err := d.slots.leaveGroups(slot, groups); err != nil {
+		return err
+	}
+	if err := d.write(o, e); err != nil {
+		return err
+	}
+	if err := d.slots.joinGroups(slot, groups); err != nil {
+		return err
+	}
+	return d.slots.finish(o, u)
+}
+
+// DeleteUnit removes a unit, if it is there. Its flows are picked afresh.
+func (d *Datapath) DeleteUnit(id string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.drop(unitOwner(id)); err != nil {
+		return fmt.Errorf("delete unit %q: %w", id, err)
+	}
+	return nil
+}
+
+// InSet tells whether the kernel has a unit in the set, be it adopted or set since Open.
+func (d *Datapath) InSet(id string) bool { return d.slots.inSet(unitOwner(id)) }
+
+func (u Unit) check() error {
+	errs := []error{checkAddrs(u.Addrs)}
+	if u.ID == "" {
+		errs = append(errs, errors.New("it has no ID"))
+	}
+	if len(u.Addrs) > 2 || len(u.Addrs) == 2 && familyOf(u.Addrs[0]) == familyOf(u.Addrs[1]) {
+		errs = append(errs, fmt.Errorf("%v has two addresses of one family", u.Addrs))
+	}
+	for _, p := range u.Ports {
+		errs = append(errs, checkPort(p.Protocol, p.Number))
+	}
+	for _, p := range u.Public {
+		errs = append(errs, checkPort(p.Protocol, p.NodePort), checkPort(p.Protocol, p.Port))
+	}
+	return errors.Join(errs...)
+}
+
+func (u Unit) sameButForInSet(v *Unit) bool {
+	return u.Name == v.Name && u.Pool == v.Pool && u.Run == v.Run &&
+		slices.Equal(u.Addrs, v.Addrs) && slices.Equal(u.Ports, v.Ports) && slices.Equal(u.Public, v.Public)
+}
+
+func (u Unit) clone() *Unit {
+	u.Addrs, u.Ports, u.Public = slices.Clone(u.Addrs), slices.Clone(u.Ports), slices.Clone(u.Public)
+	return &u
+}
+
+// entries depend on no Service, and a Service's on no unit: they meet in a group's name.
+func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
+	e = newEntries()
+	run := digest("run", u.ID, u.Run)
+	e.live[o], e.live[run] = o, o
+
+	for _, addr := range u.Addrs {
+		family := familyOf(addr)
+		backend := bpf.ZarozBackend{Addr: addr.As16(), Id: o, Run: run, Owner: o}
+		e.addAddress(o, bpf.ZarozRoleUNIT, addr)
+
+		for _, p := range u.Public {
+			list := digest("public", u.ID, family.String())
+			e.backends[bpf.ZarozBackendKey{List: list, Kind: bpf.ZarozBackendKindPUBLIC}] = backend
+			e.ports[p.Port] |= bpf.ZarozPortUseUSE_TARGET
+			e.addFrontend(o, u.Name, family, p.Protocol, p.NodePort,
+				bpf.ZarozRoute{Kind: bpf.ZarozServiceKindPUBLIC_PORT, Group: list, Target: p.Port})
+		}
+		if u.Pool == "" {
+			continue
+		}
+		// The port without a name stands for every numbered target.
+		for _, p := range append([]Port{{}}, u.Ports...) {
+			group := groupOf(u.Pool, family, p.Protocol, p.Name)
+			key := bpf.ZarozBackendKey{List: group, Index: uint64(slot), Kind: bpf.ZarozBackendKindLOCAL}
+			// As in Kubernetes, the first port of a name wins.
+			if _, taken := e.backends[key]; taken {
+				continue
+			}
+			backend.Port = p.Number
+			e.backends[key] = backend
+			groups = append(groups, group)
+			if p.Number != 0 {
+				e.ports[p.Number] |= bpf.ZarozPortUseUSE_TARGET
+			}
+		}
+	}
+	return e, groups
+}
+
+// label is the unit as bpftool shows it.
+func (u Unit) label(slot uint32) bpf.ZarozUnit {
+	label := bpf.ZarozUnit{Slot: slot}
+	setText(label.Name[:], u.Name)
+	for _, addr := range u.Addrs {
+		if addr = addr.Unmap(); addr.Is4() {
+			setText(label.Ipv4[:], addr.String())
+		} else {
+			setText(label.Ipv6[:], addr.String())
+		}
+	}
+	return label
+}

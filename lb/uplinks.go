@@ -1,0 +1,105 @@
+package lb
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// isUplink decides whether a link leads to clients or other nodes.
+func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) bool {
+	if !l.ethernet {
+		return false
+	}
+	if len(patterns) > 0 {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			matched, _ := path.Match(pattern, l.name)
+			return matched
+		})
+	}
+	// The bridge or bond above it sees the same packets.
+	if l.enslaved {
+		return false
+	}
+	// An uplink stays one while its address or route is away, so that its flows survive.
+	if attached || l.defaultRoute || slices.ContainsFunc(l.addrs, func(p netip.Prefix) bool { return slices.Contains(self, p.Addr()) }) {
+		return true
+	}
+	switch l.kind {
+	case "device", "bond", "team", "vlan":
+		return true
+	case "veth", "macvlan", "ipvlan":
+		// The node's end of a pod's veth has no subnet: no address, or a lone one.
+		return slices.ContainsFunc(l.addrs, func(p netip.Prefix) bool { return !p.IsSingleIP() })
+	}
+	return false
+}
+
+// syncUplinks brings the node's addresses and the tc programs up to date with its links.
+func (d *Datapath) syncUplinks() error {
+	links, err := readLinks()
+	if err != nil {
+		return fmt.Errorf("read the node's links: %w", err)
+	}
+	stale, err := attachedUplinks(d.config.PinDir)
+	if err != nil {
+		return err
+	}
+	var (
+		uplinks          []nodeLink
+		addrs, unwatched []netip.Addr
+	)
+	self := d.self()
+	for _, l := range links {
+		uplink := l.isUplink(d.config.Uplinks, self, slices.Contains(stale, l.index))
+		if uplink {
+			uplinks = append(uplinks, l)
+		}
+		for _, p := range l.addrs {
+			// There kube-proxy keeps the addresses of all Services.
+			if l.name != "kube-ipvs0" {
+				addrs = append(addrs, p.Addr())
+			}
+			// Packets for an address on loopback or a dummy arrive on some other link.
+			if !uplink && l.name != "lo" && l.kind != "dummy" && slices.Contains(self, p.Addr()) {
+				unwatched = append(unwatched, p.Addr())
+			}
+		}
+	}
+	if err := d.setInterfaces(addrs, unwatched); err != nil {
+		return err
+	}
+
+	var errs []error
+	names := []string{}
+	for _, l := range uplinks {
+		stale = slices.DeleteFunc(stale, func(index int) bool { return index == l.index })
+		if err := d.attachUplink(l.index); err == nil {
+			names = append(names, l.name)
+		} else if !errors.Is(err, unix.ENODEV) {
+			errs = append(errs, fmt.Errorf("attach to %s: %w", l.name, err))
+		}
+	}
+	for _, index := range stale {
+		if err := detachUplink(d.config.PinDir, index); err != nil {
+			errs = append(errs, fmt.Errorf("detach from link %d: %w", index, err))
+		}
+	}
+	d.logUplinks(names)
+	d.uplinks = names
+	return errors.Join(errs...)
+}
+
+func (d *Datapath) logUplinks(names []string) {
+	switch {
+	case d.uplinks != nil && slices.Equal(names, d.uplinks):
+	case len(names) == 0:
+		d.config.Log.Warn("No Ethernet link is an uplink, so traffic from outside is left to kube-proxy; name the uplinks", "patterns", d.config.Uplinks)
+	default:
+		d.config.Log.Info("Balancing traffic from outside", "uplinks", names)
+	}
+}

@@ -1,0 +1,97 @@
+# Installs what a build step needs, and only if the machine lacks it. Source it from bash.
+# shellcheck shell=bash
+
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
+TOOLS=$CACHE/zaroz-kubernetes
+LINT_TOOLS=$CACHE/zaroz-lint
+# Debian packages that would start a daemon or replace another package are unpacked here instead.
+UNPACKED=$CACHE/zaroz-debian
+export PATH=$TOOLS/bin:$LINT_TOOLS/bin:$PATH:/usr/sbin:/sbin:$UNPACKED/usr/bin:$UNPACKED/bin
+
+say() { echo "==> $*" >&2; }
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# missing COMMAND=PACKAGE... prints the packages whose command, or file by its full path, is absent.
+missing() {
+  local pair
+  for pair; do
+    [[ $pair == /* && -e ${pair%%=*} ]] || command -v "${pair%%=*}" >/dev/null || echo "${pair#*=}"
+  done
+}
+
+update_apt() { # PACKAGE...
+  command -v apt-get >/dev/null || die "install these with your package manager: $*"
+  [ "$EUID" = 0 ] || die "install these first: sudo apt-get install $*"
+  say "fetching from Debian: $*"
+  [ -n "${apt_updated:-}" ] || apt-get update -qq
+  apt_updated=1
+}
+
+need_debian() { # COMMAND=PACKAGE...
+  local packages
+  mapfile -t packages < <(missing "$@")
+  [ ${#packages[@]} != 0 ] || return 0
+  update_apt "${packages[@]}"
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove "${packages[@]}" >/dev/null
+}
+
+need_unpacked() { # COMMAND=PACKAGE...
+  local package
+  for package in $(missing "$@"); do
+    update_apt "$package"
+    mkdir -p "$UNPACKED"
+    (cd "$UNPACKED" && apt-get download -qq -o APT::Sandbox::User=root "$package" &&
+      dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb)
+  done
+}
+
+need_conda() { # PREFIX COMMAND PACKAGE...
+  local prefix=$1 verb=create
+  [ ! -x "$prefix/bin/$2" ] || return 0
+  shift 2
+  command -v micromamba >/dev/null || die "install micromamba, which fetches these from conda-forge: $*"
+  say "fetching from conda-forge: $*"
+  [ ! -d "$prefix/conda-meta" ] || verb=install
+  micromamba "$verb" -y -q -p "$prefix" -c conda-forge "$@" >/dev/null
+}
+
+need_kubectl() { need_conda "$TOOLS" kubectl kubernetes-client=1.34; }
+
+need_linters() {
+  need_conda "$LINT_TOOLS" golangci-lint golangci-lint=2.12.2
+  command -v shellcheck >/dev/null || need_conda "$LINT_TOOLS" shellcheck shellcheck
+}
+
+need_generators() {
+  need_debian clang=clang llvm-strip=llvm /usr/include/bpf/bpf_helpers.h=libbpf-dev
+  need_kubectl
+}
+
+# cni_plugins prints the folder that has them, or will once they are unpacked.
+cni_plugins() {
+  local dir
+  for dir in /usr/lib/cni /opt/cni/bin "$UNPACKED/usr/lib/cni"; do [ ! -x "$dir/bridge" ] || break; done
+  echo "$dir"
+}
+
+need_cluster_tools() {
+  need_debian ip=iproute2 iptables=iptables nft=nftables conntrack=conntrack ethtool=ethtool \
+    bpftool=bpftool openssl=openssl curl=curl pgrep=procps
+  need_unpacked containerd=containerd busybox=busybox-static "$(cni_plugins)/bridge=containernetworking-plugins"
+  need_kubectl
+  need_conda "$TOOLS" kubelet kubernetes-server=1.34 kubernetes-node=1.34 runc
+  need_conda "$TOOLS" coredns coredns
+  # The packaged etcd is 3.4, on which this API server fails ordinary watches.
+  [ -x "$TOOLS/bin/etcd" ] || (
+    say "building etcd, which takes a few minutes, once"
+    mkdir -p "$TOOLS/etcd"
+    cd "$TOOLS/etcd" || exit
+    echo "module etcd" >go.mod
+    go get -tool go.etcd.io/etcd/server/v3@v3.6.17
+    go build -o ../bin/etcd go.etcd.io/etcd/server/v3
+  )
+}
