@@ -1,0 +1,49 @@
+package api
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// MountsUnits says whether a container of the pod has the mount that makes the pod a unit.
+func MountsUnits(pod *corev1.PodSpec, c corev1.Container) bool {
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && path.Clean(v.HostPath.Path) == UnitsPath &&
+			slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
+	})
+}
+
+// Gated says whether the pod waits for the ready signal.
+func Gated(pod *corev1.PodSpec) bool {
+	return slices.Contains(pod.ReadinessGates, corev1.PodReadinessGate{ConditionType: ReadyGate})
+}
+
+// Finished says whether the pod has Succeeded or Failed.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Holds says whether a condition of the pod is true.
+func Holds(pod *corev1.Pod, condition corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == condition && c.Status == corev1.ConditionTrue
+	})
+}
+
+// TargetPort returns the pod's port behind a Service's, or 0 if it has none of that name and protocol.
+func TargetPort(port corev1.ServicePort, pod *corev1.PodSpec) int32 {
+	if port.TargetPort.Type == intstr.Int {
+		return port.TargetPort.IntVal
+	}
+	for _, c := range slices.Concat(pod.Containers, pod.InitContainers) {
+		for _, p := range c.Ports {
+			if p.Name == port.TargetPort.StrVal && p.Protocol == port.Protocol {
+				return p.ContainerPort
+			}
+		}
+	}
+	return 0
+}

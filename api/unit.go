@@ -1,0 +1,191 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Unit is the cluster's record of one unit. It is named like its pod.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=zaroz
+// +kubebuilder:validation:XValidation:rule="self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="metadata.name is the unit's host name: use at most 63 lower-case letters, digits and dashes"
+// +kubebuilder:printcolumn:name=Node,type=string,JSONPath=`.status.node`
+// +kubebuilder:printcolumn:name=Ready,type=boolean,JSONPath=`.status.ready`
+// +kubebuilder:printcolumn:name=Accepting,type=boolean,JSONPath=`.status.accepting`
+// +kubebuilder:printcolumn:name=Activity,type=string,JSONPath=`.status.activity`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`,priority=1
+// +kubebuilder:printcolumn:name=Origin,type=string,JSONPath=`.spec.origin`,priority=1
+// +kubebuilder:printcolumn:name=Allocation,type=string,JSONPath=`.spec.allocation.id`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
+type Unit struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec UnitSpec `json:"spec"`
+	// +optional
+	Status UnitStatus `json:"status,omitzero"`
+}
+
+// UnitList is a list of Units.
+//
+// +kubebuilder:object:root=true
+type UnitList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Unit `json:"items"`
+}
+
+// Origin says who made a unit.
+//
+// +kubebuilder:validation:Enum=pod;pool;request
+type Origin string
+
+// The origins.
+const (
+	OriginPod     Origin = "pod"     // somebody else's pod; its agent keeps the Unit
+	OriginPool    Origin = "pool"    // kept by a Workload
+	OriginRequest Origin = "request" // asked for by key
+)
+
+// UnitSpec is what users and the controller want of a unit.
+//
+// +kubebuilder:validation:XValidation:rule="self.origin == 'pod' || (has(self.workload) && size(self.workload) > 0)",message="name the Workload whose template the unit runs",fieldPath=".workload"
+// +kubebuilder:validation:XValidation:rule="self.origin == 'pod' || !has(self.workload) || !has(oldSelf.workload) || self.workload == oldSelf.workload",message="workload cannot be changed",fieldPath=".workload"
+// +kubebuilder:validation:XValidation:rule="has(self.node) || !has(oldSelf.node)",message="this would remove what the controller keeps in the spec: use kubectl apply instead of replace",fieldPath=".node"
+type UnitSpec struct {
+	// +kubebuilder:default=request
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="origin cannot be changed"
+	Origin Origin `json:"origin,omitempty"`
+	// +kubebuilder:validation:MaxLength=63
+	Workload string `json:"workload,omitempty"`
+
+	// Node is where the unit's pod is bound. Only that node's agent may write the Unit. The controller
+	// sets it, or for origin pod the agent.
+	Node string `json:"node,omitempty"`
+
+	UserData `json:",inline"`
+
+	// Stopped drains the unit with the reason stop. Set back to false, it starts again under its key.
+	Stopped bool `json:"stopped,omitempty"`
+	// Allocation is the controller's offer. Taking it away withdraws the offer, or releases the unit.
+	Allocation *Offer `json:"allocation,omitempty"`
+	// Drain is the controller's request to drain.
+	Drain *Drain `json:"drain,omitempty"`
+	// LastRun is the controller's record of the last pod that ended. It is in the spec so that one write
+	// sets both it and Stopped, and a start that follows cannot be overwritten.
+	LastRun *Run `json:"lastRun,omitempty"`
+}
+
+// Run is how one pod of a Workload's unit ended.
+type Run struct {
+	PodUID types.UID `json:"podUID"`
+	// Phase is Stopped or Failed.
+	Phase   Phase  `json:"phase"`
+	Message string `json:"message,omitempty"`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
+	At metav1.Time `json:"at"`
+	// Early says that it ended by itself soon after its start, which slows its replacement down.
+	Early bool `json:"early,omitempty"`
+	// Moved says that a request unit had to leave its node, and starts again by itself.
+	Moved bool `json:"moved,omitempty"`
+}
+
+// UserData is a JSON value for the program, in one of two forms.
+type UserData struct {
+	// Value is the form for manifests. The API server rounds numbers in it that are beyond int64.
+	//
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Value *runtime.RawExtension `json:"userData,omitempty"`
+	// Text is the value as JSON text, which arrives digit for digit.
+	//
+	// +kubebuilder:validation:MaxLength=65536
+	Text string `json:"userDataJSON,omitempty"`
+}
+
+// JSON returns the value, or nil if there is none.
+func (d UserData) JSON() []byte {
+	switch {
+	case d.Text != "":
+		return []byte(d.Text)
+	case d.Value != nil:
+		return d.Value.Raw
+	}
+	return nil
+}
+
+// Check says why no unit can be given the value. The error never quotes it.
+func (d UserData) Check() error {
+	switch data := d.JSON(); {
+	case d.Text != "" && d.Value != nil:
+		return errors.New("userData and userDataJSON are both set: remove one")
+	case len(data) > MaxUserData:
+		return fmt.Errorf("user data has %d bytes, and the limit is %d", len(data), MaxUserData)
+	case data != nil && !json.Valid(data):
+		return errors.New("userDataJSON is not valid JSON")
+	}
+	return nil
+}
+
+// Offer asks a unit's node to take an allocation. The node answers in status.allocation.
+type Offer struct {
+	// Token is new for each offer, also when one allocation is offered to one unit twice.
+	Token string `json:"token"`
+	// Name is the Allocation object's.
+	Name string `json:"name"`
+	// ID is what the program reads in allocation.json.
+	ID string `json:"id"`
+	// PodUID is the pod that the offer is for. The node of any other pod declines.
+	PodUID types.UID `json:"podUID"`
+	// Since is when the offer was made. A node declines one that has waited out an outage.
+	//
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	Since metav1.MicroTime `json:"since,omitzero"`
+
+	UserData `json:",inline"`
+}
+
+// DrainReason is what a draining unit reads in state.json.
+//
+// +kubebuilder:validation:Enum=stop;destroy;replace;scale_down
+type DrainReason string
+
+// The reasons to drain.
+const (
+	DrainStop      DrainReason = "stop"
+	DrainDestroy   DrainReason = "destroy"
+	DrainReplace   DrainReason = "replace"
+	DrainScaleDown DrainReason = "scale_down"
+)
+
+// Drain asks a unit's node to give the drain notice. The node confirms in status.drainReason, and a
+// notice that was given stands for the rest of the pod's life.
+type Drain struct {
+	Reason DrainReason `json:"reason"`
+	// PodUID is the pod to drain, so that a unit that starts again does not inherit the request.
+	PodUID types.UID `json:"podUID"`
+	// Since is when drainTimeout began to run.
+	//
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	Since metav1.MicroTime `json:"since,omitzero"`
+	// If makes the request depend on what the controller saw, which may be stale: the node obeys only
+	// while the unit's activity is still this, and its allocation is still IfAllocation.
+	If *ActivityState `json:"if,omitempty"`
+	// IfAllocation is the token of the accepted offer, or empty for an unallocated unit.
+	IfAllocation string `json:"ifAllocation,omitempty"`
+}

@@ -1,0 +1,126 @@
+package api
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// UnitStatus has two writers, and neither touches the other's part.
+type UnitStatus struct {
+	// Phase is the controller's.
+	Phase Phase `json:"phase,omitempty"`
+	// Message is the controller's too. It says why the unit has no pod, or how its last one ended.
+	Message string `json:"message,omitempty"`
+
+	Report `json:",inline"`
+}
+
+// Phase is where a unit is in its life.
+//
+// +kubebuilder:validation:Enum=Starting;Running;Draining;Stopped;Failed
+type Phase string
+
+// The phases.
+const (
+	PhaseStarting Phase = "Starting"
+	PhaseRunning  Phase = "Running"
+	PhaseDraining Phase = "Draining"
+	PhaseStopped  Phase = "Stopped"
+	PhaseFailed   Phase = "Failed"
+)
+
+// Report is what the unit's agent knows. It counts only while PodUID is the unit's present pod.
+type Report struct {
+	Node   string    `json:"node,omitempty"`
+	PodUID types.UID `json:"podUID,omitempty"`
+	// +optional
+	Ready bool `json:"ready"`
+	// +optional
+	Accepting bool `json:"accepting"`
+
+	ActivityState `json:",inline"`
+
+	Shutdown        bool             `json:"shutdown,omitempty"`
+	PublicEndpoints []PublicEndpoint `json:"publicEndpoints,omitempty"`
+	// PrivateName is the unit's DNS name, if its pod has one.
+	PrivateName string `json:"privateName,omitempty"`
+	// InSet says whether the unit gets new flows.
+	//
+	// +optional
+	InSet bool `json:"inSet"`
+	// Reason says why the unit is not in the set.
+	Reason Reason `json:"reason,omitempty"`
+	// DrainReason is set once the program has been given the drain notice.
+	DrainReason DrainReason `json:"drainReason,omitempty"`
+	// Quiet says that SIGTERM would cut no match. With DrainReason set, it was judged after the notice.
+	Quiet bool `json:"quiet,omitempty"`
+	// Allocation answers the offer in the spec, and goes away when the node has seen the offer go.
+	Allocation *Answer `json:"allocation,omitempty"`
+	// Allocations counts the allocations that this unit has accepted, over all of its pods.
+	Allocations int64 `json:"allocations,omitempty"`
+}
+
+// ActivityState is what the program last said that it does, and when that changed.
+type ActivityState struct {
+	Activity Activity `json:"activity,omitempty"`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	ActivitySince *metav1.MicroTime `json:"activitySince,omitempty"`
+}
+
+// Activity is idle, busy, or empty if the program has said neither.
+//
+// +kubebuilder:validation:Enum=idle;busy
+type Activity string
+
+// The activities.
+const (
+	Idle Activity = "idle"
+	Busy Activity = "busy"
+)
+
+// Reason says why a unit is out of the set. The first that applies is given.
+type Reason string
+
+// The reasons, in that order.
+const (
+	ReasonShutDown        Reason = "ShutDown"
+	ReasonDraining        Reason = "Draining"
+	ReasonNotRunning      Reason = "NotRunning"
+	ReasonWaitingForReady Reason = "WaitingForReady"
+	ReasonPodNotReady     Reason = "PodNotReady"
+	ReasonNotAccepting    Reason = "NotAccepting"
+)
+
+// PublicEndpoint is a port of the node that leads to one unit, in the set or not.
+type PublicEndpoint struct {
+	Name     string          `json:"name"`
+	Protocol corev1.Protocol `json:"protocol"`
+	Host     string          `json:"host"`
+	Port     int32           `json:"port"`
+}
+
+// Answer is the node's word on an offer.
+type Answer struct {
+	// Token is the offer's.
+	Token string      `json:"token"`
+	ID    string      `json:"id"`
+	State AnswerState `json:"state"`
+	// Generation and AllocatedAt are as in allocation.json. A declined offer has neither.
+	Generation  int64        `json:"generation,omitempty"`
+	AllocatedAt *metav1.Time `json:"allocatedAt,omitempty"`
+}
+
+// AnswerState is what became of an offer.
+//
+// +kubebuilder:validation:Enum=Accepted;Declined;Ended
+type AnswerState string
+
+// The answers.
+const (
+	Accepted AnswerState = "Accepted"
+	Declined AnswerState = "Declined"
+	// Ended follows Accepted when the unit's container exits.
+	Ended AnswerState = "Ended"
+)

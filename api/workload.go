@@ -1,0 +1,149 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Workload keeps a pool of units, and is the template of units that are asked for by key.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:resource:categories=zaroz
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,55}[a-z0-9])?$')",message="metadata.name goes into DNS names: start with a letter, and use at most 57 lower-case letters, digits and dashes"
+// +kubebuilder:printcolumn:name=Desired,type=integer,JSONPath=`.status.desiredReplicas`
+// +kubebuilder:printcolumn:name=Ready,type=integer,JSONPath=`.status.readyReplicas`
+// +kubebuilder:printcolumn:name=Free,type=integer,JSONPath=`.status.freeReplicas`
+// +kubebuilder:printcolumn:name=Allocated,type=integer,JSONPath=`.status.allocatedReplicas`
+// +kubebuilder:printcolumn:name=Up-to-date,type=integer,JSONPath=`.status.updatedReplicas`
+// +kubebuilder:printcolumn:name=Draining,type=integer,JSONPath=`.status.drainingReplicas`
+// +kubebuilder:printcolumn:name=Status,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type Workload struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec WorkloadSpec `json:"spec"`
+	// +optional
+	Status WorkloadStatus `json:"status,omitzero"`
+}
+
+// WorkloadList is a list of Workloads.
+//
+// +kubebuilder:object:root=true
+type WorkloadList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Workload `json:"items"`
+}
+
+// WorkloadSpec says what to run, and how many. Editing Template, Readiness or PublicPorts rolls the pool.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.maxReplicas) || self.maxReplicas >= self.replicas",message="maxReplicas must not be below replicas",fieldPath=".maxReplicas"
+type WorkloadSpec struct {
+	// Replicas is the size of the pool, or its least size if there is a Spare.
+	//
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Replicas *int32 `json:"replicas,omitempty"`
+	// Spare grows the pool to keep this many units free.
+	//
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Spare int32 `json:"spare,omitempty"`
+	// MaxReplicas caps the pool. Draining units and a rollout's surge come on top.
+	//
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
+	// +kubebuilder:default=signal
+	Readiness Readiness `json:"readiness,omitempty"`
+	// +kubebuilder:default=none
+	IdleAction IdleAction `json:"idleAction,omitempty"`
+	// IdleTimeout is how long a unit is idle before IdleAction hits it.
+	//
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 5m or 1h30m"
+	IdleTimeout *metav1.Duration `json:"idleTimeout,omitempty"`
+	// DrainTimeout is how long a draining unit has to finish before it gets SIGTERM.
+	//
+	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 5m or 1h30m"
+	DrainTimeout *metav1.Duration `json:"drainTimeout,omitempty"`
+	// PublicPorts names the container ports that each get a port of the node.
+	//
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=15
+	PublicPorts []string `json:"publicPorts,omitempty"`
+
+	UserData `json:",inline"`
+
+	// Template is the units' pod. The controller adds the volume, the gate and the DNS name.
+	//
+	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="spec.containers needs at least one container"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || !has(self.spec.restartPolicy) || self.spec.restartPolicy == 'Never'",message="a Workload's pod runs once: remove spec.restartPolicy, or set it to Never"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || (!has(self.spec.hostname) && !has(self.spec.subdomain))",message="remove spec.hostname and spec.subdomain: they are set to give each unit its private name"
+	Template corev1.PodTemplateSpec `json:"template"`
+	// VolumeClaimTemplates give each request unit volumes that outlive its pods. A pool unit gets an
+	// empty directory in their place.
+	//
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(c, has(c.metadata) && has(c.metadata.name) && c.metadata.name != 'zaroz')",message="each needs a metadata.name, other than zaroz"
+	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
+
+	// Fault is what UnmarshalJSON could not read.
+	Fault string `json:"-"`
+}
+
+// UnmarshalJSON reads as much as it can, and leaves the error to Check.
+func (s *WorkloadSpec) UnmarshalJSON(data []byte) error {
+	type plain WorkloadSpec
+	*s = WorkloadSpec{}
+	if err := json.Unmarshal(data, (*plain)(s)); err != nil {
+		s.Fault = err.Error()
+	}
+	return nil
+}
+
+// Check says why no pod can be made from the spec, of the faults that the CRD cannot find.
+func (s *WorkloadSpec) Check() error {
+	if s.Fault != "" {
+		return errors.New(s.Fault)
+	}
+	return s.UserData.Check()
+}
+
+// Readiness says when a unit is ready.
+//
+// +kubebuilder:validation:Enum=signal;pod
+type Readiness string
+
+// The readiness modes.
+const (
+	ReadinessSignal Readiness = "signal" // when it says so
+	ReadinessPod    Readiness = "pod"    // when its containers are
+)
+
+// IdleAction is what happens to a unit that stays idle.
+//
+// +kubebuilder:validation:Enum=none;stop;destroy
+type IdleAction string
+
+// The idle actions.
+const (
+	IdleNone    IdleAction = "none"
+	IdleStop    IdleAction = "stop"
+	IdleDestroy IdleAction = "destroy"
+)
