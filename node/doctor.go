@@ -1,0 +1,43 @@
+package node
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"strings"
+
+	"zaroz.dev/zaroz/lb"
+)
+
+// Doctor makes the checks that an agent makes as it starts, but goes on after a failure. It takes no
+// lock, and changes nothing on the node. self is the node's address.
+func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
+	cgroup := lb.Check{Name: "cgroup", Result: lb.OK, Detail: "not needed: the socket hooks are off"}
+	if c.SocketHooks {
+		root, err := findCgroupRoot(c.CgroupDir)
+		c.Datapath.CgroupRoot, cgroup = root, lb.Checked("cgroup", "version 2 is at "+root, err)
+	}
+	return append([]lb.Check{
+		c.checkAgent(),
+		lb.Checked("mounts", "the node's processes are visible, and mounts under "+c.Dir+" reach the kubelet", checkHost(c.Dir)),
+		checkRuntime(ctx, c.RuntimeSockets),
+		cgroup,
+	}, lb.Inspect(c.Datapath, self)...)
+}
+
+func (c Config) checkAgent() lb.Check {
+	conn, err := net.DialTimeout("unix", c.debugSocket(), runtimeTimeout)
+	if err != nil {
+		return lb.Check{Name: "agent", Result: lb.Warn, Detail: "none serves this node, so no signal is heard; if all else is ok, read its log"}
+	}
+	return lb.Checked("agent", "one serves this node", conn.Close())
+}
+
+func checkRuntime(ctx context.Context, sockets []string) lb.Check {
+	runtime, err := dialRuntime(ctx, sockets)
+	if err != nil {
+		return lb.Checked("runtime", "", err)
+	}
+	socket := strings.TrimPrefix(runtime.conn.Target(), "unix://"+hostRoot)
+	return lb.Checked("runtime", socket+" lists the node's containers", runtime.conn.Close())
+}

@@ -1,0 +1,77 @@
+package node
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/types"
+
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// isolate moves the test's goroutine into mount and network namespaces of its own, which end with it.
+func isolate(t *testing.T) {
+	runtime.LockOSThread()
+	require.NoError(t, unix.Unshare(unix.CLONE_NEWNS|unix.CLONE_NEWNET), "this test needs root")
+	require.NoError(t, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+}
+
+func countMounts(t *testing.T, under string) int {
+	table, err := os.ReadFile("/proc/thread-self/mountinfo")
+	require.NoError(t, err)
+	return strings.Count(string(table), " "+under+"/")
+}
+
+func TestMounts(t *testing.T) {
+	// host and dir are peers, as the node's folder and the agent's view of it are.
+	host, dir := t.TempDir(), t.TempDir()
+	isolate(t)
+	require.NoError(t, unix.Mount("run", host, "tmpfs", 0, ""))
+	require.NoError(t, unix.Mount("", host, "", unix.MS_SHARED, ""))
+	require.NoError(t, unix.Mount(host, dir, "", unix.MS_BIND, ""))
+	t.Cleanup(func() {
+		require.NoError(t, unix.Unmount(dir, unix.MNT_DETACH))
+		require.NoError(t, unix.Unmount(host, unix.MNT_DETACH))
+	})
+	m, subPath := mounts(dir), filepath.Join(host, "units/u1/zaroz")
+
+	require.NoError(t, m.prepare())
+	require.NoError(t, m.create("u1"))
+	require.ErrorIs(t, os.MkdirAll(subPath, 0o755), unix.EROFS, "the kubelet must not get ahead of the agent")
+	require.False(t, m.published("u1"))
+
+	require.NoError(t, os.Mkdir(filepath.Join(m.home("u1"), "zaroz"), 0o755))
+	for range 3 {
+		require.NoError(t, m.prepare())
+		require.NoError(t, m.create("u1"))
+		require.NoError(t, m.publish("u1"))
+		require.Equal(t, 3, countMounts(t, host), "restarts must not stack mounts")
+	}
+	require.True(t, m.published("u1"))
+	require.NoError(t, os.WriteFile(filepath.Join(subPath, "small"), nil, 0o644))
+	require.ErrorIs(t, os.WriteFile(filepath.Join(subPath, "huge"), make([]byte, unitdir.MinBytes+1), 0o644), unix.ENOSPC)
+	uids, err := m.list()
+	require.NoError(t, err)
+	require.Contains(t, uids, types.UID("u1"))
+
+	for range 2 {
+		require.NoError(t, m.remove("u1"))
+	}
+	require.Equal(t, 1, countMounts(t, host))
+	uids, err = m.list()
+	require.NoError(t, err)
+	require.Empty(t, uids)
+}
+
+func TestMissingHostFeaturesComeWithARemedy(t *testing.T) {
+	require.ErrorContains(t, checkHost(t.TempDir()), "mountPropagation: Bidirectional")
+	_, err := findCgroupRoot(t.TempDir())
+	require.ErrorContains(t, err, "--socket-hooks=false")
+	_, err = dialRuntime(t.Context(), []string{filepath.Join(t.TempDir(), "none.sock")})
+	require.ErrorContains(t, err, "--runtime-socket")
+}
