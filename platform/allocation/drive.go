@@ -1,0 +1,85 @@
+package allocation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+// drive makes a Pending Allocation's moves until it is Allocated, given up, or deleted by somebody else.
+func (r request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+	wake := make(chan struct{}, 1)
+	workload := cluster.Key{Namespace: al.Namespace, Name: al.Spec.Workload}
+	defer r.Allocations.Notify(cluster.Topic{Key: cluster.KeyOf(al)}, wake)()
+	defer r.Units.Notify(cluster.Topic{Index: cluster.Offerable, Key: workload}, wake)()
+	unwatch := func() {}
+	defer func() { unwatch() }()
+	// The tick is for the deadlines, and for what frees a unit without a change to it.
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+
+	for giveUp := false; ; {
+		latest, err := r.latest(ctx, al)
+		switch {
+		case err != nil:
+			return nil, err
+		case latest == nil:
+			return nil, ErrNoCapacity
+		case latest.Status.Phase == api.Allocated:
+			return latest, nil
+		}
+		al = latest
+		unwatch()
+		unwatch = r.Units.Notify(cluster.Topic{Key: candidateOf(al)}, wake)
+
+		giveUp = giveUp || r.over()
+		if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
+			return nil, ErrNoCapacity
+		}
+		p, err := r.assess(ctx, al, giveUp)
+		if err == nil {
+			err = r.perform(ctx, p)
+		}
+		switch {
+		case err == nil && p.move == plan.Drop:
+			return nil, ErrNoCapacity
+		case errors.Is(err, ErrNoCapacity) && time.Now().After(r.waitUntil):
+			giveUp = true
+			continue
+		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.Stale(err):
+			return nil, err
+		}
+		select {
+		case <-wake:
+		case <-tick.C:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// latest returns the newest version of al that this replica knows, or nil once it has been deleted.
+func (r request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+	now := r.Allocations.Get(cluster.KeyOf(al))
+	var err error
+	if now == nil || cluster.Newer(al.ResourceVersion, now.ResourceVersion) {
+		now, err = r.Allocations.Fetch(ctx, cluster.KeyOf(al))
+	}
+	if now == nil || now.UID != al.UID {
+		return nil, err
+	}
+	return now, nil
+}
+
+func (r request) over() bool {
+	select {
+	case <-r.abandoned:
+		return true
+	default:
+		return time.Now().After(r.want.Spec.Expires.Time)
+	}
+}

@@ -1,0 +1,67 @@
+package allocation
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// namesFor returns the object names to try for an id: the id itself if it can be one, and a digest for when
+// it cannot, or is the name of an Allocation with another id.
+func namesFor(id string) []string {
+	sum := sha256.Sum256([]byte(id))
+	digest := "id-" + hex.EncodeToString(sum[:16])
+	if len(validation.IsDNS1123Subdomain(id)) > 0 {
+		return []string{digest}
+	}
+	return []string{id, digest}
+}
+
+// Lookup asks the API server for the Allocation with an id, user data and all. If there is none it returns
+// nil, and the name that a new one should have.
+func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, vacant string, err error) {
+	holders := a.Allocations.By(cluster.ByID, cluster.Key{Namespace: namespace, Name: id})
+	slices.SortFunc(holders, seniority)
+	var names []string
+	for _, al := range holders {
+		names = append(names, al.Name)
+	}
+	for i, name := range append(names, namesFor(id)...) {
+		al := &api.Allocation{}
+		switch err := a.Client.Get(ctx, cluster.Key{Namespace: namespace, Name: name}, al); {
+		case client.IgnoreNotFound(err) != nil:
+			return nil, "", fmt.Errorf("get the Allocation: %w", err)
+		case err == nil && al.ID() == id:
+			return al, "", nil
+		case err != nil && i >= len(holders):
+			return nil, name, nil
+		}
+	}
+	return nil, "", ErrOtherRequest
+}
+
+// sameRequest ignores how the JSON is laid out.
+func sameRequest(a, b *api.Allocation) bool {
+	return a.Spec.Workload == b.Spec.Workload && a.Spec.Key == b.Spec.Key &&
+		equality.Semantic.DeepEqual(a.Spec.Selector, b.Spec.Selector) &&
+		reflect.DeepEqual(parse(a.Spec.JSON()), parse(b.Spec.JSON()))
+}
+
+func parse(data []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // no data reads as null
+	return value
+}

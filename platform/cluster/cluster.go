@@ -1,0 +1,137 @@
+// Package cluster is the controller's tie to the API server: what it has seen there, how it writes, who
+// leads, and whether the server answers. Nothing in it fails for good because of an outage.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// Cluster holds a store for each kind that the controller follows.
+type Cluster struct {
+	// Namespace is where Zaroz is installed.
+	Namespace string
+	// Config and Client go to the API server directly.
+	Config *rest.Config
+	Client client.Client
+	Events record.EventRecorder
+
+	Workloads   *Store[*api.Workload]
+	Units       *Store[*api.Unit]
+	Allocations *Store[*api.Allocation]
+	Nodes       *Store[*corev1.Node]
+	// Pods, Services and Budgets hold only objects with api.WorkloadLabel, and Slices only our own.
+	Pods     *Store[*corev1.Pod]
+	Services *Store[*corev1.Service]
+	Slices   *Store[*discoveryv1.EndpointSlice]
+	Budgets  *Store[*policyv1.PodDisruptionBudget]
+	// Agents holds the agents' pods.
+	Agents *Store[*corev1.Pod]
+
+	leases  coordinationclient.LeasesGetter
+	leading atomic.Bool
+	contact contact
+}
+
+// New makes no request, so that the controller can start in an outage. ctx bounds the sending of Events.
+func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = api.ControllerName
+	config.QPS = -1 // the API server's own priority and fairness does the limiting
+	// A dial into a black hole has to start afresh, or it sits out the kernel's ever longer pauses.
+	config.Dial = (&net.Dialer{Timeout: 3 * time.Second}).DialContext
+	brief := rest.CopyConfig(config)
+	brief.Timeout = 4 * time.Second
+
+	scheme, mapper, schemeErr := kinds()
+	direct, clientErr := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
+	core, coreErr := coreclient.NewForConfig(brief)
+	leases, leasesErr := coordinationclient.NewForConfig(brief)
+	labelled, labelErr := labels.NewRequirement(api.WorkloadLabel, selection.Exists, nil)
+	if err := errors.Join(schemeErr, clientErr, coreErr, leasesErr, labelErr); err != nil {
+		return nil, fmt.Errorf("set up the Kubernetes clients: %w", err)
+	}
+	events := record.NewBroadcaster(record.WithContext(ctx))
+	events.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
+
+	c := &Cluster{
+		Namespace: namespace, Config: config, Client: direct, leases: leases,
+		Events:      events.NewRecorder(scheme, corev1.EventSource{Component: api.ControllerName}),
+		Workloads:   newStore(direct, &api.Workload{}, &api.WorkloadList{}),
+		Units:       newStore(direct, &api.Unit{}, &api.UnitList{}),
+		Allocations: newStore(direct, &api.Allocation{}, &api.AllocationList{}),
+		Nodes:       newStore(direct, &corev1.Node{}, &corev1.NodeList{}),
+		Pods:        newStore(direct, &corev1.Pod{}, &corev1.PodList{}),
+		Services:    newStore(direct, &corev1.Service{}, &corev1.ServiceList{}),
+		Slices:      newStore(direct, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}),
+		Budgets:     newStore(direct, &policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}),
+		Agents:      newStore(direct, &corev1.Pod{}, &corev1.PodList{}),
+	}
+	ours := labels.NewSelector().Add(*labelled)
+	c.Units.trim, c.Units.topics = trimUnit, unitTopics
+	c.Allocations.trim, c.Allocations.topics = trimAllocation, allocationTopics
+	c.Nodes.trim = trimNode
+	c.Pods.selector, c.Pods.trim, c.Pods.topics = ours, trimPod, labelTopics
+	c.Services.selector, c.Services.topics = ours, labelTopics
+	c.Slices.selector, c.Slices.topics = labels.Set{discoveryv1.LabelManagedBy: api.SliceManager}.AsSelector(), labelTopics
+	c.Budgets.selector = ours
+	c.Agents.namespace, c.Agents.selector = namespace, labels.Set{api.PartLabel: api.AgentName}.AsSelector()
+	c.Agents.trim, c.Agents.topics = trimPod, agentTopics
+	c.contact.restore()
+	return c, nil
+}
+
+type mirror interface {
+	run(context.Context)
+	listed() <-chan struct{}
+}
+
+func (c *Cluster) mirrors() []mirror {
+	return []mirror{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents}
+}
+
+// Run keeps the stores current until ctx ends.
+func (c *Cluster) Run(ctx context.Context) {
+	var all sync.WaitGroup
+	for _, m := range c.mirrors() {
+		all.Go(func() { m.run(ctx) })
+	}
+	c.probe(ctx)
+	all.Wait()
+}
+
+// Synced waits until every store has had a complete list. Nothing may be decided before.
+func (c *Cluster) Synced(ctx context.Context) error {
+	for _, m := range c.mirrors() {
+		select {
+		case <-m.listed():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Warn records a warning Event.
+func (c *Cluster) Warn(obj runtime.Object, reason, message string) {
+	c.Events.Event(obj, corev1.EventTypeWarning, reason, message)
+}

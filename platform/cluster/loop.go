@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+// Loop is one reconciler. It can be run again and again, once for each term as leader.
+type Loop struct {
+	Name     string
+	Triggers []Trigger
+	// Reconcile returns how soon to look again without a trigger; zero means never.
+	Reconcile func(context.Context, Key) (time.Duration, error)
+}
+
+// Trigger feeds a Loop.
+type Trigger = source.TypedSource[Key]
+
+// On reconciles the key that of gives for an object, both before and after each change. The delay
+// gathers a burst of changes into one run. Keys without a name are skipped.
+func On[T Object](s *Store[T], delay time.Duration, of func(T) Key) Trigger {
+	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
+		context.AfterFunc(ctx, s.onChange(func(old, now T) {
+			var none T
+			for _, obj := range []T{old, now} {
+				if obj != none && of(obj).Name != "" {
+					queue.AddAfter(of(obj), delay)
+				}
+			}
+		}))
+		return nil
+	})
+}
+
+// Self is for On: an object's own key.
+func Self[T Object](obj T) Key { return KeyOf(obj) }
+
+// Fan reconciles the keys that affected gives for a change. Unlike the function of On, affected may read
+// the stores. One of old and now may be nil.
+func Fan[T Object](s *Store[T], affected func(old, now T) []Key) Trigger {
+	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
+		changes := workqueue.NewTyped[[2]T]()
+		context.AfterFunc(ctx, changes.ShutDown)
+		context.AfterFunc(ctx, s.onChange(func(old, now T) { changes.Add([2]T{old, now}) }))
+		go func() {
+			for change, over := changes.Get(); !over; change, over = changes.Get() {
+				for _, key := range affected(change[0], change[1]) {
+					queue.Add(key)
+				}
+				changes.Done(change)
+			}
+		}()
+		return nil
+	})
+}
+
+// Keys returns the keys of objects.
+func Keys[T Object](objects []T) []Key {
+	keys := make([]Key, len(objects))
+	for i, obj := range objects {
+		keys[i] = KeyOf(obj)
+	}
+	return keys
+}
+
+// Run reconciles until ctx ends.
+func (l Loop) Run(ctx context.Context) error {
+	c, err := controller.NewTypedUnmanaged(l.Name, controller.TypedOptions[Key]{
+		Reconciler:              reconcile.TypedFunc[Key](l.reconcile),
+		MaxConcurrentReconciles: 16,
+		ReconciliationTimeout:   time.Minute,
+		// The default grows to a quarter of an hour, which an outage would leave behind.
+		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[Key](50*time.Millisecond, 3*time.Second),
+		SkipNameValidation: new(true),
+		Logger:             log.Log,
+	})
+	if err != nil {
+		return fmt.Errorf("set up %s: %w", l.Name, err)
+	}
+	for _, trigger := range l.Triggers {
+		if err := c.Watch(trigger); err != nil {
+			return fmt.Errorf("set up %s: %w", l.Name, err)
+		}
+	}
+	if err := c.Start(ctx); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("run %s: %w", l.Name, err)
+	}
+	return nil
+}
+
+func (l Loop) reconcile(ctx context.Context, key Key) (reconcile.Result, error) {
+	after, err := l.Reconcile(ctx, key)
+	switch {
+	case Stale(err):
+		// The change that won is a trigger, as a rule. This is for when it is not.
+		return reconcile.Result{RequeueAfter: 250 * time.Millisecond}, nil
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return reconcile.Result{}, nil // the object is about to go too
+	case err != nil:
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: after}, nil
+}

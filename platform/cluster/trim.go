@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// UserDataDigest is a pod annotation that exists only in the store, where it stands in for the user data.
+const UserDataDigest = "user data digest"
+
+// Digest returns the value that UserDataDigest has for some user data.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return string(sum[:])
+}
+
+func trimUnit(u *api.Unit) {
+	u.Spec.UserData = api.UserData{}
+	if u.Spec.Allocation != nil {
+		u.Spec.Allocation.UserData = api.UserData{}
+	}
+}
+
+func trimAllocation(a *api.Allocation) {
+	if a.Status.Phase == api.Allocated {
+		a.Spec.UserData = api.UserData{}
+	}
+}
+
+func trimNode(n *corev1.Node) {
+	n.Status = corev1.NodeStatus{Conditions: slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type != corev1.NodeReady
+	})}
+}
+
+func trimPod(p *corev1.Pod) {
+	if data, ok := p.Annotations[api.UserDataAnnotation]; ok {
+		delete(p.Annotations, api.UserDataAnnotation)
+		p.Annotations[UserDataDigest] = Digest([]byte(data))
+	}
+	p.Spec = corev1.PodSpec{
+		NodeName:       p.Spec.NodeName,
+		Containers:     portsOnly(p.Spec.Containers),
+		InitContainers: portsOnly(p.Spec.InitContainers),
+	}
+	p.Status = corev1.PodStatus{
+		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIPs: p.Status.PodIPs,
+		Conditions: slices.Clone(slices.DeleteFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type != corev1.PodScheduled || c.Status == corev1.ConditionTrue
+		})),
+		ContainerStatuses:     statesOnly(p.Status.ContainerStatuses),
+		InitContainerStatuses: statesOnly(p.Status.InitContainerStatuses),
+	}
+	if len(p.Status.Conditions) == 0 {
+		p.Status.Conditions = nil // an empty slice would keep the old array alive
+	}
+}
+
+func portsOnly(containers []corev1.Container) (trimmed []corev1.Container) {
+	for _, c := range containers {
+		if len(c.Ports) > 0 {
+			trimmed = append(trimmed, corev1.Container{Ports: c.Ports})
+		}
+	}
+	return trimmed
+}
+
+func statesOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	for i, s := range statuses {
+		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State}
+	}
+	return statuses
+}

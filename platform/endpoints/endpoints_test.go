@@ -1,0 +1,130 @@
+package endpoints
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+func service() *corev1.Service {
+	return &corev1.Service{Spec: corev1.ServiceSpec{
+		IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol},
+		Ports:      []corev1.ServicePort{{Port: 7000, Protocol: corev1.ProtocolUDP, TargetPort: intstr.FromString("game")}},
+	}}
+}
+
+func unit(n int, port int32) plan.Unit {
+	name := fmt.Sprintf("unit-%03d", n)
+	return plan.Unit{
+		Unit: &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: api.UnitStatus{Report: api.Report{PodUID: types.UID(name), InSet: true}}},
+		Pod: &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{UID: types.UID(name)},
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{
+				Ports: []corev1.ContainerPort{{Name: "game", Protocol: corev1.ProtocolUDP, ContainerPort: port}},
+			}}},
+			Status: corev1.PodStatus{PodIPs: []corev1.PodIP{{IP: fmt.Sprintf("10.0.%d.%d", n/200, n%200)}, {IP: fmt.Sprintf("fd00::%d", n)}}},
+		},
+	}
+}
+
+func noZone(string) string { return "" }
+
+func TestWhoIsListed(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*plan.Unit)
+		want   string
+	}{
+		"in the set":   {func(*plan.Unit) {}, "ready"},
+		"cordoned":     {func(u *plan.Unit) { u.Node = plan.Cordoned }, "ready"},
+		"full":         {func(u *plan.Unit) { u.Status.InSet = false }, "serving"},
+		"terminating":  {func(u *plan.Unit) { u.Pod.DeletionTimestamp = &metav1.Time{} }, "serving"},
+		"not running":  {func(u *plan.Unit) { u.Status.Reason = api.ReasonNotRunning }, ""},
+		"shut down":    {func(u *plan.Unit) { u.Status.Shutdown = true }, ""},
+		"finished":     {func(u *plan.Unit) { u.Pod.Status.Phase = corev1.PodFailed }, ""},
+		"silent node":  {func(u *plan.Unit) { u.Node = plan.Silent }, ""},
+		"another pod":  {func(u *plan.Unit) { u.Pod.UID = "next" }, ""},
+		"no such port": {func(u *plan.Unit) { u.Pod.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolTCP }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u, got := unit(1, 7777), ""
+			c.change(&u)
+			for _, slice := range pack(nil, groupUnits(service(), []plan.Unit{u}, noZone)) {
+				state := slice.Endpoints[0].Conditions
+				assert.True(t, *state.Serving && !*state.Terminating)
+				got += map[bool]string{true: "ready", false: "serving"}[*state.Ready]
+			}
+			assert.Equal(t, c.want, got)
+		})
+	}
+}
+
+func TestEndpointsStayInTheirSlices(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var packed []*discoveryv1.EndpointSlice
+	home := map[string]int{}
+	for range 15 {
+		var units []plan.Unit
+		for n := range 450 {
+			if random.IntN(10) > 0 {
+				units = append(units, unit(n, 7777+int32(n%2)))
+			}
+		}
+		packed = pack(packed, groupUnits(service(), units, noZone))
+		now := map[string]int{}
+		for i, slice := range packed {
+			require.LessOrEqual(t, len(slice.Endpoints), maxEndpoints)
+			for _, e := range slice.Endpoints {
+				name := e.TargetRef.Name
+				require.NotContains(t, now, name)
+				require.Equal(t, 7777+int32(name[len(name)-1]%2), *slice.Ports[0].Port)
+				if was, listed := home[name]; listed {
+					require.Equal(t, was, i, "%s has moved", name)
+				}
+				now[name] = i
+			}
+		}
+		require.Len(t, now, len(units))
+		require.LessOrEqual(t, len(packed), 6)
+		home = now
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for want, change := range map[string]func(*corev1.ServiceSpec){
+		"":                    func(*corev1.ServiceSpec) {},
+		"HasSelector":         func(s *corev1.ServiceSpec) { s.Selector = map[string]string{"a": "b"} },
+		"UnsupportedProtocol": func(s *corev1.ServiceSpec) { s.Ports[0].Protocol = corev1.ProtocolSCTP },
+		"UnknownPortName":     func(s *corev1.ServiceSpec) { s.Ports[0].TargetPort.StrVal = "gmae" },
+		"NoNodePorts":         func(s *corev1.ServiceSpec) { s.Type = corev1.ServiceTypeLoadBalancer },
+	} {
+		s := service()
+		change(&s.Spec)
+		assert.Equal(t, want, strings.Join(slices.Collect(maps.Keys(warnings(s, []plan.Unit{unit(1, 7777)}))), ","))
+	}
+}
+
+func TestNodeShieldLeavesOthersAnnotations(t *testing.T) {
+	for _, before := range []map[string]string{{}, {nodeShields[0]: "true"}, {nodeShields[0]: "true", nodeShields[1]: "true"}} {
+		node := &metav1.ObjectMeta{Annotations: maps.Clone(before)}
+		for range 2 {
+			shieldNode(node, true)
+			assert.Subset(t, node.Annotations, map[string]string{nodeShields[0]: "true", nodeShields[1]: "true"})
+		}
+		shieldNode(node, false)
+		assert.Equal(t, before, node.Annotations)
+	}
+}

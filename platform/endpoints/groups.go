@@ -1,0 +1,88 @@
+package endpoints
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+// group is the endpoints that may share a slice: those of one family, with the same port numbers.
+type group struct {
+	family    discoveryv1.AddressType
+	ports     []discoveryv1.EndpointPort
+	endpoints map[string]discoveryv1.Endpoint // by unit
+}
+
+func groupName(family discoveryv1.AddressType, ports []discoveryv1.EndpointPort) string {
+	var name strings.Builder
+	name.WriteString(string(family))
+	for _, p := range ports {
+		name.WriteString(p.String())
+	}
+	return name.String()
+}
+
+// groupUnits returns a Service's endpoints by group name. zone gives a node's zone, or "".
+func groupUnits(service *corev1.Service, units []plan.Unit, zone func(node string) string) map[string]*group {
+	groups := map[string]*group{}
+	for _, u := range units {
+		if !u.Live() {
+			continue
+		}
+		ports := portsOf(service, u.Pod)
+		for _, ip := range u.Pod.Status.PodIPs {
+			family := familyOf(ip.IP)
+			if len(ports) == 0 || !slices.Contains(service.Spec.IPFamilies, corev1.IPFamily(family)) {
+				continue
+			}
+			name := groupName(family, ports)
+			if groups[name] == nil {
+				groups[name] = &group{family, ports, map[string]discoveryv1.Endpoint{}}
+			}
+			groups[name].endpoints[u.Name] = endpointOf(u, ip.IP, zone(u.Pod.Spec.NodeName))
+		}
+	}
+	return groups
+}
+
+func familyOf(ip string) discoveryv1.AddressType {
+	switch addr, _ := netip.ParseAddr(ip); {
+	case addr.Is4():
+		return discoveryv1.AddressTypeIPv4
+	case addr.Is6():
+		return discoveryv1.AddressTypeIPv6
+	}
+	return ""
+}
+
+func endpointOf(u plan.Unit, ip, zone string) discoveryv1.Endpoint {
+	e := discoveryv1.Endpoint{
+		Addresses: []string{ip},
+		NodeName:  new(u.Pod.Spec.NodeName),
+		TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: u.Namespace, Name: u.Name, UID: u.Pod.UID},
+		// Serving keeps a full unit's UDP flows in kube-proxy. Terminating would have it send new flows
+		// there when nobody is ready.
+		Conditions: discoveryv1.EndpointConditions{Ready: new(u.InSet()), Serving: new(true), Terminating: new(false)},
+	}
+	if zone != "" {
+		e.Zone = &zone
+	}
+	return e
+}
+
+func portsOf(service *corev1.Service, pod *corev1.Pod) (ports []discoveryv1.EndpointPort) {
+	for _, p := range service.Spec.Ports {
+		if number := api.TargetPort(p, &pod.Spec); number != 0 {
+			ports = append(ports, discoveryv1.EndpointPort{
+				Name: &p.Name, Protocol: &p.Protocol, AppProtocol: p.AppProtocol, Port: &number,
+			})
+		}
+	}
+	return ports
+}

@@ -1,0 +1,135 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/allocation"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+type allocationBody struct {
+	ID          string       `json:"id"`
+	AllocatedAt *metav1.Time `json:"allocated_at"`
+	Generation  int64        `json:"generation"`
+	Unit        *unitBody    `json:"unit"`
+}
+
+func parseAllocation(workload cluster.Key, body []byte) (*api.Allocation, error) {
+	var asked struct {
+		ID       string          `json:"id"`
+		Key      string          `json:"key"`
+		Selector json.RawMessage `json:"selector"`
+		UserData json.RawMessage `json:"user_data"`
+	}
+	if err := decode(body, &asked, "id, key, selector and user_data"); err != nil {
+		return nil, err
+	}
+	if len(asked.ID) > api.MaxID {
+		return nil, problemf(http.StatusBadRequest, "id has %d bytes, and the limit is %d", len(asked.ID), api.MaxID)
+	}
+	if asked.Key != "" && len(validation.IsDNS1123Subdomain(asked.Key)) > 0 {
+		return nil, badKey(asked.Key)
+	}
+	al := &api.Allocation{
+		ObjectMeta: metav1.ObjectMeta{Namespace: workload.Namespace},
+		Spec:       api.AllocationSpec{Workload: workload.Name, ID: cmp.Or(asked.ID, string(uuid.NewUUID())), Key: asked.Key},
+	}
+	var err error
+	if al.Spec.Selector, err = parseSelector(asked.Selector); err != nil {
+		return nil, err
+	}
+	if al.Spec.UserData, err = parseUserData(asked.UserData); err != nil {
+		return nil, err
+	}
+	return al, nil
+}
+
+func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
+	want, err := parseAllocation(c.key("workload"), c.body)
+	if err != nil {
+		return 0, nil, err
+	}
+	if err := s.findTarget(ctx, c.key("workload"), want.Spec.Key); err != nil {
+		return 0, nil, err
+	}
+	al, err := s.allocator.Request(ctx, want, c.wait, c.Context().Done())
+	if errors.Is(err, allocation.ErrNoCapacity) && c.Context().Err() != nil {
+		return 0, nil, problemf(http.StatusServiceUnavailable, "this replica is stopping: repeat the request")
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	return s.describeAllocation(ctx, al)
+}
+
+// findTarget tells a mistyped name from a lack of capacity.
+func (s *Server) findTarget(ctx context.Context, workload cluster.Key, key string) error {
+	if !s.allocator.Known(workload) {
+		if _, err := s.workload(ctx, workload); err != nil {
+			return err
+		}
+	}
+	if key == "" {
+		return nil
+	}
+	unit, err := s.cluster.Units.Find(ctx, cluster.Key{Namespace: workload.Namespace, Name: key})
+	if err == nil && (unit == nil || cluster.WorkloadOf(unit) != workload) {
+		return problemf(http.StatusNotFound, "the workload %s has no unit %q", workload.Name, key)
+	}
+	return err
+}
+
+func (s *Server) getAllocation(ctx context.Context, c *call) (int, any, error) {
+	al, err := s.allocation(ctx, c)
+	if err != nil {
+		return 0, nil, err
+	}
+	return s.describeAllocation(ctx, al)
+}
+
+func (s *Server) release(ctx context.Context, c *call) (int, any, error) {
+	al, err := s.allocation(ctx, c)
+	if err != nil {
+		return 0, nil, err
+	}
+	return http.StatusNoContent, nil, s.allocator.Release(ctx, al)
+}
+
+func (s *Server) allocation(ctx context.Context, c *call) (*api.Allocation, error) {
+	id := c.PathValue("id")
+	if id == "" || len(id) > api.MaxID || !utf8.ValidString(id) {
+		return nil, problemf(http.StatusBadRequest, "an id is text of 1 to %d bytes", api.MaxID)
+	}
+	al, _, err := s.allocator.Lookup(ctx, c.namespace, id)
+	if al == nil && (err == nil || errors.Is(err, allocation.ErrOtherRequest)) {
+		return nil, problemf(http.StatusNotFound, "there is no allocation %q: it was released, its unit ended, or it was never made", id)
+	}
+	return al, err
+}
+
+func (s *Server) describeAllocation(ctx context.Context, al *api.Allocation) (int, any, error) {
+	body := allocationBody{ID: al.ID(), AllocatedAt: al.Status.AllocatedAt, Generation: al.Status.Generation}
+	if al.Status.Phase != api.Allocated {
+		return http.StatusAccepted, body, nil
+	}
+	unit, err := s.cluster.Units.Find(ctx, cluster.Key{Namespace: al.Namespace, Name: al.Status.Unit})
+	if err != nil {
+		return 0, nil, err
+	}
+	if unit == nil {
+		return 0, nil, problemf(http.StatusNotFound, "the unit %s of the allocation %q has ended", al.Status.Unit, al.ID())
+	}
+	// The Allocation has the addresses as they were accepted, which this replica's Unit may lag behind.
+	body.Unit = identify(unit, al.Status.PrivateName, al.Status.PublicEndpoints)
+	return http.StatusOK, body, nil
+}

@@ -1,0 +1,84 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"zaroz.dev/zaroz/platform/allocation"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// problem is the body of every refusal.
+type problem struct {
+	status  int
+	Code    string `json:"error"`
+	Message string `json:"message"`
+}
+
+func (p *problem) Error() string { return p.Message }
+
+var codes = map[int]string{
+	http.StatusBadRequest:            "bad-request",
+	http.StatusUnauthorized:          "unauthorized",
+	http.StatusForbidden:             "forbidden",
+	http.StatusNotFound:              "not-found",
+	http.StatusMethodNotAllowed:      "method-not-allowed",
+	http.StatusConflict:              "conflict",
+	http.StatusRequestEntityTooLarge: "too-large",
+	http.StatusTooManyRequests:       "no-capacity",
+	http.StatusServiceUnavailable:    "region-unreachable",
+}
+
+func problemf(status int, format string, args ...any) *problem {
+	return &problem{status, codes[status], fmt.Sprintf(format, args...)}
+}
+
+// classify takes whatever is not the caller's doing for an outage: asking again is safe, and may help.
+func classify(ctx context.Context, err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	switch {
+	case errors.Is(err, allocation.ErrNoCapacity):
+		return problemf(http.StatusTooManyRequests, "no unit is free: ask again, or wait for one with ?wait=SECONDS")
+	case errors.Is(err, allocation.ErrOtherRequest):
+		return problemf(http.StatusConflict, "this id was used with another workload, key, selector or user_data: release it, or choose another")
+	case apierrors.IsInvalid(err):
+		return problemf(http.StatusBadRequest, "%v", err)
+	case apierrors.IsNotFound(err):
+		return problemf(http.StatusNotFound, "%v", err)
+	case apierrors.IsForbidden(err): // a quota, or a namespace that is being deleted
+		return problemf(http.StatusForbidden, "%v", err)
+	case !errors.Is(err, cluster.ErrUnreachable) && !errors.Is(context.Cause(ctx), cluster.ErrUnreachable):
+		slog.Warn("a call to the HTTPS API failed", "error", err)
+	}
+	return problemf(http.StatusServiceUnavailable, "%v: units keep serving, and it is safe to repeat this request", cluster.ErrUnreachable)
+}
+
+func refuse(w http.ResponseWriter, p *problem) {
+	switch p.status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	answer(w, p.status, p)
+}
+
+func answer(w http.ResponseWriter, status int, body any) {
+	if body == nil {
+		w.WriteHeader(status)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // it fails only if the caller has gone
+}

@@ -1,0 +1,100 @@
+// Package httpapi is the HTTPS API for matchmakers. docs/openapi/api.yaml describes it.
+package httpapi
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"zaroz.dev/zaroz/platform/allocation"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// Server answers on one replica, leader or not.
+type Server struct {
+	cluster   *cluster.Cluster
+	allocator *allocation.Allocator
+	access    *access
+}
+
+// New makes no request.
+func New(c *cluster.Cluster, allocator *allocation.Allocator) (*Server, error) {
+	access, err := newAccess(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{c, allocator, access}, nil
+}
+
+type route struct {
+	method, path string
+	// name is the route's in metrics.
+	name string
+	// verb and resource are what RBAC must allow the caller in the path's namespace.
+	verb, resource string
+	handle         func(context.Context, *call) (status int, body any, err error)
+}
+
+const prefix = "/v1/namespaces/{namespace}"
+
+func (s *Server) routes() []route {
+	return []route{
+		{http.MethodPost, "/workloads/{workload}/allocations", "allocate", "create", "allocations", s.allocate},
+		{http.MethodGet, "/allocations/{id...}", "get_allocation", "get", "allocations", s.getAllocation},
+		{http.MethodDelete, "/allocations/{id...}", "release", "delete", "allocations", s.release},
+		{http.MethodPut, "/workloads/{workload}/units/{key}", "put_unit", "create", "units", s.putUnit},
+		{http.MethodGet, "/units/{key}", "get_unit", "get", "units", s.getUnit},
+		{http.MethodDelete, "/units/{key}", "destroy", "delete", "units", s.destroyUnit},
+		{http.MethodPost, "/units/{key}/stop", "stop", edit, "units", s.stopUnit},
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	allowed := map[string][]string{}
+	for _, r := range s.routes() {
+		mux.Handle(r.method+" "+prefix+r.path, measured(r.name, s.serve(r)))
+		allowed[prefix+r.path] = append(allowed[prefix+r.path], r.method)
+	}
+	// The mux's own answers are not JSON.
+	for path, methods := range allowed {
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header()["Allow"] = methods
+			refuse(w, problemf(http.StatusMethodNotAllowed, "this path takes %v, not %s", methods, r.Method))
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, problemf(http.StatusNotFound, "no such path: each starts with /v1/namespaces/NAME, and then /workloads, /allocations or /units"))
+	})
+	return mux
+}
+
+// Serve answers until ctx ends. It then ends each wait, so that no unit stays reserved, and returns once
+// every request has its answer.
+func (s *Server) Serve(ctx context.Context, address string, identity *Identity) error {
+	server := &http.Server{
+		Addr: address, Handler: s.handler(),
+		TLSConfig:         &tls.Config{GetCertificate: identity.certificate, MinVersion: tls.VersionTLS12},
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ListenAndServeTLS("", "") }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve the HTTPS API: %w", err)
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("stop the HTTPS API: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package platform
+
+import (
+	"cmp"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+var (
+	reachableDesc = prometheus.NewDesc("zaroz_controller_api_reachable", "Whether the Kubernetes API server answers.", nil, nil)
+	leadingDesc   = prometheus.NewDesc("zaroz_controller_leading", "Whether this replica runs the reconcilers.", nil, nil)
+	unitsDesc     = prometheus.NewDesc("zaroz_controller_units", "Units by phase.", []string{"phase"}, nil)
+	poolDesc      = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
+	recordsDesc   = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
+)
+
+// census reads the gauges from the stores at each scrape. Only the leader gives the cluster's counts, so
+// that they can be summed.
+type census struct{ *cluster.Cluster }
+
+func (census) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, recordsDesc} {
+		out <- desc
+	}
+}
+
+func (c census) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value int32, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	one := map[bool]int32{true: 1}
+	gauge(reachableDesc, one[c.Reachable()])
+	gauge(leadingDesc, one[c.Leading()])
+	if !c.Leading() {
+		return
+	}
+	units := map[api.Phase]int32{api.PhaseStarting: 0, api.PhaseRunning: 0, api.PhaseDraining: 0, api.PhaseStopped: 0, api.PhaseFailed: 0}
+	for _, u := range c.Units.All() {
+		units[cmp.Or(u.Status.Phase, api.PhaseStarting)]++
+	}
+	for phase, n := range units {
+		gauge(unitsDesc, n, string(phase))
+	}
+	allocations := map[api.AllocationPhase]int32{api.Pending: 0, api.Allocated: 0}
+	for _, al := range c.Allocations.All() {
+		allocations[al.Status.Phase]++
+	}
+	for phase, n := range allocations {
+		gauge(recordsDesc, n, string(phase))
+	}
+	for _, w := range c.Workloads.All() {
+		s := w.Status
+		for state, n := range map[string]int32{
+			"desired": s.DesiredReplicas, "ready": s.ReadyReplicas, "free": s.FreeReplicas,
+			"allocated": s.AllocatedReplicas, "draining": s.DrainingReplicas,
+		} {
+			gauge(poolDesc, n, w.Namespace, w.Name, state)
+		}
+	}
+}

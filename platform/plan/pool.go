@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// Pool is what to do about a Workload's pool.
+type Pool struct {
+	// Start is how many units to create.
+	Start  int
+	Drains []Drain
+	// Remove holds Units to delete: those that have ended, and surplus ones that have no pod yet.
+	Remove []*api.Unit
+	Status api.WorkloadStatus
+	// After is how soon to look again if nothing changes. Zero means never.
+	After time.Duration
+}
+
+// Drain is a request to write into a Unit's spec.
+type Drain struct {
+	Unit *api.Unit
+	*api.Drain
+}
+
+// census sorts a pool's units.
+type census struct {
+	revision       string
+	current, stale []Unit // the members; stale ones have an old template, or are on a cordoned node
+	leaving, ended []Unit
+	// lost units are on a silent node. They are replaced, but not drained: they may be in mid-match, and
+	// if they come back, scale-down picks whom to spare.
+	lost []Unit
+}
+
+func takeCensus(w *api.Workload, units []Unit) census {
+	c := census{revision: Revision(w)}
+	for _, u := range units {
+		switch {
+		case u.Spec.Origin != api.OriginPool:
+		case u.Ended() || u.Pod == nil && u.Leaving():
+			c.ended = append(c.ended, u)
+		case u.Leaving():
+			c.leaving = append(c.leaving, u)
+		case u.Node == Silent:
+			c.lost = append(c.lost, u)
+		case u.Pod != nil && u.Pod.Labels[api.RevisionLabel] != c.revision || mustMove(u, w):
+			c.stale = append(c.stale, u)
+		default:
+			c.current = append(c.current, u)
+		}
+	}
+	return c
+}
+
+// Keep decides how a pool gets to its size and its template. units may hold any of the workload's.
+func Keep(w *api.Workload, units []Unit, now time.Time) Pool {
+	c := takeCensus(w, units)
+	size, limit := c.size(w)
+	// Stale units that are in use stop counting as they drain, so they need no successors.
+	goal := min(size, sizeOf(w, count(c.current, Unit.inUse)))
+
+	var p Pool
+	surge := max(1, (size+3)/4)
+	// A replacement that lands on a silent node is lost at once. Replacing each of those would have no end.
+	stillborn := count(c.lost, func(u Unit) bool { return u.Status.Phase != api.PhaseRunning })
+	p.Start = max(0, min(goal, size+surge-len(c.stale), 2*size-stillborn)-len(c.current))
+	for _, u := range victims(c.current, len(c.current)-size) {
+		p.dismiss(u, api.DrainScaleDown, now)
+	}
+	p.roll(c, size, goal, now)
+
+	hold := backOff(w, c, now)
+	if hold != nil && hold.Until.After(now) {
+		p.Start, p.After = 0, hold.Until.Sub(now)
+	} else if hold != nil {
+		p.After = hold.Until.Add(forgiveness).Sub(now)
+	}
+	for _, u := range c.lost {
+		if left := u.mayReturn(now); left > 0 && p.Start > 0 {
+			p.Start, p.After = p.Start-1, min(left, cmp.Or(p.After, left))
+		}
+	}
+	for _, u := range c.ended {
+		// The unit that a back-off is about stays for that long, for its logs.
+		if u.DeletionTimestamp == nil && (hold == nil || !hold.Until.After(now) || !c.crashed(u)) {
+			p.Remove = append(p.Remove, u.Unit)
+		}
+	}
+	if w.Spec.Check() != nil {
+		p.Start = 0
+	}
+	p.Status = statusOf(w, c, size, hold, now)
+	p.Status.GrowthLimit = int32(min(limit, math.MaxInt32))
+	return p
+}
+
+func (u Unit) ready() bool { return u.Live() && u.Report().Ready }
+
+func count(units []Unit, is func(Unit) bool) (n int) {
+	for _, u := range units {
+		if is(u) {
+			n++
+		}
+	}
+	return n
+}

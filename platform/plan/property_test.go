@@ -1,0 +1,240 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"zaroz.dev/zaroz/api"
+)
+
+func TestPromisesHoldUnderStaleViews(t *testing.T) {
+	for seed := range uint64(100) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playAndSettle(t, seed) })
+	}
+}
+
+func playAndSettle(t *testing.T, seed uint64) {
+	w := &world{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, workload: workload(3, func(s *api.WorkloadSpec) {
+		s.IdleAction, s.MaxReplicas = api.IdleDestroy, new(int32(6))
+	})}
+	w.settle()
+	for range 1000 {
+		w.play()
+	}
+	w.workload.Spec.Template.Spec.SchedulerName = "sound"
+	for _, s := range w.present() {
+		w.signal(s, "open")
+	}
+	w.settle()
+
+	status := w.workload.Status
+	require.Equal(t, status.DesiredReplicas, status.Replicas, "%+v", status)
+	require.Equal(t, status.DesiredReplicas, status.UpdatedReplicas)
+	for _, s := range w.present() {
+		if offer := s.latest().Spec.Allocation; offer != nil {
+			i, _ := strconv.Atoi(offer.Name)
+			a := w.allocations[i]
+			require.True(t, !a.gone && a.unit == s.name, "%s stays reserved", s.name)
+		}
+	}
+	for i, a := range w.allocations {
+		require.True(t, a.gone || w.named(a.unit).allocated(), "allocation %d outlives its match", i)
+	}
+}
+
+func (w *world) play() {
+	roll, units, spec := w.IntN(100), w.present(), &w.workload.Spec
+	switch {
+	case roll < 4:
+		first := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(len(w.allocations))}}
+		w.allocations = append(w.allocations, &simulatedAllocation{versions: []*api.Allocation{first}})
+	case roll < 5:
+		spec.Replicas, spec.Spare = new(int32(w.IntN(6))), int32(w.IntN(3))
+	case roll < 6:
+		spec.Template.Spec.SchedulerName = []string{"a", "b", "broken"}[w.IntN(3)]
+	case roll < 7:
+		w.now = w.now.Add(time.Duration(w.IntN(20)) * time.Minute)
+	case roll < 15:
+		w.keep(true)
+	case roll < 45 && len(w.allocations) > 0:
+		if i := len(w.allocations) - 1 - w.IntN(min(3, len(w.allocations))); roll < 16 {
+			w.allocations[i].gone = true
+		} else {
+			w.advance(i, true, roll < 17)
+		}
+	case len(units) == 0:
+	case roll < 58:
+		signals := []string{"ready", "ready", "ready", "idle", "idle", "busy", "busy", "full", "open", "open", "exit"}
+		w.signal(units[w.IntN(len(units))], signals[w.IntN(len(signals))])
+	case roll < 80:
+		w.node(units[w.IntN(len(units))])
+	default:
+		w.live(units[w.IntN(len(units))], true)
+	}
+}
+
+// settle lets everybody act on the truth until nothing changes, with every request given up.
+func (w *world) settle() {
+	for range 40 {
+		w.now = w.now.Add(time.Minute)
+		w.keep(false)
+		for _, s := range w.present() {
+			w.live(s, false)
+			w.signal(s, "ready")
+			w.node(s)
+		}
+		for i := range w.allocations {
+			w.advance(i, false, true)
+		}
+	}
+}
+
+func (w *world) keep(stale bool) {
+	var views []Unit
+	members, sound := 0, 0
+	for _, s := range w.present() {
+		view := w.view(s, s.own, stale)
+		views = append(views, view)
+		if !s.latest().Leaving() && !s.latest().Ended() && !s.exited {
+			members++
+		}
+		if view.Pod != nil && view.Pod.Labels[api.RevisionLabel] == Revision(w.workload) && !s.broken {
+			sound++
+		}
+	}
+	pool := Keep(w.workload, views, w.now)
+	w.workload.Status = pool.Status
+	if size := int(pool.Status.DesiredReplicas); pool.Start > 0 {
+		require.LessOrEqual(w, members+pool.Start, size+max(1, (size+3)/4), "the pool overshoots")
+	}
+	for range pool.Start {
+		name := "unit-" + w.next()
+		first := Unit{Unit: &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: w.next()}, Spec: api.UnitSpec{Origin: api.OriginPool}}}
+		w.units = append(w.units, &simulated{name: name, versions: []Unit{first}})
+	}
+	for _, d := range pool.Drains {
+		s, seen := w.named(d.Unit.Name), Unit{Unit: d.Unit}
+		if d.Reason == api.DrainReplace && d.Unit.Status.Ready && !s.exited {
+			require.Positive(w, sound, "a broken template drains %s", s.name)
+		}
+		if d.If == nil {
+			require.True(w, d.Unit.Spec.Allocation != nil || d.Unit.Status.Activity == api.Busy, "%s is taken for empty, and not asked", s.name)
+		}
+		w.lead(s, seen, func(u *Unit) { u.Spec.Drain = d.Drain })
+	}
+	for _, u := range pool.Remove {
+		w.lead(w.named(u.Name), Unit{Unit: u}, deleted)
+	}
+}
+
+// lead is a write of the leader's, which it sees from then on.
+func (w *world) lead(s *simulated, seen Unit, change func(*Unit)) {
+	if w.write(s, seen, change) {
+		s.own = len(s.versions) - 1
+	}
+}
+
+func (w *world) live(s *simulated, stale bool) {
+	u := w.view(s, s.own, stale)
+	if offer := u.Spec.Allocation; offer != nil {
+		i, _ := strconv.Atoi(offer.Name)
+		if offered, _ := Standing(w.allocations[i].latest(), u.Unit); !offered || w.allocations[i].gone {
+			w.clearOffer(s, u)
+			return
+		}
+	}
+	switch step := Next(u, w.workload, w.now); step.Action {
+	case Edit:
+		w.lead(s, u, func(u *Unit) { u.Spec = step.Spec })
+	case StartPod:
+		if s.latest().Pod == nil && s.truth.PodUID == "" {
+			pod := unit(s.name).Pod
+			pod.Labels[api.RevisionLabel], pod.CreationTimestamp = Revision(w.workload), metav1.NewTime(w.now)
+			s.truth, s.exited, s.broken = api.Report{PodUID: pod.UID, Accepting: true}, false, w.workload.Spec.Template.Spec.SchedulerName == "broken"
+			w.writePod(s, func(u *Unit) { u.Pod = pod })
+			s.own = len(s.versions) - 1
+		}
+	case DeletePod:
+		if s.latest().Pod != nil {
+			timedOut := u.drain() != nil && w.now.Sub(u.drain().Since.Time) >= time.Hour
+			require.True(w, s.exited || timedOut || s.truth.DrainReason != "" && s.quiet(), "SIGTERM cuts the match on %s", s.name)
+			s.exited = true
+			w.writePod(s, sigterm)
+		}
+	case Finalize:
+		s.gone = s.latest().Pod == nil
+	}
+	phase, _ := Phase(u)
+	w.lead(s, u, func(u *Unit) { u.Status.Phase = phase })
+}
+
+func (w *world) clearOffer(s *simulated, seen Unit) {
+	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.allocated() && acceptedToken(&s.truth) == seen.Spec.Allocation.Token {
+		i, _ := strconv.Atoi(seen.Spec.Allocation.Name)
+		require.True(w, s.exited || w.allocations[i].gone, "an accepted offer is taken from %s", s.name)
+	}
+}
+
+func (a *simulatedAllocation) latest() *api.Allocation { return a.versions[len(a.versions)-1] }
+
+// advance is one move by any replica, from any version of the Allocation that there has been.
+func (w *world) advance(i int, stale, giveUp bool) {
+	a := w.allocations[i]
+	seen := a.latest()
+	if stale {
+		seen = a.versions[max(0, len(a.versions)-1-w.IntN(6)/4)]
+	} else if a.gone {
+		return
+	}
+	current := seen == a.latest() && !a.gone
+	write := func(change func(*api.Allocation)) {
+		if current {
+			a.versions = append(a.versions, seen.DeepCopy())
+			change(a.latest())
+		}
+	}
+	var s *simulated
+	var u Unit
+	if c := seen.Spec.Candidate; c != nil && !w.named(c.Unit).gone {
+		s = w.named(c.Unit)
+		oldest := slices.IndexFunc(s.versions, func(u Unit) bool { return u.ResourceVersion == c.Version })
+		if u = w.view(s, oldest, stale); seen.Status.Phase == api.Allocated && u.ResourceVersion == c.Version {
+			u = s.latest()
+		}
+	}
+	switch Advance(seen, u.Unit, time.Duration(w.IntN(4))*time.Second, giveUp) {
+	case Pick:
+		var views []Unit
+		for _, s := range w.present() {
+			views = append(views, w.view(s, max(0, len(s.versions)-2), stale))
+		}
+		if best := Best(views, Wish{Selector: labels.Everything(), Load: func(string) int { return 0 }, Half: byte(w.IntN(2))}); best != nil {
+			write(func(a *api.Allocation) {
+				a.Spec.Candidate = &api.Candidate{Unit: best.Name, Version: best.ResourceVersion, Token: w.next()}
+			})
+		}
+	case Offer:
+		w.write(s, u, func(u *Unit) {
+			require.Nil(w, u.Spec.Allocation, "%s is given twice", s.name)
+			u.Spec.Allocation = &api.Offer{Token: seen.Spec.Candidate.Token, Name: strconv.Itoa(i), PodUID: u.Status.PodUID}
+		})
+	case Withdraw:
+		w.clearOffer(s, u)
+	case Confirm:
+		require.Equal(w, s.name, a.unit, "no node has accepted allocation %d", i)
+		write(func(a *api.Allocation) { a.Status.Phase = api.Allocated })
+	case Drop:
+		if current && seen.Status.Phase == api.Allocated {
+			require.True(w, w.named(a.unit).exited, "allocation %d is dropped in mid-match", i)
+		}
+		a.gone = a.gone || current
+	}
+}

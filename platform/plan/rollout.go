@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// roll drains one stale unit for each current one that is up, and those that the size has no room for.
+// Once the goal is up, it drains the rest.
+func (p *Pool) roll(c census, size, goal int, now time.Time) {
+	up := 0
+	// A unit that has filled up since still counts, but only while some unit shows that the template works.
+	if slices.ContainsFunc(c.current, Unit.works) {
+		up = count(c.current, func(u Unit) bool { return u.ready() && u.drain() == nil })
+	}
+	surplus := len(c.stale) - size
+	n := surplus + up
+	if up >= goal {
+		n = len(c.stale)
+	}
+	for i, u := range victims(c.stale, n) {
+		if i < surplus && u.ready() {
+			p.dismiss(u, api.DrainScaleDown, now)
+		} else {
+			p.dismiss(u, api.DrainReplace, now)
+		}
+	}
+}
+
+// works says whether the unit shows that its template is sound.
+func (u Unit) works() bool { return u.InSet() || u.allocated() }
+
+// victims returns the n units whose going costs least. A template of which no unit works goes first.
+func victims(units []Unit, n int) []Unit {
+	if n <= 0 {
+		return nil
+	}
+	sound := map[string]bool{}
+	for _, u := range units {
+		if u.works() {
+			sound[revisionOf(u)] = true
+		}
+	}
+	kept := func(u Unit) int { return last(u.drain() == nil && u.Pod != nil && sound[revisionOf(u)]) }
+	units = slices.Clone(units)
+	slices.SortFunc(units, func(a, b Unit) int {
+		return cmp.Or(
+			cmp.Compare(kept(a), kept(b)),
+			cmp.Compare(cost(a), cost(b)),
+			b.CreationTimestamp.Compare(a.CreationTimestamp.Time),
+			strings.Compare(a.Name, b.Name),
+		)
+	})
+	return units[:min(n, len(units))]
+}
+
+func cost(u Unit) int {
+	report := u.Report()
+	return slices.Index([]bool{
+		u.drain() != nil, // already asked, so it must count among those that go
+		u.Pod == nil || u.Pod.Spec.NodeName == "",
+		!u.taken() && !u.ready() && u.Status.Phase != api.PhaseRunning,
+		!u.taken() && report.Activity == api.Idle,
+		!u.taken() && report.Quiet,
+		!u.inUse(),
+		!u.taken(),
+		report.Activity == api.Idle,
+		true,
+	}, true)
+}
+
+// dismiss leaves the last word with the node if the unit was picked for having no match.
+func (p *Pool) dismiss(u Unit, reason api.DrainReason, now time.Time) {
+	switch {
+	case u.drain() != nil:
+	case u.Pod == nil && u.Status.PodUID == "":
+		p.Remove = append(p.Remove, u.Unit)
+	case u.Pod == nil: // its pod is gone or not seen yet, and the next view will tell
+	case u.taken():
+		p.Drains = append(p.Drains, Drain{u.Unit, Order(u.Pod.UID, reason, now)})
+	default:
+		p.Drains = append(p.Drains, Drain{u.Unit, proposal(u, reason, now)})
+	}
+}

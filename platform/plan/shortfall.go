@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// shortfall says what keeps the pool from being complete and up to date, or "" if nothing does.
+func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, message string) {
+	if err := w.Spec.Check(); err != nil {
+		return "InvalidSpec", err.Error()
+	}
+	ready := count(c.current, Unit.ready)
+	if ready >= size && len(c.stale) == 0 {
+		return "", ""
+	}
+	worst := -1
+	reason, message = "Starting", "units are being created"
+	for _, u := range c.current {
+		if u.ready() {
+			continue
+		}
+		// Ties go by text, or the message would change with the order of the units.
+		if weight, why, text := obstacle(u); weight > worst || weight == worst && "unit "+u.Name+": "+text < message {
+			worst, reason, message = weight, why, "unit "+u.Name+": "+text
+		}
+	}
+	switch {
+	case worst > 2:
+	case hold != nil:
+		reason, message = "BackOff", "units end soon after they start; "+hold.Message
+	case len(c.lost) > 0:
+		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer; %s", len(c.lost), message)
+	case len(c.stale) > 0 && worst < 0:
+		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(c.stale))
+	}
+	return reason, fmt.Sprintf("%d of %d units are ready and up to date: %s", ready, size, message)
+}
+
+// obstacle says why a unit is not ready, as a condition's reason and message. The lower the weight, the
+// more likely it passes by itself.
+func obstacle(u Unit) (weight int, reason, message string) {
+	if u.Pod == nil {
+		if u.Status.Message != "" {
+			return 4, "FailedCreate", u.Status.Message
+		}
+		return 0, "Starting", "its pod is being created"
+	}
+	for _, c := range u.Pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return 3, "Unschedulable", c.Message
+		}
+	}
+	for _, s := range slices.Concat(u.Pod.Status.InitContainerStatuses, u.Pod.Status.ContainerStatuses) {
+		if wait := s.State.Waiting; wait != nil && wait.Reason != "ContainerCreating" && wait.Reason != "PodInitializing" {
+			return 3, "ContainerWaiting", strings.TrimSpace(wait.Reason + " " + wait.Message)
+		}
+	}
+	switch report := u.Report(); {
+	case report.Reason == api.ReasonWaitingForReady:
+		return 2, string(report.Reason), "the program has not said ready (if it never does, set readiness: pod)"
+	case report.Reason == api.ReasonPodNotReady:
+		return 2, string(report.Reason), "its readiness probe has not passed"
+	case report.PodUID == "" && u.Pod.Spec.NodeName != "":
+		return 1, "Starting", "the agent on node " + u.Pod.Spec.NodeName + " has not reported it yet"
+	}
+	return 0, "Starting", "its container has not started yet"
+}

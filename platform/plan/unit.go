@@ -1,0 +1,76 @@
+// Package plan makes the controller's decisions: how many units to start, whom to drain, whom to allocate,
+// and what a unit or an allocation does next. Each is a pure function of a view that may be stale.
+//
+// Two things make that safe. A write fails unless its object is still as it was seen, and the unit's node
+// checks each offer, and each drain that rests on the unit's activity, against its own truth.
+package plan
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// Unit is a Unit with its surroundings.
+type Unit struct {
+	*api.Unit
+	// Pod is nil if none is known.
+	Pod  *corev1.Pod
+	Node NodeState
+	// NodeChanged is when the node's Ready condition last turned, or zero.
+	NodeChanged metav1.Time
+}
+
+// Owns says whether pod is the unit's, rather than another of that name.
+func Owns(u *api.Unit, pod *corev1.Pod) bool {
+	switch {
+	case pod == nil:
+		return false
+	case u.Spec.Origin == api.OriginPod:
+		return pod.UID == u.Status.PodUID && pod.Spec.NodeName == u.Status.Node && pod.Annotations[api.UnitAnnotation] == ""
+	}
+	return pod.Annotations[api.UnitAnnotation] == string(u.UID)
+}
+
+var noReport api.Report
+
+// Report is the agent's word on the present pod. It is empty if there is none.
+func (u Unit) Report() *api.Report {
+	if u.Pod == nil || u.Pod.UID != u.Status.PodUID {
+		return &noReport
+	}
+	return &u.Status.Report
+}
+
+// Live says whether the unit's program runs, as far as anyone can tell, in the set or not.
+func (u Unit) Live() bool {
+	r := u.Report()
+	return r.PodUID != "" && u.Node != Silent && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
+}
+
+// InSet says whether the unit wants new flows.
+func (u Unit) InSet() bool { return u.Live() && u.Report().InSet && u.Pod.DeletionTimestamp == nil }
+
+// Free says whether the unit may be offered an allocation.
+func (u Unit) Free() bool {
+	return u.InSet() && u.Node == Healthy && !u.taken() && !u.Leaving() && u.drain() == nil
+}
+
+// Leaving says whether the unit's pod is bound to end. A drain that its node may yet refuse does not count.
+func (u Unit) Leaving() bool {
+	return u.DeletionTimestamp != nil || u.Spec.Stopped || u.Report().DrainReason != "" ||
+		u.drain() != nil && u.drain().If == nil || u.Pod != nil && u.Pod.DeletionTimestamp != nil
+}
+
+func (u Unit) allocated() bool { return acceptedToken(u.Report()) != "" }
+
+func (u Unit) taken() bool { return u.Spec.Allocation != nil || u.Report().Activity == api.Busy }
+
+// drain is the request to drain, unless it was for a pod before the present one.
+func (u Unit) drain() *api.Drain {
+	if d := u.Spec.Drain; d != nil && (u.Pod == nil || d.PodUID == u.Pod.UID) {
+		return d
+	}
+	return nil
+}

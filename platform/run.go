@@ -1,0 +1,77 @@
+// Package platform is `zaroz controller`. Every replica serves the HTTPS API, and the one that leads runs
+// the reconcilers. This package only wires the parts together:
+//
+//   - cluster mirrors the API server and writes to it
+//   - plan makes the decisions, as pure functions
+//   - endpoints, workload and allocation apply them
+//   - httpapi serves matchmakers
+package platform
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"zaroz.dev/zaroz/platform/allocation"
+	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/endpoints"
+	"zaroz.dev/zaroz/platform/httpapi"
+	"zaroz.dev/zaroz/platform/workload"
+)
+
+// Options are the controller's settings.
+type Options struct {
+	// Namespace is where Zaroz is installed.
+	Namespace string
+	// Identity tells this replica from the others, and should outlast a restart.
+	Identity string
+	// HealthAddress serves /healthz, /readyz and /metrics.
+	HealthAddress string
+	// APIAddress serves the HTTPS API.
+	APIAddress string
+	// APINames are host names or addresses for its certificate, beyond the Service's.
+	APINames []string
+	// CertificateFile, if set, keeps that certificate across a restart.
+	CertificateFile string
+}
+
+// Run works until ctx ends. Neither an outage nor a lost lease makes it return.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
+	klog.SetSlogLogger(slog.Default())
+
+	// The stores outlast the rest: a request that is cut short needs them to take its offer back.
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	c, err := cluster.New(watching, config, options.Namespace)
+	if err != nil {
+		return err
+	}
+	allocator := allocation.New(c)
+	server, err := httpapi.New(c, allocator)
+	if err != nil {
+		return err
+	}
+	identity := httpapi.NewIdentity(c, options.APINames, options.CertificateFile)
+	go c.Run(watching)
+	go identity.Run(watching)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, identity.Ready) })
+	group.Go(func() error { return server.Serve(ctx, options.APIAddress, identity) })
+	group.Go(func() error {
+		return c.Lead(ctx, options.Identity, func() []cluster.Loop {
+			return []cluster.Loop{
+				endpoints.Slices(c), endpoints.Relays(c),
+				workload.Pools(c), workload.Units(c),
+				allocator.Loop(), allocator.Releases(),
+			}
+		})
+	})
+	return group.Wait()
+}

@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+func claimName(template string, u *api.Unit) string { return template + "-" + u.Name }
+
+// claimLabels tie a claim to its unit. It has no owner, so no garbage collection can take a world with it.
+func claimLabels(u *api.Unit) labels.Set {
+	return labels.Set{api.WorkloadLabel: u.Spec.Workload, api.KeyLabel: u.Name}
+}
+
+// ensureClaims never hands a unit a claim that merely has the right name: a caller picks the key.
+func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) error {
+	for _, template := range w.Spec.VolumeClaimTemplates {
+		claim := &corev1.PersistentVolumeClaim{}
+		key := cluster.Key{Namespace: u.Namespace, Name: claimName(template.Name, u)}
+		err := r.Client.Get(ctx, key, claim)
+		if apierrors.IsNotFound(err) {
+			claim.ObjectMeta = metav1.ObjectMeta{
+				Namespace: key.Namespace, Name: key.Name,
+				Labels: labels.Merge(template.Labels, claimLabels(u)), Annotations: maps.Clone(template.Annotations),
+			}
+			claim.Spec = *template.Spec.DeepCopy()
+			err = r.Client.Create(ctx, claim)
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("create the volume claim %s: %w", key.Name, err)
+		case claim.DeletionTimestamp != nil:
+			return fmt.Errorf("the volume claim %s is still being deleted", key.Name)
+		case !claimLabels(u).AsSelector().Matches(labels.Set(claim.Labels)):
+			return fmt.Errorf("the volume claim %s is not this unit's: choose another key, or label the claim %s", key.Name, claimLabels(u))
+		}
+	}
+	return nil
+}
+
+func (r units) claimsOf(ctx context.Context, u *api.Unit) ([]corev1.PersistentVolumeClaim, error) {
+	var claims corev1.PersistentVolumeClaimList
+	if err := r.Client.List(ctx, &claims, client.InNamespace(u.Namespace), client.MatchingLabels(claimLabels(u))); err != nil {
+		return nil, fmt.Errorf("list volume claims: %w", err)
+	}
+	return claims.Items, nil
+}
+
+// deleteClaims deletes a deleted unit's volumes, if it was destroyed by key.
+func (r units) deleteClaims(ctx context.Context, u *api.Unit) error {
+	if u.Spec.Origin != api.OriginRequest {
+		return nil
+	}
+	claims, err := r.claimsOf(ctx, u)
+	if err != nil || len(claims) == 0 {
+		return err
+	}
+	if byKey, err := r.destroyedByKey(ctx, u); err != nil || !byKey {
+		return err
+	}
+	for _, claim := range claims {
+		if err := r.Client.Delete(ctx, &claim, client.Preconditions{UID: &claim.UID}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete the volume claim %s: %w", claim.Name, err)
+		}
+	}
+	return nil
+}
+
+// destroyedByKey is false for a Unit that goes because its Workload or its CRD does. It trusts no store.
+func (r units) destroyedByKey(ctx context.Context, u *api.Unit) (bool, error) {
+	w, err := r.Workloads.Fetch(ctx, cluster.WorkloadOf(u))
+	if err != nil || w == nil || w.DeletionTimestamp != nil || !metav1.IsControlledBy(u, w) {
+		return false, err
+	}
+	definition := &metav1.PartialObjectMetadata{}
+	definition.SetGroupVersionKind(cluster.DefinitionKind)
+	if err := r.Client.Get(ctx, cluster.Key{Name: "units." + api.GroupVersion.Group}, definition); err != nil {
+		return false, fmt.Errorf("get the Unit CRD: %w", err)
+	}
+	return definition.DeletionTimestamp == nil, nil
+}

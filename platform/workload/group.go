@@ -1,0 +1,87 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// groupName names the two objects that serve all of a Workload's pods: the budget that shields them, and the
+// headless Service that names them. The Workload owns neither, for they must last while its units drain.
+func groupName(workload string) string { return workload + "-units" }
+
+func groupKey(workload cluster.Key) cluster.Key {
+	return cluster.Key{Namespace: workload.Namespace, Name: groupName(workload.Name)}
+}
+
+func groupMeta(workload cluster.Key) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: workload.Namespace, Name: groupName(workload.Name),
+		Labels: map[string]string{api.WorkloadLabel: workload.Name, managedBy: api.SliceManager},
+	}
+}
+
+const managedBy = "app.kubernetes.io/managed-by"
+
+// budgetOf returns the Workload's budget, or nil.
+func budgetOf(c *cluster.Cluster, workload cluster.Key) *policyv1.PodDisruptionBudget {
+	if budget := c.Budgets.Get(groupKey(workload)); budget != nil && budget.Labels[managedBy] == api.SliceManager {
+		return budget
+	}
+	return nil
+}
+
+func ensureBudget(ctx context.Context, c *cluster.Cluster, workload cluster.Key) (*policyv1.PodDisruptionBudget, error) {
+	if budget := budgetOf(c, workload); budget != nil {
+		return budget, nil
+	}
+	budget, err := c.Budgets.Create(ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: groupMeta(workload),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{api.WorkloadLabel: workload.Name, api.ShieldLabel: "true"}},
+			// maxUnavailable: 0 would say it better, but needs pods whose owner can be scaled.
+			MinAvailable: new(intstr.FromInt32(math.MaxInt32)),
+		},
+	})
+	if apierrors.IsAlreadyExists(err) {
+		// The pool and a request unit that was applied with it may both get here.
+		if budget, _ := c.Budgets.Fetch(ctx, groupKey(workload)); budget != nil && budget.Labels[managedBy] == api.SliceManager {
+			return budget, nil
+		}
+	}
+	return budget, taken(err, "PodDisruptionBudget", groupName(workload.Name))
+}
+
+func ensureNames(ctx context.Context, c *cluster.Cluster, workload cluster.Key, budget *policyv1.PodDisruptionBudget) error {
+	if c.Services.Get(groupKey(workload)) != nil {
+		return nil
+	}
+	service := &corev1.Service{
+		ObjectMeta: groupMeta(workload),
+		Spec: corev1.ServiceSpec{
+			ClusterIP: corev1.ClusterIPNone, IPFamilyPolicy: new(corev1.IPFamilyPolicyPreferDualStack),
+			Selector: map[string]string{api.WorkloadLabel: workload.Name},
+			// A unit may need its name, or a neighbour's, before it is ready and while it drains.
+			PublishNotReadyAddresses: true,
+		},
+	}
+	anchor(service, budget)
+	_, err := c.Services.Create(ctx, service)
+	return taken(err, "Service", service.Name)
+}
+
+func taken(err error, kind, name string) error {
+	if apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("another %s is named %s: remove it, or choose another name", kind, name)
+	}
+	return err
+}

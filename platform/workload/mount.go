@@ -1,0 +1,59 @@
+package workload
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+const (
+	unitVolume = "zaroz"
+	unitPath   = "/zaroz"
+)
+
+// mountUnit gives the unit's container its directory. A template may also name the volume in any container,
+// or be pasted from a Deployment that has all of it: each such mount is completed, and none is doubled.
+func mountUnit(pod *corev1.Pod) {
+	spec := &pod.Spec
+	name := unitVolume
+	for _, v := range spec.Volumes {
+		if v.HostPath != nil && v.HostPath.Path == api.UnitsPath {
+			name = v.Name
+		}
+	}
+	setVolume(spec, name, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: api.UnitsPath, Type: new(corev1.HostPathDirectory)}})
+	mounts := func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == name })
+	}
+
+	i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == pod.Annotations[api.ContainerAnnotation] })
+	if i < 0 {
+		i = max(0, slices.IndexFunc(spec.Containers, mounts))
+	}
+	unit := &spec.Containers[i]
+	pod.Annotations[api.ContainerAnnotation] = unit.Name
+	if !mounts(*unit) {
+		unit.VolumeMounts = append(unit.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: unitPath})
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			if mounts(containers[i]) {
+				confine(&containers[i], name)
+			}
+		}
+	}
+}
+
+// confine holds a container's mounts of the volume to its own pod's directory.
+func confine(c *corev1.Container, volume string) {
+	for i, m := range c.VolumeMounts {
+		if m.Name == volume {
+			c.VolumeMounts[i].SubPath, c.VolumeMounts[i].SubPathExpr = "", "$(POD_UID)/zaroz"
+		}
+	}
+	uid := corev1.EnvVar{Name: "POD_UID", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
+	// It goes first, because other variables can only refer to earlier ones.
+	c.Env = slices.Insert(slices.DeleteFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == uid.Name }), 0, uid)
+}

@@ -1,0 +1,70 @@
+package workload
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"zaroz.dev/zaroz/api"
+)
+
+func podOf(t *testing.T, origin api.Origin, spec string) *corev1.Pod {
+	w := &api.Workload{ObjectMeta: metav1.ObjectMeta{Name: "arena"}}
+	require.NoError(t, yaml.Unmarshal([]byte(spec), &w.Spec))
+	require.NoError(t, w.Spec.Check())
+	before := w.DeepCopy()
+	pod := podFor(w, &api.Unit{
+		ObjectMeta: metav1.ObjectMeta{Name: "world", Labels: map[string]string{"role": "database"}},
+		Spec:       api.UnitSpec{Origin: origin},
+	})
+	require.Equal(t, before, w, "the Workload is the store's")
+	return pod
+}
+
+func TestPastedTemplateGivesTheSamePod(t *testing.T) {
+	plain := podOf(t, api.OriginPool, "template: {spec: {containers: [{name: server}]}}")
+	pasted := podOf(t, api.OriginPool, `
+template:
+  spec:
+    readinessGates: [{conditionType: zaroz.dev/ready}]
+    containers:
+    - name: server
+      env: [{name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}]
+      volumeMounts: [{name: zaroz, mountPath: /zaroz, subPathExpr: $(POD_UID)/zaroz}]
+    volumes: [{name: zaroz, hostPath: {path: /run/zaroz/units, type: Directory}}]`)
+	assert.Equal(t, plain.Spec, pasted.Spec)
+	assert.Len(t, plain.Spec.ReadinessGates, 1)
+	assert.NotContains(t, plain.Labels, "role")
+}
+
+func TestWhichContainerIsTheUnit(t *testing.T) {
+	const containers = "spec: {containers: [{name: proxy}, {name: steer, volumeMounts: [{name: zaroz, mountPath: /z}]}, {name: server}]}"
+	pod := podOf(t, api.OriginPool, "template: {"+containers+"}")
+	assert.Equal(t, "steer", pod.Annotations[api.ContainerAnnotation])
+	assert.Empty(t, pod.Spec.Containers[0].VolumeMounts)
+
+	pod = podOf(t, api.OriginPool, "template: {metadata: {annotations: {zaroz.dev/container: server}}, "+containers+"}")
+	for i, path := range map[int]string{1: "/z", 2: "/zaroz"} {
+		assert.Equal(t, []corev1.VolumeMount{{Name: "zaroz", MountPath: path, SubPathExpr: "$(POD_UID)/zaroz"}}, pod.Spec.Containers[i].VolumeMounts)
+	}
+}
+
+func TestOnlyRequestUnitsGetClaims(t *testing.T) {
+	const spec = "{volumeClaimTemplates: [{metadata: {name: save}}], template: {spec: {containers: [{name: server}]}}}"
+	assert.Equal(t, "save-world", podOf(t, api.OriginRequest, spec).Spec.Volumes[0].PersistentVolumeClaim.ClaimName)
+	assert.NotNil(t, podOf(t, api.OriginPool, spec).Spec.Volumes[0].EmptyDir)
+}
+
+func TestPodsOutlastASilentNodeForTheDrainTimeout(t *testing.T) {
+	pod := podOf(t, api.OriginPool, `{drainTimeout: 2h, template: {spec: {containers: [{name: server}],
+  tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5}]}}}`)
+	seconds := map[string]int64{}
+	for _, toleration := range pod.Spec.Tolerations {
+		seconds[toleration.Key] += *toleration.TolerationSeconds
+	}
+	assert.Equal(t, map[string]int64{corev1.TaintNodeNotReady: 5, corev1.TaintNodeUnreachable: 7200}, seconds)
+}

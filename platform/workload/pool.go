@@ -1,0 +1,146 @@
+// Package workload applies the plans for Workloads and Units: it keeps pools, and gives each of their units
+// a pod, a name, volumes and a shield.
+package workload
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+const (
+	// batch keeps a busy pool from being counted, and its status written, for each signal.
+	batch = 250 * time.Millisecond
+	// mostStarts bounds one round, so that a mistyped size can be put right before it is reached.
+	mostStarts = 100
+	writers    = 8
+)
+
+type pools struct {
+	*cluster.Cluster
+	// counted holds the Workloads whose Units are all in the store. That is not known of one that an earlier
+	// leader kept, or after a create whose answer was lost, and starting units then would overshoot.
+	counted sync.Map
+	// refused holds a refusal for each Workload whose last create of a Unit met one.
+	refused sync.Map
+}
+
+type refusal struct {
+	message    string
+	generation int64
+	at         time.Time
+}
+
+// Pools returns the loop that keeps each Workload's pool. Make a new one for each term as leader.
+func Pools(c *cluster.Cluster) cluster.Loop {
+	r := &pools{Cluster: c}
+	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
+		cluster.On(c.Workloads, 0, cluster.Self),
+		cluster.On(c.Units, batch, cluster.WorkloadOf),
+		cluster.On(c.Pods, batch, cluster.Labelled),
+		cluster.On(c.Budgets, batch, cluster.Labelled),
+		cluster.On(c.Services, batch, cluster.Labelled),
+		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.WorkloadOf(u)} }),
+	}}
+}
+
+func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, error) {
+	w := r.Workloads.Get(key)
+	if w == nil || w.DeletionTimestamp != nil {
+		return 0, r.dissolve(ctx, key, w)
+	}
+	w, err := r.Workloads.Patch(ctx, w, func(w *api.Workload) { controllerutil.AddFinalizer(w, api.Finalizer) })
+	if err != nil {
+		return 0, err
+	}
+	budget, groupErr := ensureBudget(ctx, r.Cluster, key)
+	if groupErr == nil {
+		groupErr = ensureNames(ctx, r.Cluster, key, budget)
+	}
+	if groupErr != nil {
+		r.Warn(w, "FailedCreate", groupErr.Error())
+	}
+	if err := r.count(ctx, key); err != nil {
+		return 0, err
+	}
+
+	pool := plan.Keep(w, r.Views(cluster.ByWorkload, key), time.Now())
+	if last, ok := r.refused.Load(key); ok && pool.Start > 0 && last.(refusal).generation == w.Generation {
+		pool.Refused(last.(refusal).message, lookAgain-time.Since(last.(refusal).at))
+	}
+	// The status goes first: it holds the back-off, and its write fails if the spec has changed meanwhile.
+	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
+		return 0, err
+	}
+	return pool.After, errors.Join(r.apply(ctx, w, pool), groupErr)
+}
+
+func (r *pools) count(ctx context.Context, key cluster.Key) error {
+	if _, ok := r.counted.Load(key); ok {
+		return nil
+	}
+	if err := r.Units.Refresh(ctx, client.InNamespace(key.Namespace), client.MatchingLabels{api.WorkloadLabel: key.Name}); err != nil {
+		return err
+	}
+	r.counted.Store(key, nil)
+	return nil
+}
+
+func (r *pools) apply(ctx context.Context, w *api.Workload, pool plan.Pool) error {
+	var writes errgroup.Group
+	writes.SetLimit(writers)
+	for range min(pool.Start, mostStarts) {
+		writes.Go(func() error { return r.start(ctx, w) })
+	}
+	for _, d := range pool.Drains {
+		writes.Go(func() error {
+			_, err := r.Units.Patch(ctx, d.Unit, func(u *api.Unit) { u.Spec.Drain = d.Drain })
+			return err
+		})
+	}
+	for _, u := range pool.Remove {
+		writes.Go(func() error {
+			// The next round must not take it for a member, and remove another.
+			err := r.Units.Delete(ctx, u)
+			_, fetchErr := r.Units.Fetch(ctx, cluster.KeyOf(u))
+			return errors.Join(err, fetchErr)
+		})
+	}
+	return writes.Wait()
+}
+
+func (r *pools) start(ctx context.Context, w *api.Workload) error {
+	u := &api.Unit{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, GenerateName: w.Name + "-", Labels: poolLabels(w)},
+		Spec:       api.UnitSpec{Origin: api.OriginPool, Workload: w.Name},
+	}
+	plan.Adopt(u, w)
+	_, err := r.Units.Create(ctx, u)
+	if err == nil {
+		r.refused.Delete(cluster.KeyOf(w))
+		return nil
+	}
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+		r.refused.Store(cluster.KeyOf(w), refusal{err.Error(), w.Generation, time.Now()})
+	}
+	r.counted.Delete(cluster.KeyOf(w))
+	r.Warn(w, "FailedCreate", err.Error())
+	return err
+}
+
+// poolLabels are those of a pool Unit that runs the present template.
+func poolLabels(w *api.Workload) map[string]string {
+	return labels.Merge(w.Spec.Template.Labels, labels.Set{api.WorkloadLabel: w.Name})
+}

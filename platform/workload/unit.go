@@ -1,0 +1,111 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+// lookAgain is for what no watch would tell: a refusal that is lifted, or an unwatched pod that ends.
+const lookAgain = 5 * time.Second
+
+type units struct{ *cluster.Cluster }
+
+// Units returns the loop that takes each unit through its life.
+func Units(c *cluster.Cluster) cluster.Loop {
+	return cluster.Loop{Name: "unit", Reconcile: units{c}.reconcile, Triggers: []cluster.Trigger{
+		cluster.On(c.Units, 0, cluster.Self),
+		cluster.On(c.Pods, 0, cluster.Self),
+		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.KeyOf(u)} }),
+		cluster.Fan(c.Workloads, func(old, now *api.Workload) []cluster.Key {
+			if now == nil || old != nil && old.Generation == now.Generation && old.UID == now.UID {
+				return nil
+			}
+			return cluster.Keys(c.Units.By(cluster.ByWorkload, cluster.KeyOf(now)))
+		}),
+	}}
+}
+
+func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, error) {
+	if err := r.deleteOrphan(ctx, key); err != nil {
+		return 0, err
+	}
+	unit := r.Units.Get(key)
+	if unit == nil {
+		return 0, nil
+	}
+	pod, err := r.podOf(ctx, unit)
+	if err != nil {
+		return 0, err
+	}
+	var w *api.Workload
+	managed := unit.Spec.Origin != api.OriginPod
+	if managed {
+		if w, err = r.Workloads.Find(ctx, cluster.WorkloadOf(unit)); err != nil {
+			return 0, err
+		}
+		if unit, err = r.Units.Patch(ctx, unit, func(u *api.Unit) { plan.Adopt(u, w) }); err != nil {
+			return 0, err
+		}
+	}
+
+	u := r.ViewWith(unit, pod)
+	step := plan.Next(u, w, time.Now())
+	if step.Action == plan.Edit {
+		// The write is a trigger, so the next step follows.
+		_, err := r.Units.Patch(ctx, unit, func(u *api.Unit) {
+			if u.Spec = step.Spec; u.Spec.Origin == api.OriginPool {
+				// Nobody applies a pool's Unit, and this stops the API server from tracking who wrote each
+				// field, which is much of the cost of every later write.
+				u.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+			}
+		})
+		return 0, err
+	}
+	if step.Action == plan.StartPod {
+		return r.start(ctx, unit, w)
+	}
+	phase, message := plan.Phase(u)
+	if u.Unit, err = r.setPhase(ctx, unit, phase, message); err != nil {
+		return 0, err
+	}
+	switch {
+	case step.Action == plan.DeletePod:
+		return 0, r.Pods.Delete(ctx, u.Pod)
+	case step.Action == plan.Destroy:
+		return 0, r.destroyIdle(ctx, u)
+	case step.Action == plan.Finalize:
+		return 0, r.finalize(ctx, u.Unit)
+	case managed:
+		return step.After, r.upkeep(ctx, u, w)
+	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
+		return lookAgain, nil
+	}
+	return step.After, nil
+}
+
+// podOf asks the API server for a pod that is not in the store, if anything hangs on it.
+func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
+	key := cluster.KeyOf(u)
+	if u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.Status.Reason != api.ReasonNotRunning {
+		return r.Pods.Get(key), nil
+	}
+	if pod := r.Pods.Get(key); plan.Owns(u, pod) {
+		return pod, nil
+	}
+	return r.Pods.Fetch(ctx, key)
+}
+
+func (r units) setPhase(ctx context.Context, u *api.Unit, phase api.Phase, message string) (*api.Unit, error) {
+	written, err := r.Units.PatchStatus(ctx, u, func(u *api.Unit) { u.Status.Phase, u.Status.Message = phase, message })
+	if err == nil && phase == api.PhaseFailed && u.Status.Phase != phase && message != "" {
+		r.Warn(u, "Failed", message)
+	}
+	return written, err
+}
