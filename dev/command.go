@@ -1,0 +1,76 @@
+package dev
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"zaroz.dev/zaroz/suggest"
+)
+
+// Help describes the commands that Run reads.
+const Help = `commands:
+  allocate [JSON | @FILE]  allocate the unit once it is free, with this user data
+  release                  end the allocation, or withdraw one that is waiting
+  drain REASON             give the drain notice: stop, destroy, replace or scale_down
+  label KEY=VALUE | KEY-   set or remove labels
+  reset                    forget signals, allocation and drain, to run the program again
+  help                     show this`
+
+var (
+	verbs        = []string{"allocate", "release", "drain", "label", "reset", "help"}
+	drainReasons = []string{"stop", "destroy", "replace", "scale_down"}
+)
+
+// command is one checked line of input.
+type command struct {
+	verb     string
+	userData json.RawMessage
+	reason   string
+	labels   labelEdits
+}
+
+// splitVerb needs no blank after the verb, so that allocate{} works.
+func splitVerb(line string) (verb, rest string) {
+	line = strings.TrimSpace(line)
+	if end := strings.IndexFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '{' || r == '[' }); end > 0 {
+		return strings.ToLower(line[:end]), strings.TrimSpace(line[end:])
+	}
+	return strings.ToLower(line), ""
+}
+
+func parseCommand(line string) (c command, err error) {
+	var rest string
+	switch c.verb, rest = splitVerb(line); c.verb {
+	case "allocate":
+		c.userData, err = parseUserData(rest)
+	case "drain":
+		c.reason = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(unquote(rest, `"'`)))
+		if rest == "" {
+			err = fmt.Errorf("give a reason (one of: %s)", strings.Join(drainReasons, ", "))
+		} else if !slices.Contains(drainReasons, c.reason) {
+			err = suggest.Unknown("reason", rest, drainReasons)
+		}
+	case "label":
+		if c.labels, err = parseLabels(rest); err == nil && len(c.labels) == 0 {
+			err = errors.New("give key=value, or key- to remove a label")
+		}
+	case "release", "reset":
+		if rest != "" {
+			err = errors.New("it takes no argument")
+		}
+	case "help":
+	default:
+		if c.verb[0] == '{' || c.verb[0] == '[' || c.verb[0] == '"' {
+			return c, errors.New("JSON is not a command: did you mean allocate JSON?")
+		}
+		return c, suggest.Unknown("command", c.verb, verbs)
+	}
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", c.verb, err)
+	}
+	return c, nil
+}

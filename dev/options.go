@@ -1,0 +1,111 @@
+// Package dev is local mode: it plays the platform for one program on a
+// developer's machine, through the same unit directory that the agent serves.
+package dev
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// Options holds what the user typed, and where to talk to them.
+type Options struct {
+	// Command is the program to run. Without one, the directory is only served.
+	Command []string
+	// Dir becomes ZAROZ_DIR. The default is a temporary directory.
+	Dir string
+	// UserData is JSON, or @ and the name of a file that holds it.
+	UserData string
+	// Labels are key=value.
+	Labels []string
+	// Readiness is "signal" or "pod".
+	Readiness string
+
+	// Input gives commands.
+	Input io.Reader
+	// Typed says that a person is at Input. Their commands run at once, whereas
+	// a script's keep their order and go at a pace that the program can follow.
+	Typed bool
+	// Stdout and Stderr are the program's. Our own lines go to Stderr.
+	Stdout, Stderr io.Writer
+}
+
+func parseReadiness(text string) (needsReady bool, err error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "signal":
+		return true, nil
+	case "pod":
+		return false, nil
+	}
+	return false, suggest.Unknown("readiness", text, []string{"signal", "pod"})
+}
+
+func parseUserData(text string) (json.RawMessage, error) {
+	// Quotes typed out of shell habit arrive here, as do those that cmd.exe leaves.
+	text = unquote(strings.TrimSpace(text), "'")
+	name, isFile := strings.CutPrefix(text, "@")
+	if !isFile {
+		return unitdir.ParseUserData([]byte(text))
+	}
+	saved, err := os.ReadFile(unquote(name, `"'`))
+	if err != nil {
+		return nil, fmt.Errorf("read user data: %w", err)
+	}
+	data, err := unitdir.ParseUserData(saved)
+	if err == nil && data == nil {
+		return nil, fmt.Errorf("user data: %s is empty", name)
+	}
+	return data, err
+}
+
+func unquote(text, quotes string) string {
+	if n := len(text); n >= 2 && text[0] == text[n-1] && strings.Contains(quotes, text[:1]) {
+		return text[1 : n-1]
+	}
+	return text
+}
+
+// labelEdits holds new values, and nil for the labels to remove.
+type labelEdits map[string]*string
+
+// parseLabels reads key=value and key-, as kubectl label does, and refuses what a cluster would.
+func parseLabels(text string) (labelEdits, error) {
+	edits := labelEdits{}
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " ")
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, " = ", "=")) {
+		key, value, set := strings.Cut(unquote(word, `"'`), "=")
+		key, remove := strings.CutSuffix(key, "-")
+		value = unquote(value, `"'`)
+		switch {
+		case set == remove:
+			return nil, fmt.Errorf("bad label %.64q: write key=value, or key- to remove it", word)
+		case len(content.IsLabelKey(key)) > 0 || len(content.IsLabelValue(value)) > 0:
+			return nil, fmt.Errorf("bad label %.64q: Kubernetes takes up to 63 letters, digits, '-', '_' and '.' "+
+				"on each side of the =, with a letter or digit at each end", word)
+		case set:
+			edits[key] = &value
+		default:
+			edits[key] = nil
+		}
+	}
+	return edits, nil
+}
+
+func (e labelEdits) applyTo(old map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, old)
+	for key, value := range e {
+		if delete(labels, key); value != nil {
+			labels[key] = *value
+		}
+	}
+	return labels
+}

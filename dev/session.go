@@ -1,0 +1,84 @@
+package dev
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// shutdownGrace is how long a program that has said shutdown may take to end
+	// by itself, and killGrace how long after SIGTERM, as in a pod.
+	shutdownGrace = time.Second
+	killGrace     = 30 * time.Second
+	// maxQueued commands are read ahead.
+	maxQueued = 1000
+)
+
+// session is the state of one run.
+type session struct {
+	queue
+	program    *program // nil if the directory is only served
+	exited     <-chan int
+	interrupts <-chan os.Signal
+	lines      chan string
+
+	interrupted     bool
+	terminate, kill <-chan time.Time // set once the program has said shutdown
+}
+
+func (s *session) loop() int {
+	for {
+		var due <-chan time.Time
+		if wait := s.advance(); wait > 0 {
+			due = time.After(wait)
+		}
+		lines := s.lines
+		if len(s.commands) >= maxQueued {
+			lines = nil
+		}
+		select {
+		case <-due:
+		case text := <-lines:
+			s.add(text)
+		case <-s.unit.changed:
+			if s.program != nil && s.terminate == nil && s.unit.state().Shutdown {
+				s.terminate, s.kill = time.After(shutdownGrace), time.After(shutdownGrace+killGrace)
+			}
+		case <-s.terminate:
+			s.program.signal(syscall.SIGTERM)
+		case <-s.kill:
+			s.program.signal(syscall.SIGKILL)
+		case interrupt := <-s.interrupts:
+			if s.program == nil {
+				return 0
+			}
+			s.passOn(interrupt.(syscall.Signal))
+		case code := <-s.exited:
+			return s.finish(code)
+		}
+	}
+}
+
+func (s *session) passOn(interrupt syscall.Signal) {
+	if s.interrupted {
+		s.program.signal(syscall.SIGKILL)
+		return
+	}
+	s.interrupted = true
+	s.program.signal(interrupt)
+	s.unit.console.printf("passed the signal on to the program; another one kills it")
+}
+
+func (s *session) finish(code int) int {
+	s.unit.dir.Flush()
+	if len(s.commands) > 0 {
+		s.unit.console.printf("commands that never ran: %d, from %s on", len(s.commands), s.commands[0].verb)
+	}
+	if s.unit.state().Shutdown {
+		s.unit.console.printf("the program has ended after shutdown, which counts as exit code 0")
+		return 0
+	}
+	s.unit.console.printf("the program exited with code %d", code)
+	return code
+}

@@ -1,0 +1,171 @@
+package dev
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// unit is the platform's side of the one local unit. Its methods are for the
+// main loop alone, except for hear.
+type unit struct {
+	console    *console
+	watcher    *unitdir.Watcher
+	path       string
+	needsReady bool
+	userData   json.RawMessage // shown unless an allocation brings its own
+	changed    chan struct{}
+
+	dir        *unitdir.Dir
+	generation int64
+
+	mu      sync.Mutex
+	signals unitdir.Signals
+	view    unitdir.View // written by the main loop alone
+}
+
+func newUnit(o Options, c *console) (*unit, error) {
+	needsReady, err := parseReadiness(o.Readiness)
+	if err != nil {
+		return nil, fmt.Errorf("--readiness: %w", err)
+	}
+	userData, err := parseUserData(o.UserData)
+	if err != nil {
+		return nil, fmt.Errorf("--user-data: %w", err)
+	}
+	labels, err := parseLabels(strings.Join(o.Labels, " "))
+	if err != nil {
+		return nil, fmt.Errorf("--label: %w", err)
+	}
+	return &unit{
+		console: c, needsReady: needsReady, userData: userData, changed: make(chan struct{}, 1),
+		view: unitdir.View{Unit: unitdir.Unit{Key: "dev", Origin: "pod", Labels: labels.applyTo(nil)}},
+	}, nil
+}
+
+// open serves the directory as that of a fresh unit.
+func (u *unit) open() error {
+	u.signals, u.view = unitdir.Signals{}, unitdir.View{Unit: u.view.Unit, UserData: u.userData}
+	u.console.printf("ZAROZ_DIR=%s", u.path)
+	u.tell("started")
+	began := time.Now()
+	dir, err := u.watcher.Open(unitdir.Config{Root: u.path, Flat: true, View: u.view, Apply: u.hear, Log: slog.New(u.console)})
+	if err != nil {
+		return err
+	}
+	u.dir = dir
+	return dir.Reset(began)
+}
+
+func (u *unit) close() error {
+	if u.dir == nil {
+		return nil
+	}
+	return u.dir.Close()
+}
+
+func (u *unit) hear(s unitdir.Signals) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	name := heard(u.signals, s)
+	if u.signals = s; name != "" {
+		u.tell("signal " + name)
+	}
+	select {
+	case u.changed <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// tell prints an event and where it leaves the unit.
+func (u *unit) tell(event string) {
+	if why := u.signals.OutOfSet(u.view, u.needsReady); why != "" {
+		u.console.printf("%s; out of the set: %s", event, explanations[why])
+	} else {
+		u.console.printf("%s; in the set", event)
+	}
+}
+
+func (u *unit) state() unitdir.Signals {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.signals
+}
+
+func (u *unit) notFree() unitdir.Reason { return u.state().NotFree(u.view, u.needsReady) }
+
+// show changes what the program is told. The caller holds u.mu, so that the
+// event is printed before the signals that answer it.
+func (u *unit) show(event string, edit func(*unitdir.View)) error {
+	edit(&u.view)
+	u.tell(event)
+	return u.dir.Show(u.view)
+}
+
+func (u *unit) change(event string, edit func(*unitdir.View)) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.show(event, edit)
+}
+
+// allocate reports false if the unit turns out not to be free.
+func (u *unit) allocate(userData json.RawMessage) (bool, error) {
+	now := time.Now()
+	if u.dir.Flush(); u.notFree() != "" {
+		return false, nil
+	}
+	if err := u.dir.ClearActivity(now); err != nil {
+		return false, err
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.signals.NotFree(u.view, u.needsReady) != "" {
+		return false, nil
+	}
+	u.generation++
+	id := fmt.Sprintf("dev-%d", u.generation)
+	return true, u.show("allocated as "+id, func(v *unitdir.View) {
+		v.Allocation = &unitdir.Allocation{ID: id, AllocatedAt: now.Truncate(time.Second), Generation: u.generation}
+		if userData != nil {
+			v.UserData = userData
+		}
+	})
+}
+
+func (u *unit) release() error {
+	if u.view.Allocation == nil {
+		return errors.New("the unit is not allocated")
+	}
+	return u.change("released", func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
+}
+
+func (u *unit) drain(reason string) error {
+	if u.view.Drain != "" {
+		return fmt.Errorf("the unit is draining already, and the first reason (%s) stands", u.view.Drain)
+	}
+	return u.change("drain "+reason, func(v *unitdir.View) { v.Drain = reason })
+}
+
+func (u *unit) label(edits labelEdits) error {
+	labels := edits.applyTo(u.view.Unit.Labels)
+	text, err := json.Marshal(labels)
+	if err != nil {
+		return err
+	}
+	return u.change("labels "+string(text), func(v *unitdir.View) { v.Unit.Labels = labels })
+}
+
+func (u *unit) reset() error {
+	u.dir.Flush()
+	if err := u.close(); err != nil {
+		return err
+	}
+	return u.open()
+}
