@@ -1,0 +1,112 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/suggest"
+)
+
+// Explain reports on a workload, a unit or pod, or with no name on the whole namespace. The name of a
+// Service, Deployment, StatefulSet or Job stands for its workload. Where a workload and a unit share a
+// name, unit/NAME picks the unit. The error for an unknown name has the nearest one.
+func (f *Facts) Explain(question string) (*Report, error) {
+	kind, name, err := parseQuestion(question)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Namespace: f.Namespace.Name, Findings: []Finding{}}
+	members := f.members()
+	unit := find(members, func(m *member) bool { return m.name == name })
+	maker := find(f.makers(), func(m *maker) bool { return m.name == name })
+	service := find(f.Services.Items, func(s *corev1.Service) bool { return s.Name == name && s.Labels[api.WorkloadLabel] != "" })
+	switch {
+	case name == "":
+		f.explainNamespace(r, members)
+	case kind != KindUnit && slices.Contains(f.workloadNames(), name):
+		f.explainWorkload(r, name, members)
+	case kind != KindWorkload && unit != nil:
+		f.explainUnit(r, unit)
+	case kind == "" && service != nil:
+		f.explainWorkload(r, service.Labels[api.WorkloadLabel], members)
+	case kind == "" && maker != nil && maker.workload() != "":
+		f.explainWorkload(r, maker.workload(), members)
+	case kind == "" && maker != nil:
+		r.Kind, r.Name = KindWorkload, name
+		f.explainMaker(r, maker)
+	default:
+		return nil, f.unknown(kind, name)
+	}
+	r.add("namespace/"+f.SystemNamespace, f.controllerFault())
+	if len(f.Unread) > 0 {
+		r.add("namespace/"+r.Namespace, note("Unread", "You may not read "+strings.Join(f.Unread, ", ")+", so causes there go unseen.", ""))
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return strings.Compare(string(b.Severity), string(a.Severity)) })
+	return r, nil
+}
+
+func parseQuestion(question string) (Kind, string, error) {
+	// No name in Kubernetes has a blank, but a label may have capitals.
+	prefix, name, hasKind := strings.Cut(strings.TrimSpace(question), "/")
+	if !hasKind {
+		return "", prefix, nil
+	}
+	switch strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(prefix), "."+api.GroupVersion.Group), "s") {
+	case "workload":
+		return KindWorkload, name, nil
+	case "unit", "pod":
+		return KindUnit, name, nil
+	}
+	return "", "", suggest.Unknown("kind", prefix, []string{"workload", "unit", "pod"})
+}
+
+// Names returns the workloads and units that there are to ask about.
+func (f *Facts) Names() []string { return slices.Concat(f.workloadNames(), f.unitNames()) }
+
+func (f *Facts) unitNames() (names []string) {
+	for _, m := range filter(f.members(), (*member).meantAsUnit) {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+func (f *Facts) unknown(kind Kind, name string) error {
+	what, names := "workload or unit", f.Names()
+	switch kind {
+	case KindWorkload:
+		what, names = "workload", f.workloadNames()
+	case KindUnit:
+		what, names = "unit", f.unitNames()
+	}
+	hint := "it has none; choose another with --namespace"
+	if len(names) > 0 {
+		hint = "did you mean " + suggest.Nearest(name, names) + "?"
+	}
+	return fmt.Errorf("no %s %.64q in namespace %s: %s", what, name, f.Namespace.Name, hint)
+}
+
+func (f *Facts) explainNamespace(r *Report, members []member) {
+	r.Kind, r.Name = KindNamespace, r.Namespace
+	for _, name := range f.workloadNames() {
+		var part Report
+		f.explainWorkload(&part, name, members)
+		r.Workloads = append(r.Workloads, part.Workloads...)
+		for _, found := range part.Findings {
+			for _, object := range found.Objects {
+				if found.Severity == Problem {
+					r.add(object, &Finding{Severity: Problem, Code: found.Code, Message: found.Message, Remedy: found.Remedy})
+				}
+			}
+		}
+	}
+	for _, m := range filter(members, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
+		f.addUnit(r, m, nil)
+	}
+	for _, m := range filter(f.makers(), func(m *maker) bool { return m.workload() == "" && m.empty && mountsUnits(&m.template.Spec) }) {
+		f.explainMaker(r, m)
+	}
+}

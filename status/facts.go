@@ -1,0 +1,137 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/suggest"
+)
+
+// Facts are a namespace's objects, and those around it that decide whether its units get players.
+type Facts struct {
+	Namespace corev1.Namespace
+
+	Workloads    api.WorkloadList
+	Units        api.UnitList
+	Allocations  api.AllocationList
+	Pods         corev1.PodList
+	Services     corev1.ServiceList
+	Deployments  appsv1.DeploymentList
+	StatefulSets appsv1.StatefulSetList
+	Jobs         batchv1.JobList
+	Warnings     corev1.EventList
+
+	Nodes corev1.NodeList
+	// SystemNamespace is where Zaroz is installed, and SystemPods are its pods.
+	SystemNamespace string
+	SystemPods      corev1.PodList
+
+	// Unread names what the user may not read. No conclusion is drawn from its absence.
+	Unread []string
+}
+
+// The entries of Facts.Unread that a diagnosis depends on.
+const (
+	unreadNodes  = "nodes"
+	unreadSystem = "the agents' pods"
+)
+
+// Gather reads the facts. It needs the right to list the namespace's pods, Services and Zaroz objects,
+// and does without the rest.
+func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace string) (*Facts, error) {
+	f := &Facts{SystemNamespace: systemNamespace}
+	var group errgroup.Group
+	var mu sync.Mutex
+	optional := func(what string, read func() error) {
+		group.Go(func() error {
+			err := read()
+			if !apierrors.IsForbidden(err) {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			f.Unread = append(f.Unread, what)
+			return nil
+		})
+	}
+	list := func(into client.ObjectList, options ...client.ListOption) func() error {
+		return func() error { return c.List(ctx, into, options...) }
+	}
+	here := client.InNamespace(namespace)
+	for _, into := range []client.ObjectList{&f.Workloads, &f.Units, &f.Allocations, &f.Pods, &f.Services} {
+		group.Go(list(into, here))
+	}
+	optional("the namespace", func() error {
+		err := c.Get(ctx, client.ObjectKey{Name: namespace}, &f.Namespace)
+		if apierrors.IsNotFound(err) {
+			return unknownNamespace(ctx, c, namespace)
+		}
+		return err
+	})
+	optional("Deployments", list(&f.Deployments, here))
+	optional("StatefulSets", list(&f.StatefulSets, here))
+	optional("Jobs", list(&f.Jobs, here))
+	optional("Events", list(&f.Warnings, here, client.MatchingFields{"type": corev1.EventTypeWarning}))
+	optional(unreadNodes, list(&f.Nodes))
+	optional(unreadSystem, list(&f.SystemPods, client.InNamespace(systemNamespace)))
+
+	switch err := group.Wait(); {
+	case meta.IsNoMatchError(err):
+		return nil, errors.New("this cluster has no Zaroz: install it with `make deploy IMAGE=...`, or choose another --context")
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("%w; ask for the role view in that namespace", err)
+	case err != nil:
+		return nil, fmt.Errorf("read the cluster: %w", err)
+	}
+	f.Namespace.Name = namespace
+	slices.Sort(f.Unread)
+	slices.SortStableFunc(f.Warnings.Items, func(a, b corev1.Event) int {
+		return cmp.Or(b.LastTimestamp.Compare(a.LastTimestamp.Time), b.EventTime.Compare(a.EventTime.Time))
+	})
+	return f, nil
+}
+
+func unknownNamespace(ctx context.Context, c client.Reader, name string) error {
+	var all corev1.NamespaceList
+	names := []string{"default"}
+	_ = c.List(ctx, &all) // only for the hint
+	for _, namespace := range all.Items {
+		names = append(names, namespace.Name)
+	}
+	return fmt.Errorf("no namespace %.64q: did you mean %s?", name, suggest.Nearest(name, names))
+}
+
+func (f *Facts) couldRead(what string) bool { return !slices.Contains(f.Unread, what) }
+
+// filter returns the items that pass.
+func filter[T any](items []T, pass func(*T) bool) (passed []*T) {
+	for i := range items {
+		if pass(&items[i]) {
+			passed = append(passed, &items[i])
+		}
+	}
+	return passed
+}
+
+// find returns the first item that passes, or nil.
+func find[T any](items []T, pass func(*T) bool) *T {
+	for i := range items {
+		if pass(&items[i]) {
+			return &items[i]
+		}
+	}
+	return nil
+}

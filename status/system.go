@@ -1,0 +1,49 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+func (f *Facts) nodeState(pod *corev1.Pod) plan.NodeState {
+	if pod.Spec.NodeName == "" || !f.couldRead(unreadNodes) {
+		return plan.Healthy
+	}
+	return plan.StateOf(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
+}
+
+// systemPods returns the pods of one part of Zaroz: on a node, or with none named, anywhere.
+func (f *Facts) systemPods(part, node string) []*corev1.Pod {
+	return filter(f.SystemPods.Items, func(p *corev1.Pod) bool {
+		return p.Labels[api.PartLabel] == part && (node == "" || p.Spec.NodeName == node)
+	})
+}
+
+func isReady(pod *corev1.Pod) bool { return api.Holds(pod, corev1.PodReady) }
+
+func (f *Facts) agentFault(node string) *Finding {
+	agents := f.systemPods(api.AgentName, node)
+	if node == "" || !f.couldRead(unreadSystem) || slices.ContainsFunc(agents, isReady) {
+		return nil
+	}
+	const effect = "so new units there cannot start, and signals are not heard"
+	if len(agents) == 0 {
+		return problem("NoAgent", fmt.Sprintf("There is no agent on node %s, %s.", node, effect),
+			fmt.Sprintf("Have the DaemonSet cover the node, or keep units off it. See: kubectl -n %s describe daemonset %s", f.SystemNamespace, api.AgentName))
+	}
+	return problem("AgentDown", fmt.Sprintf("The agent on node %s is not running, %s.", node, effect),
+		fmt.Sprintf("Its last words name the cause: kubectl -n %s describe pod %s", f.SystemNamespace, agents[0].Name))
+}
+
+func (f *Facts) controllerFault() *Finding {
+	if !f.couldRead(unreadSystem) || slices.ContainsFunc(f.systemPods(api.ControllerName, ""), isReady) {
+		return nil
+	}
+	return problem("NoController", "No controller is ready, so pools, allocations and EndpointSlices stand still.",
+		fmt.Sprintf("See: kubectl -n %s describe deployment %s. If Zaroz is installed elsewhere, pass --system-namespace.", f.SystemNamespace, api.ControllerName))
+}

@@ -1,0 +1,131 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+const inSet = "InSet"
+
+func (f *Facts) explainUnit(r *Report, m *member) {
+	r.Kind, r.Name = KindUnit, m.name
+	var services []*corev1.Service
+	if m.workload != "" {
+		services = f.addServices(r, m.workload, []*member{m})
+	}
+	ofServices := r.Findings
+	r.Findings = []Finding{}
+	f.addUnit(r, m, services)
+	r.Findings = append(r.Findings, ofServices...) // the unit's own cause comes first
+	if m.Pod == nil {
+		return
+	}
+	// Events outlive their causes, so they are only passed on.
+	for _, e := range filter(f.Warnings.Items, func(e *corev1.Event) bool {
+		return e.InvolvedObject.UID == m.Pod.UID && e.Source.Component == api.AgentName
+	}) {
+		r.add("unit/"+m.name, note("Event", sentence("Its agent reported "+e.Reason, e.Message), ""))
+	}
+}
+
+// addUnit adds a member and its findings to the report. services are those of its workload.
+func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
+	said := m.Report()
+	u := Unit{
+		Name: m.name, Workload: m.workload, State: inSet, Free: m.Free() && m.workload != "",
+		GettingPlayers: slices.ContainsFunc(services, m.getsPlayersFrom),
+		Activity:       said.Activity, PublicEndpoints: said.PublicEndpoints,
+	}
+	if a := said.Allocation; a != nil && a.State == api.Accepted {
+		u.Allocation = a.ID
+	}
+	object := "unit/" + m.name
+	var agent *Finding
+	if m.Pod != nil {
+		u.Node = m.Pod.Spec.NodeName
+		if mountsUnits(&m.Pod.Spec) && m.Node != plan.Silent {
+			agent = f.agentFault(u.Node)
+		}
+	}
+	// A unit stays in the set while its agent is away.
+	if !m.InSet() {
+		cause := f.whyOutOfSet(m, agent)
+		u.State = cause.Code
+		r.add(object, cause)
+	}
+	r.add(object, agent)
+	if m.workload == "" {
+		r.add(object, noLabel(slipUnless(len(said.PublicEndpoints) > 0)))
+	}
+	if m.Node == plan.Cordoned {
+		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units get no allocation.", u.Node), ""))
+	}
+	r.Units = append(r.Units, u)
+	return u
+}
+
+func slipUnless(meant bool) Severity {
+	if meant {
+		return Note
+	}
+	return Problem
+}
+
+// whyOutOfSet gives the first cause, in the order in which a unit comes to life.
+func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
+	if m.Pod == nil {
+		return f.whyNoPod(m)
+	}
+	said, node := m.Report(), m.Pod.Spec.NodeName
+	switch {
+	case !mountsUnits(&m.Pod.Spec):
+		return volumeFault(&m.Pod.Spec)
+	case node == "":
+		return problem("NotScheduled", sentence("Its pod has no node", condition(m.Pod, corev1.PodScheduled).Message),
+			"Add nodes, or loosen the pod's requests and constraints.")
+	case said.Shutdown:
+		return note(string(api.ReasonShutDown), "Its program said shutdown.", "")
+	case m.Pod.Status.Phase == corev1.PodSucceeded:
+		return note("Finished", "Its program exited with code 0.", "")
+	case m.Node == plan.Silent:
+		return problem("NodeSilent", fmt.Sprintf("Node %s is dead or cut off. Players who still reach it play on.", node),
+			"Bring it back, or if it is gone for good: kubectl delete node "+node)
+	case agent != nil:
+		return agent
+	case said.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
+		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(said.DrainReason, api.DrainDestroy)),
+			"It ends when its program exits, or else at the Workload's drainTimeout or the pod's grace period.")
+	case said.PodUID == "" && containerTrouble(m.Pod) == "":
+		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
+			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
+	case said.Reason == api.ReasonWaitingForReady:
+		return problem(string(said.Reason), "Its program runs, but has not said ready since its container started.",
+			"Once it has loaded, have it run: echo > /zaroz/signals/ready\n"+
+				"For a program that never will, set readiness: pod on the Workload, or remove the pod's readiness gate "+api.ReadyGate+".")
+	case said.Reason == api.ReasonPodNotReady:
+		return problem(string(said.Reason), sentence("Its pod is not ready", condition(m.Pod, corev1.ContainersReady).Message),
+			"A probe fails, or another container is down. The pod's Events say which: kubectl describe pod")
+	case said.Reason == api.ReasonNotAccepting:
+		return note(string(said.Reason), "Its program said accepting=false: it keeps its players, and gets no new ones.",
+			"Once it has room, have it run: echo true > /zaroz/signals/accepting")
+	}
+	return problem(string(api.ReasonNotRunning), sentence("Its program is not running", containerTrouble(m.Pod)),
+		"If that lasts, see the pod with kubectl describe, and its last run with kubectl logs --previous.")
+}
+
+func (f *Facts) whyNoPod(m *member) *Finding {
+	if !m.Spec.Stopped {
+		return cmp.Or(f.hostPathFault(), problem("NoPod", sentence("It has no pod", m.Status.Message), "See: kubectl describe workload "+m.workload))
+	}
+	const remedy = `To start it again: kubectl patch unit NAME --type merge -p '{"spec": {"stopped": false}}'`
+	if m.Status.Phase == api.PhaseFailed {
+		return problem(string(api.PhaseFailed), sentence("Its last run failed", m.Status.Message), remedy)
+	}
+	return note(string(api.PhaseStopped), "It is stopped, and keeps its key, user data and volumes.", remedy)
+}

@@ -1,0 +1,131 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/suggest"
+)
+
+// workloadNames returns each name that anything in the namespace gives a workload, in order.
+func (f *Facts) workloadNames() []string {
+	names := f.suppliedWorkloads()
+	for _, s := range f.Services.Items {
+		names = append(names, s.Labels[api.WorkloadLabel])
+	}
+	for _, a := range f.Allocations.Items {
+		names = append(names, a.Spec.Workload)
+	}
+	return distinct(names)
+}
+
+// suppliedWorkloads returns those that have units, or something that makes them.
+func (f *Facts) suppliedWorkloads() (names []string) {
+	for _, w := range f.Workloads.Items {
+		names = append(names, w.Name)
+	}
+	for _, u := range f.Units.Items {
+		names = append(names, u.Spec.Workload)
+	}
+	for _, pod := range f.Pods.Items {
+		names = append(names, pod.Labels[api.WorkloadLabel])
+	}
+	for _, m := range f.makers() {
+		names = append(names, m.workload())
+	}
+	return distinct(names)
+}
+
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+func (f *Facts) explainWorkload(r *Report, name string, all []member) {
+	r.Kind, r.Name = KindWorkload, name
+	object := "workload/" + name
+	members := filter(all, func(m *member) bool { return m.workload == name })
+	if w := find(f.Workloads.Items, func(w *api.Workload) bool { return w.Name == name }); w != nil {
+		if !slices.ContainsFunc(members, func(m *member) bool { return m.Pod != nil }) {
+			r.add(object, f.hostPathFault())
+		}
+		r.add(object, poolFault(w), headroomFault(w))
+	}
+	for _, m := range filter(f.makers(), func(m *maker) bool { return m.workload() == name }) {
+		f.explainMaker(r, m)
+	}
+	if supplied := f.suppliedWorkloads(); !slices.Contains(supplied, name) {
+		r.add(object, noUnits(name, supplied))
+		for _, m := range filter(all, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
+			r.add("unit/"+m.name, noLabel(Problem))
+		}
+	}
+
+	services := f.addServices(r, name, members)
+	sum := Workload{Name: name, Units: len(members)}
+	for _, m := range members {
+		u := f.addUnit(r, m, services)
+		sum.GettingPlayers += count(u.GettingPlayers)
+		sum.Free += count(u.Free)
+		sum.Allocated += count(u.Allocation != "")
+	}
+	for _, s := range services {
+		sum.Services = append(sum.Services, s.Name)
+	}
+	r.Workloads = []Workload{sum}
+	if len(services) > 0 && len(members) > 0 && sum.GettingPlayers == 0 {
+		r.add(object, problem("PlayersRefused", "No unit takes new players, so they are refused.",
+			"See each unit's reason. If all are full, add units."))
+	}
+	for _, a := range filter(f.Allocations.Items, func(a *api.Allocation) bool { return a.Spec.Workload == name }) {
+		r.Allocations = append(r.Allocations, Allocation{ID: a.ID(), Phase: a.Status.Phase, Unit: a.Status.Unit})
+		if a.Status.Phase != api.Allocated {
+			r.add("allocation/"+a.Name, problem("AllocationPending", sentence("It waits for a unit", a.Status.Message),
+				"Raise the Workload's spare or maxReplicas, or check the allocation's key and selector."))
+		}
+	}
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// poolFault passes on the controller's word about a pool that is not as it should be.
+func poolFault(w *api.Workload) *Finding {
+	if w.Status.ObservedGeneration < w.Generation {
+		return problem("NotObserved", "The controller has not acted on its present spec.", "That takes a moment after an edit. If it lasts, read the controller's log.")
+	}
+	if c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionAvailable); c != nil && c.Status != metav1.ConditionTrue {
+		return problem("PoolShort", sentence("The pool is short of ready units", c.Message), "See each unit's reason, and: kubectl describe workload "+w.Name)
+	}
+	if c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionReady); c != nil && c.Status != metav1.ConditionTrue {
+		return note("Replacing", sentence("Units are being replaced", c.Message), "")
+	}
+	return nil
+}
+
+func headroomFault(w *api.Workload) *Finding {
+	if !meta.IsStatusConditionFalse(w.Status.Conditions, api.ConditionHeadroom) {
+		return nil
+	}
+	if meta.FindStatusCondition(w.Status.Conditions, api.ConditionHeadroom).Reason == api.ReasonNeverFree {
+		return problem(api.ReasonNeverFree, "New units are full or busy from their start, so the pool has stopped growing.",
+			"Have the program say ready only when it can take players.")
+	}
+	return problem("AtMaxReplicas", "The pool is at maxReplicas, and cannot keep its spare units.", "Raise maxReplicas, or release allocations that are over.")
+}
+
+func noUnits(name string, supplied []string) *Finding {
+	remedy := fmt.Sprintf("Put the label %s: %s in the pod template, or create a Workload of that name.", api.WorkloadLabel, name)
+	if len(supplied) > 0 {
+		remedy += " Or did you mean " + suggest.Nearest(name, supplied) + "?"
+	}
+	return problem("NoUnits", "No pod and no Workload goes by this name.", remedy)
+}
