@@ -1,0 +1,9 @@
+//go:build !linux
+
+package main
+
+import "github.com/spf13/cobra"
+
+func bindDoctor(command *cobra.Command) {
+	command.RunE = func(*cobra.Command, []string) error { return errNoAgentPod }
+}

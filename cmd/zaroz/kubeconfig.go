@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/suggest"
+)
+
+var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")
+
+// kubeconfig finds a cluster as kubectl does, with kubectl's flags.
+type kubeconfig struct {
+	rules           *clientcmd.ClientConfigLoadingRules
+	overrides       clientcmd.ConfigOverrides
+	systemNamespace string
+}
+
+func bindKubeconfig(command *cobra.Command) *kubeconfig {
+	k := &kubeconfig{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	flags := command.Flags()
+	clientcmd.BindOverrideFlags(&k.overrides, flags, clientcmd.RecommendedConfigOverrideFlags(""))
+	// As in kubectl's help, the rare ones do not crowd out the command's own.
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"namespace", "context", "as", "request-timeout"}, flag.Name)
+	})
+	flags.Lookup("request-timeout").Usage = "how long to wait for one answer of the API server; 0 means 30s"
+	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig file; kubectl's other connection flags work too")
+	flags.StringVar(&k.systemNamespace, "system-namespace", "zaroz-system", "the namespace that Zaroz is installed in")
+	complete(command, "context", k.contexts)
+	return k
+}
+
+func (k *kubeconfig) contexts() []string {
+	config, err := k.rules.Load()
+	if err != nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(config.Contexts))
+}
+
+// connect returns a client, and the namespace that the flags or the context name.
+func (k *kubeconfig) connect() (client.Reader, string, error) {
+	if name, known := k.overrides.CurrentContext, k.contexts(); name != "" && len(known) > 0 && !slices.Contains(known, name) {
+		return nil, "", suggest.Unknown("context", name, known)
+	}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides)
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errNoCluster
+	} else if err != nil {
+		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, "", err
+	}
+	config.QPS, config.Timeout = -1, cmp.Or(config.Timeout, 30*time.Second)
+	// Every error is returned as well.
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	types := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(types), api.AddToScheme(types)); err != nil {
+		return nil, "", err
+	}
+	c, err := client.New(config, client.Options{Scheme: types})
+	return c, namespace, err
+}
+
+// complete has the shell offer a flag's values.
+func complete(command *cobra.Command, flag string, values func() []string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return values(), cobra.ShellCompDirectiveNoFileComp
+	}))
+}

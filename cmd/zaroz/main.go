@@ -1,0 +1,49 @@
+// Command zaroz is the node agent, the controller and the tools around them.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	if err := rootCommand(os.Stdout).Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "zaroz:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand(out io.Writer) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "zaroz",
+		Short:         "Let a program say that it is full, and have the kernel act on it at once",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetOut(out)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("On your machine:", devCommand(), statusCommand())
+	group("In the cluster:", append(nodeCommands(), controllerCommand(), doctorCommand())...)
+	root.AddCommand(versionCommand())
+	suggestCommands(root)
+	return root
+}
+
+// untilSignal returns a context that SIGINT and SIGTERM end.
+func untilSignal(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// execute runs a command line with no cluster in reach.
+func execute(t *testing.T, line string) (string, error) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	t.Setenv("NODE_NAME", "")
+	var out strings.Builder
+	root := rootCommand(&out)
+	root.SetArgs(append([]string{}, strings.Fields(line)...))
+	root.SetErr(&out)
+	err := root.Execute()
+	return out.String(), err
+}
+
+func TestAMistakeGetsOneLine(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "config")
+	require.NoError(t, os.WriteFile(config, []byte("contexts: [{name: staging}, {name: production}]"), 0o600))
+	for line, want := range map[string]string{
+		"statsu":           `unknown command "statsu": did you mean status?`,
+		"statsu --watch":   "did you mean status?",
+		"help vresion":     "did you mean version?",
+		"completion bsah":  "did you mean bash?",
+		"status --wacth":   "did you mean --watch?",
+		"status -o jsno":   "did you mean json?",
+		"status a b":       "give one name",
+		"status":           "set KUBECONFIG",
+		"doctor":           "from the agent's pod",
+		"version --cleint": "did you mean --client?",
+
+		"status --context stagign --kubeconfig " + config: "did you mean staging?",
+	} {
+		out, err := execute(t, line)
+		require.ErrorContains(t, err, want, line)
+		assert.NotContains(t, err.Error(), "\n", line)
+		assert.Empty(t, out, line)
+	}
+}
+
+func TestHabitsOfKubectl(t *testing.T) {
+	for line, want := range map[string]string{
+		"":                             "On your machine:",
+		"help status":                  "--namespace",
+		"-n games status --help":       "Examples:",
+		"version":                      "Client Version: ",
+		"version --client -o JSON":     `"clientVersion": `,
+		"version --client -oyaml":      "clientVersion: ",
+		"completion bash":              "__start_zaroz",
+		"completion zsh":               "#compdef zaroz",
+		"__complete sta":               "status\t",
+		"__complete status --output j": "json\n",
+	} {
+		out, err := execute(t, line)
+		require.NoError(t, err, line)
+		assert.Contains(t, out, want, line)
+	}
+}
