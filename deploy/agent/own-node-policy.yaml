@@ -1,0 +1,57 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-agent-own-node
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [units, units/status]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+  matchConditions:
+  - name: agent
+    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+  variables:
+  - name: node
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]
+  - name: pod
+    expression: request.resource.resource == 'pods'
+  - name: status
+    expression: request.?subResource.orValue('') == 'status'
+  - name: before
+    expression: "oldObject == null ? dyn(object) : dyn(oldObject)"
+  - name: after
+    expression: "object == null ? dyn(oldObject) : dyn(object)"
+  validations:
+  - expression: >-
+      [variables.before, variables.after].all(o,
+        (variables.pod ? o.spec.?nodeName : o.spec.?node).orValue('') == variables.node)
+    messageExpression: "'an agent may write only the pods and Units of its own node, which is ' + variables.node"
+    reason: Forbidden
+  - expression: >-
+      !variables.pod || variables.before.metadata.?labels == variables.after.metadata.?labels
+    message: an agent may not change a pod's labels
+    reason: Forbidden
+  - expression: >-
+      request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed']
+    message: an agent may delete only a pod that has finished
+    reason: Forbidden
+  - expression: >-
+      variables.pod || variables.status || variables.after.spec.origin == 'pod' &&
+      ['allocation', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
+        variables.after.spec[?field] == (oldObject == null ? optional.none() : variables.before.spec[?field]))
+    message: an agent may only create a Unit of origin pod, and keep its labels and workload
+    reason: Forbidden
+  - expression: >-
+      variables.pod || variables.before.?status.?phase == variables.after.?status.?phase
+    message: a Unit's phase is the controller's to write
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-agent-own-node
+spec:
+  policyName: zaroz-agent-own-node
+  validationActions: [Deny]

@@ -1,0 +1,29 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: zaroz-agent
+  namespace: zaroz-system
+---
+# RBAC cannot say "of its own node". own-node-policy.yaml adds that to every write of a pod or a Unit.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: zaroz-agent
+rules:
+- {apiGroups: [""], resources: [pods, services, nodes], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+- {apiGroups: [zaroz.dev], resources: [units], verbs: [list, watch, create, patch]}
+- {apiGroups: [zaroz.dev], resources: [units/status], verbs: [patch]}
+# The readiness gate, and the end of a pod that said shutdown.
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {nonResourceURLs: [/livez], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: zaroz-agent
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: zaroz-agent}
+subjects:
+- {kind: ServiceAccount, name: zaroz-agent, namespace: zaroz-system}

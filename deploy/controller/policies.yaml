@@ -1,0 +1,98 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-service-selector
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE]}
+    objectSelector:
+      matchExpressions: [{key: zaroz.dev/workload, operator: Exists}]
+  # The selector above also matches the update that removes the label, and finalizers must stay removable.
+  matchConditions:
+  - name: labelled
+    expression: "'zaroz.dev/workload' in object.metadata.?labels.orValue({}) && !has(object.metadata.deletionTimestamp)"
+  validations:
+  - expression: "size(object.spec.?selector.orValue({})) == 0 || object.spec.?clusterIP.orValue('') == 'None'"
+    message: >-
+      remove spec.selector: the label zaroz.dev/workload already chooses this Service's units,
+      and with a selector Kubernetes would send players to full ones too
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-service-selector
+spec:
+  policyName: zaroz-service-selector
+  validationActions: [Deny]
+---
+# These rules walk the template's lists, which have no bound, so the CRD's own budget cannot hold them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-workload-template
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: edited
+    expression: "oldObject == null || object.spec != oldObject.spec"
+  variables:
+  - name: pod
+    expression: object.spec.template.spec
+  - name: unknown
+    expression: >-
+      object.spec.?publicPorts.orValue([]).filter(name,
+      !variables.pod.containers.exists(c, c.?ports.orValue([]).exists(p, p.?name.orValue('') == name)))
+  - name: container
+    expression: "object.spec.template.?metadata.?annotations[?'zaroz.dev/container'].orValue('')"
+  validations:
+  - expression: size(variables.unknown) == 0
+    messageExpression: "'spec.publicPorts: no container port in the template is named ' + variables.unknown[0]"
+  - expression: "variables.container == '' || variables.pod.containers.exists(c, c.name == variables.container)"
+    messageExpression: "'spec.template.metadata.annotations[zaroz.dev/container]: no container is named ' + variables.container"
+  - expression: "variables.pod.containers.all(c, c.?image.orValue('') != '')"
+    message: "spec.template.spec.containers: each needs an image"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-workload-template
+spec:
+  policyName: zaroz-workload-template
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-controller-nodes
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
+  matchConditions:
+  - name: controller
+    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-controller'
+  variables:
+  - name: shields
+    expression: "['zaroz.dev/shields', 'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt']"
+  - name: now
+    expression: object.metadata.?annotations.orValue({})
+  - name: old
+    expression: oldObject.metadata.?annotations.orValue({})
+  validations:
+  - expression: >-
+      object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels &&
+      object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+      variables.now.all(k, k in variables.shields || variables.old[?k] == variables.now[?k]) &&
+      variables.old.all(k, k in variables.shields || k in variables.now)
+    message: the controller may change only the annotations that shield a node from autoscalers
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-controller-nodes
+spec:
+  policyName: zaroz-controller-nodes
+  validationActions: [Deny]

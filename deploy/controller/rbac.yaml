@@ -1,0 +1,87 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: zaroz-controller
+  namespace: zaroz-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: zaroz-controller
+rules:
+- apiGroups: [zaroz.dev]
+  resources: [workloads]
+  verbs: [get, list, watch, patch]
+- apiGroups: [zaroz.dev]
+  resources: [units, allocations]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [zaroz.dev]
+  resources: [workloads/status, units/status, allocations/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get, list, create, delete]
+# It creates the headless Service behind private names, and edits none.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch, create]
+# The admission policy zaroz-controller-nodes holds this to the annotations for autoscalers.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch, patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list, watch, create, patch, delete]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, watch, create, delete]
+# To tell a Unit that is destroyed by key from one that goes with its CRD, whose volumes are kept.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [units.zaroz.dev]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: zaroz-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: zaroz-controller}
+subjects:
+- {kind: ServiceAccount, name: zaroz-controller, namespace: zaroz-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: zaroz-controller
+  namespace: zaroz-system
+rules:
+# RBAC cannot limit create by name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [secrets, configmaps]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [zaroz-controller]
+  verbs: [get, update]
+- apiGroups: [""]
+  resources: [secrets, configmaps]
+  resourceNames: [zaroz-api-ca]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: zaroz-controller
+  namespace: zaroz-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: zaroz-controller}
+subjects:
+- {kind: ServiceAccount, name: zaroz-controller, namespace: zaroz-system}

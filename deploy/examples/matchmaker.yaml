@@ -1,0 +1,31 @@
+# examples/matchmaker, for the Workload and the account of workload.yaml.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: matchmaker
+spec:
+  replicas: 1 # the lobby is in its memory
+  selector:
+    matchLabels: {app: matchmaker}
+  template:
+    metadata:
+      labels: {app: matchmaker}
+    spec:
+      serviceAccountName: matchmaker
+      securityContext: {runAsNonRoot: true, runAsUser: 1000}
+      containers:
+      - name: matchmaker
+        image: zaroz-arena:dev
+        imagePullPolicy: IfNotPresent
+        command: [matchmaker, -workload=duel, -length=10m]
+        ports:
+        - {name: http, containerPort: 8080}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: matchmaker
+spec:
+  selector: {app: matchmaker}
+  ports:
+  - {name: http, port: 80, targetPort: http}

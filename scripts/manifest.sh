@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+
+# manifest prints deploy/zaroz.yaml with another image.
+manifest() { # IMAGE
+  if [[ ! $1 =~ ^[[:alnum:]][][[:alnum:]._/:@-]*$ ]]; then
+    echo "error: name an image that your nodes can pull, as in IMAGE=registry.example/zaroz:v1" >&2
+    return 1
+  fi
+  sed "s|image: zaroz:dev$|image: \"$1\"|" deploy/zaroz.yaml
+}
