@@ -1,0 +1,38 @@
+package main
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// silence is how long a UDP player may say nothing before it counts as gone.
+const silence = 5 * time.Second
+
+// roster knows who is playing.
+type roster struct {
+	connections atomic.Int32
+
+	mu    sync.Mutex
+	heard map[string]time.Time // UDP players, by address
+}
+
+func (r *roster) hear(address string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.heard[address] = time.Now()
+}
+
+func (r *roster) forget(address string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.heard, address)
+}
+
+func (r *roster) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.heard, func(_ string, at time.Time) bool { return time.Since(at) > silence })
+	return len(r.heard) + int(r.connections.Load())
+}

@@ -1,0 +1,5 @@
+# kubectl apply -k examples/nginx
+resources: [deployment.yaml]
+configMapGenerator:
+- name: web
+  files: [nginx.conf, steer.sh]
