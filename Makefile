@@ -1,0 +1,59 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e soak bench
+
+export CGO_ENABLED := 0
+
+# Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
+tools := source scripts/tools.sh;
+datapath := ./bpf/... ./lb/...
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/zaroz
+	go build -o bin/ ./cmd/zaroz
+
+dist: ## Build a release into dist/; takes VERSION, IMAGE and PLATFORMS
+	@scripts/dist.sh
+
+generate: ## Rebuild the BPF objects, the CRDs and deploy/zaroz.yaml
+	$(tools) need_generators; go generate ./...; kubectl kustomize deploy >deploy/zaroz.yaml
+
+deploy: ## Install into kubectl's current cluster, from IMAGE=registry/name:tag
+	@scripts/deploy.sh
+
+demo: ## Start a cluster on this machine, and fill a unit under live players (root)
+	@e2e/demo.sh
+
+test: lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
+
+lint: ## Run go vet, golangci-lint and shellcheck
+	go vet -tags e2e,bench ./...
+	$(tools) need_linters; golangci-lint run; git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+
+check-generated: ## Fail if `make generate` changes a file
+	@scripts/check-generated.sh
+
+test-alerts: ## Test the alert rules with promtool
+	$(tools) need_unpacked promtool=prometheus; promtool test rules deploy/monitoring/alerts_test.yaml
+
+test-unit: ## Test all but the datapath, with the race detector
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath)))
+
+test-datapath: ## Test the BPF programs and their loader on this kernel (root)
+	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 $(datapath)
+
+test-kernel: ## The same on Debian's 6.1 kernel, in QEMU
+	lb/test-kernel.sh
+
+test-e2e: ## Test on a real cluster; RUN=pattern picks tests (root)
+	go test -tags e2e -count=1 -timeout 30m -run '$(RUN)' -v ./e2e
+
+soak: ## Run the chaos test for SOAK (30m), with SEED=n (root)
+	SOAK=$(or $(SOAK),30m) go test -tags e2e -count=1 -timeout 0 -run '^TestChaos$$' -v ./e2e
+
+bench: ## Measure against the baselines, on clusters of its own; ROWS=a,b picks rows (root)
+	ROWS='$(ROWS)' go test -C e2e/bench -tags e2e,bench -count=1 -timeout 40m -v

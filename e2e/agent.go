@@ -1,0 +1,78 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/lb"
+)
+
+// Agent returns the node's agent. During an upgrade there are two, and it ends the test.
+func (n Node) Agent(t testing.TB) *Pod {
+	t.Helper()
+	var pods corev1.PodList
+	require.NoError(t, Kube.List(t.Context(), &pods, client.InNamespace(SystemNamespace),
+		client.MatchingLabels{api.PartLabel: api.AgentName}, client.MatchingFields{"spec.nodeName": n.Name()}))
+	require.Len(t, pods.Items, 1, "agents on %s", n.Name())
+	return &Pod{Pod: &pods.Items[0], t: t}
+}
+
+// Debug fetches a path from the agent's debug socket, such as /stats.
+func (n Node) Debug(t require.TestingT, path string) string {
+	status, body, err := callSocket(n.Path("/run/zaroz/state/debug.sock"), http.MethodGet, path, "")
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, status, body)
+	return body
+}
+
+// Stats returns the datapath's figures.
+func (n Node) Stats(t require.TestingT) (stats lb.Stats) {
+	require.NoError(t, json.Unmarshal([]byte(n.Debug(t, "/stats")), &stats))
+	return stats
+}
+
+// MapEntries dumps one of the node's maps, as bpftool formats it. It goes by the pin, since the nodes
+// share one kernel and so the maps' names.
+func (n Node) MapEntries(t require.TestingT, name string) []json.RawMessage {
+	out, err := script("node", n.String(), "sh", "-c", "bpftool map dump pinned /sys/fs/bpf/zaroz/*/"+name)
+	require.NoError(t, err)
+	var entries []json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(out), &entries), out)
+	return entries
+}
+
+func callSocket(socket, method, path, body string) (status int, answer string, err error) {
+	web := http.Client{Timeout: 2 * Patience, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		},
+	}}
+	request, err := http.NewRequest(method, "http://unit"+path, strings.NewReader(body))
+	if err != nil {
+		return 0, "", err
+	}
+	response, err := web.Do(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, "", fmt.Errorf("read the answer to %s %s: %w", method, path, err)
+	}
+	return response.StatusCode, string(content), nil
+}

@@ -1,0 +1,99 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// SystemNamespace is where deploy/zaroz.yaml puts the agents and the controller.
+const SystemNamespace = "zaroz-system"
+
+// clusterDir has the cluster's kubeconfig, logs and process numbers.
+var clusterDir string
+
+// Run runs the tests against this checkout's build. It uses the cluster that is up, or else starts
+// one and removes it afterwards.
+func Run(m *testing.M) (code int, err error) {
+	dir, err := script("dir")
+	if err != nil {
+		return 0, err
+	}
+	clusterDir = strings.TrimSpace(dir)
+	if _, err := script("running"); err != nil {
+		defer func() {
+			if downErr := showScript("down"); err == nil {
+				err = downErr
+			}
+		}()
+		if err := showScript("up"); err != nil {
+			return 0, err
+		}
+	}
+	for _, verb := range []string{"test-images", "install"} {
+		if err := showScript(verb); err != nil {
+			return 0, err
+		}
+	}
+	if err := connect(); err != nil {
+		return 0, err
+	}
+	return m.Run(), nil
+}
+
+func script(args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.Command("./cluster.sh", args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("cluster.sh %s: %w: %s", strings.Join(args, " "), err, &stderr)
+	}
+	return string(out), err
+}
+
+func showScript(verb string) error {
+	cmd := exec.Command("./cluster.sh", verb)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("cluster.sh %s: %w", verb, err)
+	}
+	return nil
+}
+
+// Cluster runs cluster.sh and returns its output: Cluster(t, "kubectl", "get", "units").
+func Cluster(t testing.TB, args ...string) string {
+	t.Helper()
+	out, err := script(args...)
+	require.NoError(t, err, out)
+	return out
+}
+
+// Outage takes the API server away, by "stop", "drop" or "freeze", until end is called or the test
+// is over. The test must not be parallel.
+func Outage(t testing.TB, how string) (end func()) {
+	t.Helper()
+	// An API server that is starting lists no custom resources. A namespace whose deletion is finished
+	// at that moment leaves ours behind, where no finalizer can be removed.
+	if how == "stop" {
+		Eventually(t, func(c *assert.CollectT) {
+			var going corev1.NamespaceList
+			require.NoError(c, Kube.List(t.Context(), &going, client.MatchingFields{"status.phase": "Terminating"}))
+			assert.Zero(c, len(going.Items), "namespaces that are being deleted")
+		})
+	}
+	end = func() { Cluster(t, "api", "start") }
+	t.Cleanup(end)
+	Cluster(t, "api", how)
+	return end
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# A real Kubernetes cluster on one Linux machine, with no Docker, no registry and no link to the
+# outside. Each host is a set of namespaces and a cgroup. Run it as root; docs/testing.md has the map.
+#
+#   cluster.sh up | down | running         start afresh; remove every trace; exit 0 if it is up
+#   cluster.sh install                     build this checkout's images and roll out deploy/zaroz.yaml
+#   cluster.sh test-images                 load the images that only the tests need
+#   cluster.sh image NAME ENTRYPOINT ROOT  load the folder ROOT as an image; ENTRYPOINT is a JSON array
+#   cluster.sh kubectl ARG...              kubectl as the cluster's admin
+#   cluster.sh shell [ARG...]              bash, where kubectl, zaroz and curl reach the cluster as its admin
+#   cluster.sh node N CMD...               run on node N: bpftool, ctr, conntrack, ...
+#   cluster.sh client CMD...               run on the players' host
+#   cluster.sh far CMD...                  run on a players' host behind a link with MTU 1280
+#   cluster.sh api stop | drop | freeze    an API outage: refused, unanswered, or accepted and ignored
+#   cluster.sh api start                   end any of them
+#   cluster.sh cut N | unplug N            part node N from the control plane, or from everybody
+#   cluster.sh heal N                      end either
+#   cluster.sh kill N | reboot N           pull node N's power; start it again, with its disk
+#   cluster.sh dir                         print the folder that has the logs and the kubeconfig
+#
+# `up` reads CLUSTER_NODES (2) and CLUSTER_PROXY_MODE: iptables, nftables, or both, which gives node 1
+# the first and the other nodes the second.
+set -euo pipefail
+
+SELF=$(realpath "$0")
+REPO=${SELF%/e2e/*}
+NAME=${CLUSTER_NAME:-zaroz}
+DIR=${CLUSTER_DIR:-/tmp/$NAME-cluster}
+NODES=${CLUSTER_NODES:-2}
+PROXY_MODE=${CLUSTER_PROXY_MODE:-iptables}
+
+source "$REPO/scripts/tools.sh"
+source "$REPO/e2e/cluster/process.sh"
+source "$REPO/e2e/cluster/network.sh"
+source "$REPO/e2e/cluster/control-plane.sh"
+source "$REPO/e2e/cluster/node.sh"
+source "$REPO/e2e/cluster/images.sh"
+source "$REPO/e2e/cluster/faults.sh"
+
+up() {
+  local n
+  [[ $NODES == [1-9] ]] || die "CLUSTER_NODES is '$NODES': give a number from 1 to 9"
+  [[ $PROXY_MODE =~ ^(iptables|nftables|both)$ ]] || die "CLUSTER_PROXY_MODE is '$PROXY_MODE': give iptables, nftables or both"
+  need_cluster_tools
+  down
+  # In memory, etcd and containerd wait for no disk, and `down` has no tree to delete as root.
+  mkdir "$DIR" || die "$DIR is in the way: remove it, or set CLUSTER_DIR"
+  mount -t tmpfs -o mode=755 "$NAME-cluster" "$DIR"
+  printf 'NODES=%s\nPROXY_MODE=%s\n' "$NODES" "$PROXY_MODE" >"$DIR/settings"
+
+  say "starting the control plane"
+  create_network
+  start_control_plane
+  say "starting $NODES nodes, kube-proxy mode: $PROXY_MODE"
+  for n in $(seq "$NODES"); do start_node "$n"; done
+  for n in $(seq "$NODES"); do await_node "$n"; done
+  eventually kubectl_ get serviceaccount default
+  load_programs zaroz-pause:dev '["sleep", "2147483647"]'
+  touch "$DIR/up"
+  say "the cluster is up; its logs are in $DIR"
+}
+
+down() {
+  local hosts
+  exists || return 0
+  say "removing the cluster"
+  for hosts in "$DIR"/*.cgroups; do
+    [ ! -e "$hosts" ] || kill_host "$(basename "$hosts" .cgroups)"
+  done
+  remove_network
+  umount --lazy "$DIR"
+  rmdir "$DIR"
+}
+
+exists() { [ "$(findmnt -rn -o SOURCE --mountpoint "$DIR")" = "$NAME-cluster" ]; }
+
+# The folder outlives the processes when somebody ends those, as a logout may.
+running() { [ -e "$DIR/up" ] && pid_of etcd >/dev/null; }
+
+main() {
+  local verb=${1:-help}
+  shift || true
+  case $verb in
+  help | -h | --help) sed -n '2,/^set /s/^# \?//p' "$SELF" && return ;;
+  dir) echo "$DIR" && return ;;
+  esac
+  [ "$EUID" = 0 ] || die "the cluster is made of namespaces and cgroups: run this as root"
+  case $verb in
+  up | down | running)
+    "$verb"
+    return
+    ;;
+  esac
+  exists || die "there is no cluster: start one with $0 up"
+  # shellcheck source=/dev/null
+  source "$DIR/settings"
+  case $verb in
+  node | cut | unplug | heal | kill | reboot)
+    [[ ${1:-} == [1-$NODES] ]] || die "$verb needs a node's number, from 1 to $NODES"
+    ;;
+  esac
+  case $verb in
+  install) install_zaroz ;;
+  test-images) load_test_images ;;
+  image) load_image "$@" ;;
+  kubectl) kubectl_ "$@" ;;
+  shell) KUBECONFIG=$DIR/kubeconfig PATH=$REPO/bin/e2e/zaroz:$PATH NO_PROXY='*' exec nsenter --net="/run/netns/$NAME-cp" bash --norc "$@" ;;
+  node) on_node "$@" ;;
+  client | far) exec nsenter --net="/run/netns/$NAME-$verb" "$@" ;;
+  api) api_outage "$@" ;;
+  cut | unplug | heal | kill | reboot | boot) "${verb}_node" "$1" ;;
+  *) die "unknown verb '$verb': see $0 help" ;;
+  esac
+}
+
+main "$@"

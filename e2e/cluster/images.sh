@@ -1,0 +1,76 @@
+# Images, made from the machine's own files and handed straight to each node's containerd.
+# shellcheck shell=bash
+
+load_image() { # NAME ENTRYPOINT ROOT
+  local work digest n
+  (($# == 3)) || die "image needs a name, an entrypoint and a folder"
+  work=$(mktemp -d -p "$DIR")
+  tar -C "$3" -cf "$work/layer.tar" .
+  digest=$(openssl dgst -sha256 -r "$work/layer.tar" | cut -d' ' -f1)
+  cat >"$work/config.json" <<END
+{"architecture": "$(go env GOHOSTARCH)", "os": "linux", "config": {"Entrypoint": $2, "Env": ["PATH=/bin:/usr/bin"]},
+ "rootfs": {"type": "layers", "diff_ids": ["sha256:$digest"]}}
+END
+  echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$1\"], \"Layers\": [\"layer.tar\"]}]" >"$work/manifest.json"
+  for n in $(seq "$NODES"); do
+    tar -C "$work" -c config.json manifest.json layer.tar | on_node "$n" ctr -n k8s.io images import - >/dev/null
+    # An image that has lost its tag is still known by its ID, and would fill the memory build by build.
+    on_node "$n" ctr -n k8s.io images list |
+      awk 'NR > 1 {if ($1 ~ /^sha256:/) id[$3] = $1; else tagged[$3]} END {for (d in id) if (!(d in tagged)) print id[d]}' |
+      on_node "$n" xargs -r ctr -n k8s.io images remove >/dev/null
+  done
+  rm -r "$work"
+}
+
+# The stamp of a name tells whether the cluster has seen these files under it.
+is_current() { [ "$(cat "${@:2}" | cksum)" = "$(cat "$DIR/$1.stamp" 2>/dev/null)" ]; } # NAME FILE...
+stamp() { cat "${@:2}" | cksum >"$DIR/$1.stamp"; }                                     # NAME FILE...
+
+# load_programs makes an image of busybox and the given programs, with their shared libraries.
+load_programs() { # NAME ENTRYPOINT PROGRAM...
+  local programs root file
+  programs=("$(command -v busybox)" "${@:3}")
+  ! is_current "$1" "${programs[@]}" || return 0
+  say "loading the image $1"
+  root=$(mktemp -d -p "$DIR")
+  chmod 755 "$root"
+  install -d -m 1777 "$root/tmp"
+  for file in "${programs[@]}"; do install -D "$file" "$root/bin/${file##*/}"; done
+  for file in $(ldd "${programs[@]}" 2>/dev/null | grep -oP '/\S+(?= \(0x)'); do install -D "$file" "$root$file"; done
+  for file in $(busybox --list); do [ -e "$root/bin/$file" ] || ln -s busybox "$root/bin/$file"; done
+  load_image "$1" "$2" "$root"
+  rm -r "$root"
+  stamp "$1" "${programs[@]}"
+}
+
+load_test_images() {
+  local node
+  node=$(node -p process.execPath) || die "the tests run the contract's sample: install Node.js"
+  load_programs zaroz-node:dev '["node"]' "$node"
+  need_unpacked "$UNPACKED/usr/sbin/nginx=nginx"
+  load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
+}
+
+install_zaroz() {
+  local bin=$REPO/bin/e2e workloads workload
+  say "building zaroz and the example game server"
+  # Without the commit in it, a binary changes only when its code does.
+  CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/zaroz/" ./cmd/zaroz
+  CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/" ./examples/arena ./examples/matchmaker
+  load_programs zaroz-arena:dev '["arena"]' "$bin/arena" "$bin/matchmaker" "$(command -v curl)"
+
+  if ! is_current zaroz:dev "$bin/zaroz/zaroz"; then
+    say "loading the image zaroz:dev"
+    load_image zaroz:dev '["/zaroz"]' "$bin/zaroz"
+    kubectl_ -n zaroz-system delete pods --all >/dev/null
+    stamp zaroz:dev "$bin/zaroz/zaroz"
+  fi
+  say "rolling out deploy/zaroz.yaml"
+  kubectl_ apply -f "$REPO/deploy/zaroz.yaml" >/dev/null
+  workloads=$(kubectl_ -n zaroz-system get daemonsets,deployments -o name)
+  for workload in $workloads; do
+    kubectl_ -n zaroz-system rollout status --timeout 2m "$workload" >/dev/null && continue
+    kubectl_ -n zaroz-system logs --all-pods --tail 20 "$workload" >&2
+    die "$workload did not become ready"
+  done
+}

@@ -1,0 +1,93 @@
+# The hosts' network namespaces. Each IPv4 address 198.A.B.C has the twin 2001:db8:A:B::C.
+#
+#   far ---- router --(MTU 1280)-- cp, with the switch ---- client, n1, n2, ...
+#
+# shellcheck shell=bash
+
+on() { # HOST CMD...
+  nsenter --net="/run/netns/$NAME-$1" "${@:2}"
+}
+
+twin() { # A.B.C
+  local a b c
+  IFS=. read -r a b c <<<"$1"
+  echo "2001:db8:$a:$b::$c"
+}
+
+add_host() { # HOST
+  ip netns add "$NAME-$1"
+  on "$1" sysctl -qw net.ipv6.conf.{all,default}.{accept_dad,disable_ipv6}=0 net.ipv4.conf.{all,default}.rp_filter=0
+  on "$1" ip link set lo up
+}
+
+forward() { on "$1" sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1; }
+
+add_address() { # HOST LINK A.B.C
+  on "$1" ip address add "198.$3/24" dev "$2"
+  on "$1" ip address add "$(twin "$3")/64" dev "$2"
+  on "$1" ip link set "$2" up
+}
+
+add_route() { # HOST A.B|default VIA OPTION...
+  local v4=default v6=default
+  [ "$2" = default ] || v4=198.$2.0/24 v6=$(twin "$2.0")/64
+  on "$1" ip route add "$v4" via "198.$3" "${@:4}"
+  on "$1" ip -6 route add "$v6" via "$(twin "$3")" "${@:4}"
+}
+
+# plug keeps a host's MAC address across reboots, or its neighbours would go on sending to the old one.
+plug() { # HOST C
+  on cp ip link add "to-$1" type veth peer name eth0 netns "$NAME-$1" address "$(printf '02:00:00:00:00:%02x' "$2")"
+  on cp ip link set "to-$1" master switch up
+  add_address "$1" eth0 "18.0.$2"
+}
+
+create_network() {
+  local n host
+  mountpoint -q /run/netns || touch "$DIR/mounted-netns"
+  for host in cp client router far; do add_host "$host"; done
+  forward cp
+  forward router
+  on cp ip link add switch address 02:00:00:00:00:01 type bridge mcast_snooping 0
+  add_address cp switch 18.0.1
+  plug client 100
+
+  on cp ip link add narrow mtu 1280 type veth peer name narrow mtu 1280 netns "$NAME-router"
+  on router ip link add wide type veth peer name eth0 netns "$NAME-far"
+  add_address cp narrow 18.201.1
+  add_address router narrow 18.201.2
+  add_address router wide 18.200.1
+  add_address far eth0 18.200.100
+  add_route cp 18.200 18.201.2
+  add_route router default 18.201.1
+  # Whatever far has learned about the path, it leaves the other end to find out for itself.
+  add_route far default 18.200.1 advmss 1440
+  # A veth leaves checksums unfinished and trusts what it gets. On this path a wrong one shows.
+  for host in cp router; do on "$host" ethtool -K narrow tx off rx off >/dev/null; done
+
+  for n in $(seq "$NODES"); do
+    add_route cp "19.$n" "18.0.1$n"
+    # As a load balancer does that keeps the destination address.
+    for host in cp client; do add_route "$host" "18.$n" "18.0.1$n"; done
+  done
+}
+
+connect_node() { # N
+  local peer
+  add_host "n$1"
+  forward "n$1"
+  plug "n$1" "1$1"
+  add_route "n$1" default 18.0.1
+  for peer in $(seq "$NODES"); do
+    [ "$peer" = "$1" ] || add_route "n$1" "19.$peer" "18.0.1$peer"
+  done
+}
+
+remove_host() { [ ! -e "/run/netns/$NAME-$1" ] || ip netns delete "$NAME-$1"; }
+
+remove_network() {
+  local host
+  for host in cp client router far n{1..9}; do remove_host "$host"; done
+  # The first `ip netns add` on a machine makes this mount.
+  if [ -e "$DIR/mounted-netns" ] && [ -z "$(ip netns list)" ]; then umount /run/netns || true; fi
+}

@@ -1,0 +1,145 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// renderExample returns an example's manifest with an image that the test cluster has.
+func renderExample(t *testing.T, name, image string) string {
+	return regexp.MustCompile(`image: \S+`).ReplaceAllString(Cluster(t, "kubectl", "kustomize", "../examples/"+name), "image: "+image)
+}
+
+// onlyPod waits until the one pod with the label runs.
+func (ns *Namespace) onlyPod(label, value string) *Pod {
+	ns.t.Helper()
+	var pods corev1.PodList
+	Eventually(ns.t, func(c *assert.CollectT) {
+		require.NoError(c, ns.Client.List(ns.t.Context(), &pods, client.MatchingLabels{label: value}))
+		assert.Equal(c, 1, len(pods.Items))
+	})
+	return ns.Pod(pods.Items[0].Name)
+}
+
+func TestExampleUnits(t *testing.T) {
+	t.Parallel()
+	for name, image := range map[string]string{"shell": ArenaImage, "node": NodeImage} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ns := NewNamespace(t)
+			ns.CreateYAML(renderExample(t, name, image))
+			pod := ns.onlyPod(api.WorkloadLabel, name+"-unit")
+			log, err := Clientset.CoreV1().Pods(ns.Name).GetLogs(pod.Name, &corev1.PodLogOptions{Follow: true}).Stream(t.Context())
+			require.NoError(t, err)
+			defer log.Close()
+
+			ns.Create(&api.Allocation{
+				ObjectMeta: metav1.ObjectMeta{Name: "match"},
+				Spec:       api.AllocationSpec{Workload: name + "-unit", UserData: api.UserData{Text: `{"players":["ada"]}`}},
+			})
+			unit := pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) { assert.Equal(c, api.Idle, unit.Status.Activity) })
+			// The unit is still allocated, so no SIGTERM comes: the program has to leave by itself.
+			ns.Delete(unit)
+			defer time.AfterFunc(Patience, func() { _ = log.Close() }).Stop()
+			said, err := io.ReadAll(log)
+			require.NoError(t, err, "%s", said)
+			assert.Regexp(t, `starts with \{"players":\["ada"\]\}\nmatch \S+ is over\nleaving.*\n$`, string(said))
+		})
+	}
+}
+
+func TestExampleMatchmaker(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	for _, file := range []string{"workload.yaml", "matchmaker.yaml"} {
+		manifest, err := os.ReadFile("../deploy/examples/" + file)
+		require.NoError(t, err)
+		ns.CreateYAML(string(manifest))
+	}
+	matchmaker := ns.onlyPod("app", "matchmaker")
+	Eventually(t, func(c *assert.CollectT) {
+		out, _ := matchmaker.Exec("curl", "-s", "-d", "", "http://matchmaker/join")
+		assert.Contains(c, out, "player=NAME")
+	})
+	answers := strings.Split(strings.TrimSpace(matchmaker.Sh(
+		"curl -sS -d player=ana http://matchmaker/join & curl -sS -d player=bo http://matchmaker/join; wait")), "\n")
+	require.Len(t, answers, 2)
+	require.Equal(t, answers[0], answers[1])
+	var match struct {
+		Match   string
+		Address netip.AddrPort
+	}
+	require.NoError(t, json.Unmarshal([]byte(answers[0]), &match), answers[0])
+
+	player, met, err := Route{Client, UDP, match.Address}.Join()
+	require.NoError(t, err)
+	defer player.Leave()
+	unit := ns.Pod(met.Unit)
+	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, unit.Read(c, "allocation.json"), match.Match) })
+	assert.Regexp(t, `"players":\["(ana","bo|bo","ana)"\]`, unit.Read(t, "user-data.json"))
+}
+
+func TestExampleStockServer(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	ns.CreateYAML(strings.NewReplacer("replicas: 2", "replicas: 1", `value: "100"`, `value: "3"`).Replace(renderExample(t, "nginx", "zaroz-nginx:dev")))
+	pod, service := ns.onlyPod(api.WorkloadLabel, "web"), &Service{Service: new(corev1.Service)}
+	require.NoError(t, ns.Get("web", service.Service))
+	pod.AwaitReason("")
+	dial := func() (net.Conn, error) {
+		return Client.DialContext(t.Context(), "tcp", service.NodePort(pod.Node(), IPv4, TCP).String())
+	}
+	served := func(conn net.Conn) {
+		require.NoError(t, conn.SetDeadline(time.Now().Add(Patience)))
+		_, err := fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: web\r\n\r\n")
+		require.NoError(t, err)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		assert.Equal(t, pod.Name+"\n", string(body))
+	}
+
+	var clients []net.Conn
+	for range 3 {
+		conn, err := dial()
+		require.NoError(t, err)
+		defer conn.Close()
+		served(conn)
+		clients = append(clients, conn)
+	}
+	pod.AwaitReason(api.ReasonNotAccepting)
+	_, err := dial()
+	require.ErrorIs(t, err, syscall.ECONNREFUSED)
+	for _, conn := range clients {
+		served(conn)
+	}
+	require.NoError(t, clients[0].Close())
+	pod.AwaitReason("")
+	conn, err := dial()
+	require.NoError(t, err)
+	defer conn.Close()
+	served(conn)
+}

@@ -1,0 +1,98 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// longestSilence calls the unit's socket until ctx ends, and sends the longest time without an answer.
+func longestSilence(ctx context.Context, p *Pod) <-chan time.Duration {
+	result := make(chan time.Duration, 1)
+	go func() {
+		var longest time.Duration
+		for last := time.Now(); ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+			longest = max(longest, time.Since(last))
+			if status, _, _ := p.Call(http.MethodGet, "/state", ""); status == http.StatusOK {
+				last = time.Now()
+			}
+		}
+		result <- longest
+	}()
+	return result
+}
+
+func TestUpgradeUnderTraffic(t *testing.T) {
+	m := startMatch(t)
+	old, unchanged := Node(1).Agent(t), stampFiles(t, m.full)
+	defer rollAgents(t)
+
+	// A release that cannot start gives the node back, and holds the rollout up.
+	pid := old.PID()
+	setAgentArgs(t, "agent", "--max-flows=-1")
+	Eventually(t, func(c *assert.CollectT) {
+		out, err := script("kubectl", "-n", SystemNamespace, "get", "pods", "-o", "jsonpath={..lastState.terminated.message}")
+		require.NoError(c, err)
+		assert.Contains(c, out, "flow")
+	})
+	awaitSocket(t, m.open)
+	assert.Equal(t, pid, old.PID())
+	rollAgents(t)
+	awaitSocket(t, m.open)
+
+	polled := make(chan int, 1)
+	go func() {
+		status, _, _ := m.open.Call(http.MethodGet, "/allocation?wait=60", "")
+		polled <- status
+	}()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	silence := longestSilence(ctx, m.open)
+	// Another size makes the new agent move the flows to a new table.
+	rollAgents(t, "--max-flows=50000")
+	stop()
+	t.Logf("the socket was away for %v", (<-silence).Round(time.Millisecond))
+
+	assert.NotEqual(t, old.UID, Node(1).Agent(t).UID)
+	assert.Contains(t, Node(1).Debug(t, "/stats"), "50000")
+	assert.Equal(t, http.StatusOK, <-polled)
+	m.reaches(t, "open", "other")
+	m.other.Signal("accepting", "false")
+	m.reaches(t, "open")
+	unchanged()
+	m.crowd.Finish()
+}
+
+func TestUninstall(t *testing.T) {
+	ns := NewNamespace(t)
+	ns.Expose(ArenaService("arena"))
+	ns.CreateYAML(`{apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: pool}, spec: {template: {spec: {containers: [{name: server, image: "` + ArenaImage + `"}]}}}}`)
+	ns.StartUnits(ArenaPod("a", 1), ArenaPod("b", 2))
+	Cluster(t, "kubectl", "-n", ns.Name, "wait", "workload/pool", "--for=condition=Ready", "--timeout=60s")
+	t.Cleanup(func() { Cluster(t, "install") })
+	traces := func(n Node) string {
+		return n.Run(t, "sh", "-c", `grep -F /run/zaroz /proc/1/mountinfo; ls -A /run/zaroz; ls /sys/fs/bpf | grep zaroz
+			bpftool cgroup tree "$(findmnt -nt cgroup2 -o TARGET | head -1)" | grep zaroz; tc filter show dev eth0 ingress; true`)
+	}
+	require.Contains(t, traces(1), "zaroz_")
+
+	// The steps in docs/install.md.
+	Cluster(t, "kubectl", "delete", "workloads.zaroz.dev", "--all", "--all-namespaces", "--timeout=2m")
+	setAgentArgs(t, "uninstall", "--hold")
+	Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=2m", "daemonset/"+api.AgentName)
+	Cluster(t, "kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
+
+	for _, n := range Nodes {
+		assert.Empty(t, traces(n))
+		assert.Empty(t, n.tcxPrograms(t))
+	}
+	Cluster(t, "kubectl", "delete", "namespace", ns.Name, "--timeout=2m")
+}

@@ -1,0 +1,81 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/api"
+)
+
+const smallTable = 4096
+
+// The subtests share one rollout, which is the slow part.
+func TestAgentFlags(t *testing.T) {
+	defer rollAgents(t)
+	rollAgents(t, fmt.Sprint("--max-flows=", smallTable), "--socket-hooks=false")
+	t.Run("players survive a flood", playersSurviveAFlood)
+	t.Run("no socket hooks", kubeProxyServesInsideClients)
+}
+
+func playersSurviveAFlood(t *testing.T) {
+	ns := NewNamespace(t)
+	// The flood has a unit of its own, which answers it. A socket shared with the players would overflow.
+	service, flooded := ns.Expose(loadBalancer("arena")), ns.Expose(loadBalancer("flooded"))
+	victim := ArenaPod("victim", 1)
+	victim.Labels[api.WorkloadLabel] = "flooded"
+	ns.StartUnits(ArenaPod("a", 1), ArenaPod("b", 1), victim)
+	routes := routesTo(Client, service.through(1))
+	awaitAll(t, routes, "a", "b")
+	targets := []Route{
+		{Client, UDP, flooded.LoadBalancer(1, IPv4)}, {Client, UDP, flooded.LoadBalancer(1, IPv6)},
+		{Client, UDP, flooded.ExternalIP(1, IPv4)}, {Client, UDP, flooded.ExternalIP(1, IPv6)},
+	}
+	awaitAll(t, targets, "victim")
+	crowd := Hold(t, 25, routes...)
+
+	before := Node(1).Stats(t)
+	require.Equal(t, smallTable, before.MaxFlows)
+
+	for port := range 10 * smallTable / len(targets) {
+		for i, target := range targets {
+			dialer := net.Dialer{Control: Client.control, LocalAddr: &net.UDPAddr{Port: 10000 + port}}
+			conn, err := dialer.Dial("udp", target.To.String())
+			require.NoError(t, err)
+			_, err = conn.Write([]byte("flood"))
+			require.NoError(t, err)
+			// A quarter of the flows answer back, and so look like players. They alone fill the table.
+			if i == 0 {
+				require.NoError(t, conn.SetDeadline(time.Now().Add(answerTimeout)))
+				_, err = conn.Read(make([]byte, 128))
+				require.NoError(t, err)
+				_, err = conn.Write([]byte("flood"))
+				require.NoError(t, err)
+			}
+			require.NoError(t, conn.Close())
+		}
+	}
+	after := Node(1).Stats(t).Counters
+	assert.GreaterOrEqual(t, after["new_local"]-before.Counters["new_local"], uint64(10*smallTable))
+	assert.Greater(t, after["table_full"], before.Counters["table_full"])
+	awaitAll(t, routes, "a", "b")
+	Hold(t, 5, routes...).Finish()
+	crowd.Finish()
+}
+
+func kubeProxyServesInsideClients(t *testing.T) {
+	ns := NewNamespace(t)
+	service := ns.Expose(ArenaService("arena"))
+	full := ns.StartUnits(ArenaPod("full", 1), ArenaPod("open", 2))[0]
+	assert.NotContains(t, Node(1).Run(t, "bpftool", "cgroup", "tree"), "zaroz")
+	routes := routesTo(Node(1).Host(t), service.ClusterIP)
+	awaitAll(t, routes, "full", "open")
+	full.Signal("accepting", "false")
+	awaitAll(t, routes, "open")
+}

@@ -1,0 +1,129 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// withVolume gives a Workload's units /save, and provides the one volume that the unit "world" can claim.
+func withVolume(t *testing.T, ns *Namespace, w *api.Workload) {
+	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity: size, AccessModes: modes, ClaimRef: &corev1.ObjectReference{Namespace: ns.Name, Name: "save-world"},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/" + ns.Name, Type: new(corev1.HostPathDirectoryOrCreate)},
+			},
+		},
+	}
+	require.NoError(t, Kube.Create(t.Context(), volume))
+	t.Cleanup(func() { assert.NoError(t, Kube.Delete(context.Background(), volume)) })
+	w.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{
+		ObjectMeta: metav1.ObjectMeta{Name: "save"},
+		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}},
+	}}
+	w.Spec.Template.Spec.NodeName = "n1"
+	server := &w.Spec.Template.Spec.Containers[0]
+	server.SecurityContext, server.VolumeMounts = nil, []corev1.VolumeMount{{Name: "save", MountPath: "/save"}}
+}
+
+func TestRequestUnitKeepsItsVolume(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	m, w := ns.Matchmaker(), ArenaWorkload(0)
+	withVolume(t, ns, w)
+	w.Spec.IdleAction, w.Spec.IdleTimeout = api.IdleDestroy, &metav1.Duration{}
+	ns.Create(w.DeepCopy())
+	start := func(body string) *Pod {
+		assert.Equal(t, api.PhaseRunning, m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", body).Phase)
+		return ns.Pod("world")
+	}
+	pod := start(`{"labels": {"owner": "ana"}, "user_data": {"seed": 42}}`)
+	pod.Sh("echo castle > /save/world")
+	m.Call(http.StatusTooManyRequests, http.MethodPost, "/workloads/arena/allocations", "")
+	assert.EqualValues(t, 1, m.Allocate("visit", `, "key": "world"`).Generation)
+
+	crowd := playOn(t, pod)
+	m.Call(http.StatusAccepted, http.MethodPost, "/units/world/stop", "")
+	awaitNotice(pod, api.DrainStop)
+	crowd.Finish()
+	awaitUnitPhase(ns, "world", api.PhaseStopped)
+	awaitGone(ns, "world", &corev1.Pod{})
+	awaitGone(ns, "visit", &api.Allocation{})
+
+	pod = start("")
+	assert.Equal(t, "castle\n", pod.Sh("cat /save/world"))
+	awaitFile(pod, "user-data.json", `{"seed": 42}`)
+	assert.Contains(t, pod.Read(t, "unit.json"), `"ana"`)
+	assert.EqualValues(t, 2, m.Allocate("visit", `, "key": "world"`).Generation)
+	m.Call(http.StatusNoContent, http.MethodDelete, "/allocations/visit", "")
+	awaitFile(pod, "allocation.json", "null")
+
+	pod.Signal("idle", "")
+	assert.Nil(t, awaitUnitPhase(ns, "world", api.PhaseStopped).DeletionTimestamp, "idleAction only stops a unit with volumes")
+	ns.Delete(w, client.PropagationPolicy(metav1.DeletePropagationForeground))
+	awaitGone(ns, w.Name, &api.Workload{})
+	ns.Create(w)
+	assert.Equal(t, "castle\n", start("").Sh("cat /save/world"), "the volume outlives the Workload")
+
+	m.Call(http.StatusAccepted, http.MethodDelete, "/units/world", "")
+	awaitGone(ns, "world", &api.Unit{})
+	awaitGone(ns, "save-world", &corev1.PersistentVolumeClaim{})
+}
+
+func TestRequestUnitRunsOnce(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	ns.CreateYAML("{apiVersion: zaroz.dev/v1, kind: Unit, metadata: {name: world}, spec: {workload: arena}}")
+	ns.AwaitEvent("world", "there is no Workload arena")
+	w := ArenaWorkload(0)
+	w.Spec.Template.Spec.Containers = append(w.Spec.Template.Spec.Containers,
+		corev1.Container{Name: "sidecar", Image: ArenaImage, Command: []string{"sleep", "1000"}})
+	ns.Create(w)
+	restart := func(unit *api.Unit) *Pod {
+		require.True(t, unit.Spec.Stopped)
+		ns.Edit(unit, func() { unit.Spec.Stopped = false })
+		awaitUnitPhase(ns, "world", api.PhaseRunning)
+		return ns.Pod("world")
+	}
+	awaitUnitPhase(ns, "world", api.PhaseRunning)
+
+	ns.Pod("world").Kill()
+	failed := awaitUnitPhase(ns, "world", api.PhaseFailed)
+	assert.Contains(t, failed.Status.Message, "exit code 137")
+	ns.Edit(w, func() { w.Spec.Template.Labels = map[string]string{"version": "2"} })
+	pod := restart(failed)
+	assert.Equal(t, "2", pod.Labels["version"])
+
+	pod.Signal("shutdown", "")
+	ns.Delete(restart(awaitUnitPhase(ns, "world", api.PhaseStopped)).Pod, client.GracePeriodSeconds(0))
+	Eventually(t, func(c *assert.CollectT) { assert.True(c, ns.Units(c)[0].Spec.Stopped) })
+}
+
+func TestRequestUnitGetsNoVolumeButItsOwn(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	m, w := ns.Matchmaker(), ArenaWorkload(0)
+	withVolume(t, ns, w)
+	ns.Create(w, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "save-world"}, Spec: w.Spec.VolumeClaimTemplates[0].Spec})
+	m.Call(http.StatusAccepted, http.MethodPut, "/workloads/arena/units/world", "")
+	ns.AwaitEvent("world", "is not this unit's")
+	m.Call(http.StatusAccepted, http.MethodDelete, "/units/world", "")
+	awaitGone(ns, "world", &api.Unit{})
+	var claim corev1.PersistentVolumeClaim
+	require.NoError(t, ns.Get("save-world", &claim))
+	assert.Nil(t, claim.DeletionTimestamp)
+}

@@ -1,0 +1,60 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// systemPods returns the running agents and controllers.
+func systemPods(t *testing.T) (pods []*Pod) {
+	var list corev1.PodList
+	require.NoError(t, Kube.List(t.Context(), &list, client.InNamespace(SystemNamespace), client.MatchingFields{"status.phase": "Running"}))
+	for i := range list.Items {
+		if list.Items[i].DeletionTimestamp == nil {
+			pods = append(pods, &Pod{Pod: &list.Items[i], t: t})
+		}
+	}
+	return pods
+}
+
+// awaitSystem waits until every agent and controller is available, and no other is left. After outages,
+// Kubernetes' own parts can take minutes to get over their back-off.
+func awaitSystem(t *testing.T) {
+	t.Helper()
+	Cluster(t, "kubectl", "wait", "nodes", "--all", "--for=condition=Ready", "--timeout=5m")
+	for _, workload := range []string{"daemonset/" + api.AgentName, "deployment/" + api.ControllerName} {
+		Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=5m", workload)
+	}
+	Eventually(t, func(c *assert.CollectT) {
+		var list corev1.PodList
+		require.NoError(c, Kube.List(t.Context(), &list, client.InNamespace(SystemNamespace)))
+		for _, p := range list.Items {
+			assert.Nil(c, p.DeletionTimestamp, p.Name)
+			assert.True(c, (&Pod{Pod: &p, t: t}).Running(), p.Name)
+		}
+	})
+}
+
+// setAgentArgs starts a rolling update.
+func setAgentArgs(t *testing.T, args ...string) {
+	t.Helper()
+	patch, err := json.Marshal([]any{map[string]any{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": args}})
+	require.NoError(t, err)
+	Cluster(t, "kubectl", "-n", SystemNamespace, "patch", "daemonset", api.AgentName, "--type=json", "-p", string(patch))
+}
+
+// rollAgents returns once every agent runs with these flags. The manifest has none.
+func rollAgents(t *testing.T, flags ...string) {
+	t.Helper()
+	setAgentArgs(t, append([]string{"agent"}, flags...)...)
+	awaitSystem(t)
+}

@@ -1,0 +1,72 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+var udpSockets atomic.Int64
+
+// dialUDP takes source ports in turn. The kernel's random choice would soon repeat one, and a UDP
+// flow on an old tuple is not a new flow.
+func (r Route) dialUDP(ctx context.Context) (conn net.Conn, err error) {
+	const first, count = 32768, 32768 // above the node ports
+	for range count {
+		port := first + int(udpSockets.Add(1)%count)
+		if r.Network == UDP {
+			dialer := net.Dialer{Control: r.From.control, LocalAddr: &net.UDPAddr{Port: port}}
+			conn, err = dialer.DialContext(ctx, "udp", r.To.String())
+		} else {
+			conn, err = r.listen(ctx, port)
+		}
+		if !errors.Is(err, unix.EADDRINUSE) {
+			break
+		}
+	}
+	return conn, err
+}
+
+// unconnected talks to one address with sendto, and fails on an answer from any other.
+type unconnected struct {
+	*net.UDPConn
+	to netip.AddrPort
+}
+
+func (r Route) listen(ctx context.Context, port int) (net.Conn, error) {
+	network := "udp6"
+	if r.Network == Sendto && r.To.Addr().Is4() {
+		network = "udp4"
+	}
+	conn, err := r.From.ListenConfig().ListenPacket(ctx, network, fmt.Sprint(":", port))
+	if err != nil {
+		return nil, err
+	}
+	udp := conn.(*net.UDPConn)
+	raw, err := udp.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	// Without these an unconnected socket hears of no refusal. An IPv4 socket rejects the second.
+	return &unconnected{udp, r.To}, raw.Control(func(fd uintptr) {
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_RECVERR, 1)
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_IPV6, unix.IPV6_RECVERR, 1)
+	})
+}
+
+func (u *unconnected) Write(b []byte) (int, error) { return u.WriteToUDPAddrPort(b, u.to) }
+
+func (u *unconnected) Read(b []byte) (int, error) {
+	n, from, err := u.ReadFromUDPAddrPort(b)
+	if err == nil && netip.AddrPortFrom(from.Addr().Unmap(), from.Port()) != u.to {
+		return 0, fmt.Errorf("asked %s and heard from %s", u.to, from)
+	}
+	return n, err
+}
