@@ -1,0 +1,46 @@
+//go:build bench
+
+// Probe is the part of the benchmark that runs in pods and on the players' host. Zaroz and each
+// baseline get the same program.
+//
+//	probe serve PORT...             echo on UDP and TCP; as a unit, also say ready and await the drain
+//	probe flood                     write signal files without a pause
+//	probe floor FOLDER PIN          turn each accepting file into one map write, and nothing more
+//	probe LOAD ADDRESS DURATION     send udp, stream or connect load, and print its rate a second
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"time"
+)
+
+func main() {
+	args := os.Args[1:]
+	switch {
+	case len(args) > 0 && args[0] == "serve":
+		fmt.Println(time.Now().UnixNano())
+		serve(args[1:])
+	case len(args) == 1 && args[0] == "flood":
+		flood()
+	case len(args) == 3 && args[0] == "floor":
+		floor(args[1], args[2])
+	case len(args) == 3 && loads[args[0]] != nil:
+		fmt.Println(rate(loads[args[0]](args[1]), must(time.ParseDuration(args[2]))))
+	default:
+		log.Fatalf("unknown command %q: see go doc", args)
+	}
+}
+
+// check ends the program: a figure that was measured past an error is worth nothing.
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

@@ -1,0 +1,38 @@
+//go:build bench
+
+package bench
+
+import (
+	"testing"
+	"time"
+
+	"zaroz.dev/zaroz/e2e"
+)
+
+const (
+	// untilQuiet is how long a unit takes to be found quiet, which is its last write.
+	untilQuiet = 8 * time.Second
+	// The longer window covers the agent's slowest timer.
+	unsaidWindow, saidWindow = 14 * time.Second, 30 * time.Second
+)
+
+// rest has two cases. A unit that says neither idle nor busy costs more: its agent listens for its players.
+func rest(t *testing.T, s *stage) {
+	pods := s.grow(t, many).AwaitPool(s.crowd)
+	agent := processOf(t, e2e.Node(1).Agent(t))
+	var writes float64
+	measure := func(what string, window time.Duration) {
+		before, used := readLedger(t), agent.cpu()
+		time.Sleep(window)
+		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.01))
+		writes += readLedger(t).writes(agentKinds...) - before.writes(agentKinds...)
+	}
+	time.Sleep(untilQuiet)
+	measure("never say idle or busy", unsaidWindow)
+	for _, pod := range pods {
+		pod.Signal("idle", "")
+	}
+	settle(t)
+	measure("have said idle", saidWindow)
+	s.alone("API writes at rest", plain, writes, atMost(0))
+}

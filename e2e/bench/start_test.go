@@ -1,0 +1,62 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/e2e"
+)
+
+// start is measured with and without the token that Kubernetes gives a pod by default. That is a volume
+// too, and the kubelet takes a short cut for a pod that has none at all.
+func start(t *testing.T, s *stage) {
+	t.Run("alone", func(t *testing.T) {
+		ns, pods := scratch(t), 0
+		starting := func(unit, token bool) func() float64 {
+			return func() float64 {
+				pods++
+				spec := e2e.PlainPod(fmt.Sprint("pod-", pods), 2)
+				if unit {
+					spec = e2e.ArenaPod(spec.Name, 2)
+				}
+				spec.Spec.AutomountServiceAccountToken = &token
+				return untilStarted(t, ns, probing(spec, serveGame...))
+			}
+		}
+		settle(t)
+		all := alternate(5, starting(true, true), starting(false, true), starting(true, false), starting(false, false))
+		s.times("pod bound until its program runs", millis, all[0], "without the volume", all[1], atMost(1.1))
+		s.times("the same for a pod with no token volume", millis, all[2], "without any volume", all[3], atMost(1.1))
+	})
+
+	var warnings corev1.EventList
+	require.NoError(t, s.grow(t, few).Client.List(t.Context(), &warnings, client.MatchingFields{"source": "kubelet", "type": corev1.EventTypeWarning}))
+	for _, event := range warnings.Items {
+		t.Log(event.InvolvedObject.Name, event.Reason, event.Message)
+	}
+	s.alone("kubelet retries in a burst of 40 units", plain, float64(len(warnings.Items)), atMost(0))
+}
+
+// untilStarted creates a pod that names its node, and so is bound from the start.
+func untilStarted(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod) float64 {
+	pause(0, 100*time.Millisecond) // the kubelet looks at volumes on a beat of that length
+	ns.Create(spec)
+	bound, pod := time.Now(), ns.Pod(spec.Name)
+	var started int64
+	e2e.Eventually(t, func(c *assert.CollectT) {
+		var err error
+		started, err = strconv.ParseInt(strings.TrimSpace(pod.Log(c)), 10, 64)
+		assert.NoError(c, err)
+	})
+	return time.Unix(0, started).Sub(bound).Seconds()
+}

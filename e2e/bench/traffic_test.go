@@ -1,0 +1,133 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"zaroz.dev/zaroz/e2e"
+)
+
+// Each way to the server has a port of its own there, so that none inherits another's old connections.
+const proxiedPort, directPort = e2e.GamePort + 1, e2e.GamePort + 2
+
+// Many short rounds cancel more of a machine's moods than a few long ones.
+const trafficRounds, trafficRound = 80, "20ms"
+
+type load struct {
+	name, what string
+	network    e2e.Network
+	unit       unit
+}
+
+var loads = []load{
+	{"udp", "64-byte UDP packets", e2e.UDP, in("k a second", 1e3)},
+	{"stream", "TCP throughput", e2e.TCP, in("Gbit/s", 1e9)},
+	{"connect", "new TCP connections", e2e.TCP, in("k a second", 1e3)},
+}
+
+// lastCore runs both client and server, and so all of a packet's path. The rate is then what one core
+// carries, and no time that Zaroz adds can hide on an idle one.
+var lastCore = strconv.Itoa(runtime.NumCPU() - 1)
+
+func (l load) sent(t *testing.T, to netip.AddrPort, h *hooks, withZaroz bool) func() float64 {
+	return func() float64 {
+		h.set(withZaroz)
+		out := e2e.Cluster(t, "client", "taskset", "-c", lastCore, probePath, l.name, to.String(), trafficRound)
+		rate, err := strconv.ParseFloat(strings.TrimSpace(out), 64)
+		require.NoError(t, err)
+		return rate
+	}
+}
+
+// startServer also gives the players' host a route to the pod's own address.
+func startServer(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod, ports ...int) *e2e.Pod {
+	args := []string{"serve"}
+	for _, port := range ports {
+		args = append(args, strconv.Itoa(port))
+	}
+	c := &probing(spec, args...).Spec.Containers[0]
+	c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: "1"})
+	pod := ns.Start(spec)[0]
+	pod.Node().Run(t, "taskset", "-apc", lastCore, strconv.Itoa(pod.PID()))
+	e2e.Cluster(t, "client", "ip", "route", "replace", pod.Addr(e2e.IPv4).String(), "via", pod.Node().Addr(e2e.IPv4).String())
+	return pod
+}
+
+// awaitServer tries TCP. A UDP flow that came too early could stay with netfilter's first verdict.
+func awaitServer(t *testing.T, to netip.AddrPort) {
+	require.Eventually(t, func() bool {
+		return exec.Command("./cluster.sh", "client", "timeout", "1", probePath, "connect", to.String(), "1ms").Run() == nil
+	}, e2e.Patience, e2e.Patience/600, "%s answers", to)
+}
+
+func traffic(t *testing.T, s *stage) {
+	ns := scratch(t)
+	spec := proxied("open")
+	for i := range spec.Spec.Ports {
+		spec.Spec.Ports[i].TargetPort = intstr.FromInt32(proxiedPort)
+	}
+	ours, theirs := ns.Expose(e2e.ArenaService("arena")), ns.Expose(spec)
+	for i, mode := range []string{"iptables", "nftables"} {
+		node := e2e.Nodes[i]
+		require.Equal(t, mode, node.Run(t, "curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:10249/proxyMode"))
+		unit := e2e.ArenaPod("server-"+node.String(), node)
+		unit.Labels["open"] = "true"
+		server := startServer(t, ns, unit, e2e.GamePort, proxiedPort, directPort)
+		server.AwaitReason("")
+		awaitServer(t, ours.NodePort(node, e2e.IPv4, e2e.TCP))
+		awaitServer(t, theirs.NodePort(node, e2e.IPv4, e2e.TCP))
+		h := hooksOf(t, node)
+		settle(t)
+
+		for _, l := range loads {
+			all := alternate(trafficRounds,
+				l.sent(t, ours.NodePort(node, e2e.IPv4, l.network), h, true),
+				l.sent(t, theirs.NodePort(node, e2e.IPv4, l.network), h, false),
+				l.sent(t, netip.AddrPortFrom(server.Addr(e2e.IPv4), directPort), h, false))
+			what := fmt.Sprintf("%s, node with %s", l.what, mode)
+			s.rounds(what, l.unit, all[0], "kube-proxy", all[1], atLeast(1))
+			s.rounds(what, l.unit, all[0], "pod's address", all[2], atLeast(0.95))
+		}
+		if i == 0 {
+			share(s, "BPF time for each of those UDP packets", h, loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
+		}
+		h.set(true)
+	}
+}
+
+// share sets the kernel's timing of the programs on the uplink against all that a packet takes. It is
+// far steadier than a ratio of two rates.
+func share(s *stage, what string, h *hooks, rate func() float64) {
+	var inBPF, whole series
+	for range 20 {
+		inBPF = append(inBPF, h.perPacket(func() { whole = append(whole, 1/rate()) }))
+	}
+	s.beside(what, nanos, inBPF.median(), "its whole way", whole.median(), nil)
+}
+
+// bystander sends to a pod that is no unit, on a node that has a unit and a Service of ours.
+func bystander(t *testing.T, s *stage) {
+	ns := scratch(t)
+	ours := ns.Expose(e2e.ArenaService("arena"))
+	ns.StartUnits(probing(e2e.ArenaPod("unit", 1), serveGame...))
+	server := startServer(t, ns, e2e.PlainPod("server", 1), directPort)
+	awaitServer(t, ours.NodePort(1, e2e.IPv4, e2e.TCP))
+	h, to := hooksOf(t, 1), netip.AddrPortFrom(server.Addr(e2e.IPv4), directPort)
+	settle(t)
+	for _, l := range loads {
+		all := alternate(trafficRounds, l.sent(t, to, h, true), l.sent(t, to, h, false))
+		s.rounds("unrelated "+l.what, l.unit, all[0], "no agent", all[1], atLeast(0.98))
+	}
+	share(s, "BPF time for each unrelated UDP packet", h, loads[0].sent(t, to, h, true))
+}
