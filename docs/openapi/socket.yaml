@@ -1,0 +1,184 @@
+openapi: 3.0.3
+info:
+  title: Zaroz unit socket
+  version: v1
+  description: >-
+    HTTP/1.1 on the Unix socket signal.sock in a unit's directory. The host name is ignored.
+    Whoever can reach the socket is the unit, so there is no authentication.
+  license: {name: Apache-2.0}
+servers:
+- url: http://unit
+paths:
+  /ready:
+    post:
+      operationId: ready
+      summary: The program has loaded and wants traffic
+      responses: &signal
+        "204": {description: "The signal is in force on the node, and survives a restart of the agent."}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+        "500": {$ref: "#/components/responses/NotApplied"}
+  /accepting:
+    post:
+      operationId: accepting
+      summary: Join or leave the load-balanced set, keeping the connected players
+      requestBody:
+        description: true or false, under any content type. No body means true.
+        content:
+          "*/*":
+            schema: {type: string, maxLength: 1024, example: "false"}
+      responses: *signal
+  /idle:
+    post:
+      operationId: idle
+      summary: The program has nothing to lose
+      responses: *signal
+  /busy:
+    post:
+      operationId: busy
+      summary: The program is at work
+      responses: *signal
+  /shutdown:
+    post:
+      operationId: shutdown
+      summary: The program is done, as if it had exited with code 0
+      responses: *signal
+  /{name}:
+    post:
+      operationId: unknownSignal
+      summary: A signal that this version does not know
+      parameters:
+      - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "202": {description: Logged and ignored.}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+  /unit:
+    get:
+      operationId: getUnit
+      summary: The content of unit.json
+      responses:
+        "200":
+          description: Who the unit is.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Unit"}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+  /user-data:
+    get:
+      operationId: getUserData
+      summary: The content of user-data.json
+      responses:
+        "200":
+          description: Any JSON value of up to 64 KiB, or null.
+          content:
+            application/json:
+              schema: {nullable: true}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+  /allocation:
+    get:
+      operationId: getAllocation
+      summary: Wait until the unit is allocated
+      parameters:
+      - $ref: "#/components/parameters/wait"
+      - name: after
+        in: query
+        description: Count only an allocation whose generation is above this one.
+        schema: {type: integer, format: int64, minimum: 0}
+      responses:
+        "200":
+          description: The allocation, or null if none came in time.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Allocation"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+        "503": {$ref: "#/components/responses/RegionUnreachable"}
+  /state:
+    get:
+      operationId: getState
+      summary: Wait until the unit is draining
+      parameters:
+      - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The state when draining starts or the wait ends.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/State"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
+components:
+  parameters:
+    wait:
+      name: wait
+      in: query
+      description: Seconds to wait at most; above 60 means 60. An agent that is being replaced answers early.
+      schema: {type: number, minimum: 0, default: 0}
+  headers:
+    Retry-After:
+      description: Seconds until it is worth asking again.
+      required: true
+      schema: {type: integer}
+  responses:
+    BadRequest:
+      description: "`bad-request`: the value or the query is malformed. Nothing has changed."
+      content: &error
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    TooLarge:
+      description: "`too-large`: the body is longer than 1,024 bytes."
+      content: *error
+    TooManyConnections:
+      description: "`too-many-connections`: the unit holds 64 already."
+      headers: &retry
+        Retry-After: {$ref: "#/components/headers/Retry-After"}
+      content: *error
+    NotApplied:
+      description: "`not-applied`: the agent could not put the signal in force. Send it again."
+      content: *error
+    RegionUnreachable:
+      description: "`region-unreachable`: the unit is not allocated, and the node cannot reach the cluster."
+      headers: *retry
+      content: *error
+  schemas:
+    Unit:
+      type: object
+      required: [key, labels, origin, workload, private_name, public_endpoints]
+      properties:
+        key: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        origin: {type: string, enum: [pod, pool, request]}
+        workload: {type: string, nullable: true}
+        private_name: {type: string, nullable: true}
+        public_endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}}
+    Endpoint:
+      type: object
+      required: [name, protocol, host, port]
+      properties:
+        name: {type: string}
+        protocol: {type: string, enum: [TCP, UDP]}
+        host: {type: string}
+        port: {type: integer}
+    Allocation:
+      type: object
+      nullable: true
+      required: [id, allocated_at, generation]
+      properties:
+        id: {type: string}
+        allocated_at: {type: string, format: date-time}
+        generation: {type: integer, format: int64, minimum: 1}
+    State:
+      type: object
+      required: [draining]
+      properties:
+        draining: {type: boolean}
+        reason: {type: string, enum: [stop, destroy, replace, scale_down]}
+    Error:
+      type: object
+      required: [error, message]
+      properties:
+        error:
+          type: string
+          enum: [bad-request, not-found, method-not-allowed, too-large, too-many-connections, not-applied, region-unreachable]
+        message: {type: string}
