@@ -16,14 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// zarozBinary is the one that the cluster runs.
-const zarozBinary = "../bin/e2e/zaroz/zaroz"
-
 // zaroz runs the command where the API server can be reached, as the cluster's admin.
 func zaroz(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "nsenter", append([]string{"--net=/run/netns/" + namespaceOf("cp"), zarozBinary}, args...)...)
-	cmd.Env = []string{"KUBECONFIG=" + filepath.Join(clusterDir, "kubeconfig")}
-	return cmd
+	return exec.CommandContext(ctx, "./cluster.sh", append([]string{"shell", "-c", `exec zaroz "$@"`, "zaroz"}, args...)...)
 }
 
 func TestVersion(t *testing.T) {
@@ -34,7 +29,7 @@ func TestVersion(t *testing.T) {
 // The archive is made as `make dist` makes it, but from the binary that is there already.
 func TestImageArchive(t *testing.T) {
 	t.Parallel()
-	binary, err := filepath.Abs(zarozBinary)
+	binary, err := filepath.Abs("../bin/e2e/zaroz/zaroz")
 	require.NoError(t, err)
 	other := filepath.Join(t.TempDir(), "other")
 	require.NoError(t, os.WriteFile(other, []byte("for another machine"), 0o600))
