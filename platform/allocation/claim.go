@@ -47,16 +47,16 @@ func (a *Allocator) claim(al *api.Allocation) *api.Candidate {
 		return u == nil || now.After(c.until) || c.version != "" && u.ResourceVersion != c.version
 	})
 	wish.Rush = len(a.claimed) > 0
-	var units []plan.Unit
+	var units []*api.Unit
 	if al.Spec.Key == "" {
-		units = a.Views(cluster.Offerable, workload)
+		units = a.Units.By(cluster.Offerable, workload)
 	} else if u := a.Units.Get(cluster.Key{Namespace: al.Namespace, Name: al.Spec.Key}); u != nil && cluster.WorkloadOf(u) == workload {
-		units = append(units, a.View(u))
+		units = append(units, u)
 	}
 	if wish.Rush {
-		units = slices.DeleteFunc(units, func(u plan.Unit) bool { return !a.claimed[cluster.KeyOf(u.Unit)].until.IsZero() })
+		units = slices.DeleteFunc(units, func(u *api.Unit) bool { return !a.claimed[cluster.KeyOf(u)].until.IsZero() })
 	}
-	best := plan.Best(units, wish)
+	best := plan.Best(units, a.View, wish)
 	if best == nil {
 		return nil
 	}

@@ -1,12 +1,10 @@
 package plan
 
 import (
-	"cmp"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -44,41 +42,6 @@ func TestAdvance(t *testing.T) {
 			assert.Equal(t, c.givenUp, Advance(a, c.unit, c.open, true))
 			a.Status.Phase = api.Allocated
 			assert.Equal(t, c.allocated, Advance(a, c.unit, c.open, false))
-		})
-	}
-}
-
-func TestBest(t *testing.T) {
-	on := func(node string) trait { return func(u *Unit) { u.Status.Node = node } }
-	ranked := func(u *Unit) { u.Labels = map[string]string{"mode": "ranked"} }
-	current := Wish{Revision: Revision(workload(0))}
-	for name, c := range map[string]struct {
-		wish  Wish
-		units []Unit
-		want  string
-	}{
-		"none is free": {current, []Unit{
-			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", cordoned), unit("f", silent),
-			unit("g", request), unit("h", proposed(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
-			unit("l", podless), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
-		}, ""},
-		"newest template":   {current, []Unit{unit("a", old, on("crowded")), unit("b")}, "b"},
-		"an old one if not": {current, []Unit{unit("a", old)}, "a"},
-		"youngest pod's":    {Wish{}, []Unit{unit("a", foreign), unit("b", foreign, old, young)}, "b"},
-		"busiest node":      {current, []Unit{unit("a"), unit("b", on("crowded"))}, "b"},
-		"lapsed node last":  {current, []Unit{unit("a", on("lapsed")), unit("b", old)}, "b"},
-		"selector":          {Wish{Selector: labels.Set{"mode": "ranked"}.AsSelector()}, []Unit{unit("a"), unit("b", ranked)}, "b"},
-		"key":               {Wish{Key: "b"}, []Unit{unit("a"), unit("b", request)}, "b"},
-		"even half":         {Wish{Half: 0}, []Unit{unit("a"), unit("d")}, "d"},
-		"odd half":          {Wish{Half: 1}, []Unit{unit("a"), unit("d")}, "a"},
-		"own half in rush":  {Wish{Half: 1, Rush: true}, []Unit{unit("a"), unit("d", on("crowded"))}, "a"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c.wish.Load = func(node string) int { return map[string]int{"crowded": 5, "lapsed": -1}[node] }
-			if c.wish.Selector == nil {
-				c.wish.Selector = labels.Everything()
-			}
-			assert.Equal(t, c.want, cmp.Or(Best(c.units, c.wish), &api.Unit{}).Name)
 		})
 	}
 }

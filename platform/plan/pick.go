@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,32 +27,53 @@ type Wish struct {
 
 // Best returns the free unit that fits best, or nil: the newest template first, then the busiest node,
 // which lets the others empty.
-func Best(units []Unit, wish Wish) *api.Unit {
-	units = slices.DeleteFunc(units, func(u Unit) bool {
-		byKey := wish.Key != "" || u.Spec.Origin == api.OriginRequest
-		return !u.Free() || byKey && u.Name != wish.Key || !wish.Selector.Matches(labels.Set(u.Labels))
-	})
-	if len(units) == 0 {
-		return nil
-	}
+//
+// Finding a unit's pod and node is most of the work in a large pool, so view is asked only about a unit
+// that would win if it were free and of the newest template.
+func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Unit) {
 	if wish.Revision == "" {
-		wish.Revision = revisionOf(slices.MaxFunc(units, func(a, b Unit) int {
-			return a.Pod.CreationTimestamp.Compare(b.Pod.CreationTimestamp.Time)
-		}))
+		wish.Revision = wish.youngestRevision(units, view)
 	}
-	best, bestRank := units[0], wish.rank(units[0])
-	for _, u := range units[1:] {
-		if rank := wish.rank(u); cmp.Or(slices.Compare(rank[:], bestRank[:]), cmp.Compare(u.Name, best.Name)) < 0 {
-			best, bestRank = u, rank
+	var bestRank rank
+	beats := func(u *api.Unit, r rank) bool {
+		order := slices.Compare(r[:], bestRank[:])
+		return best == nil || order < 0 || order == 0 && u.Name < best.Name
+	}
+	for _, u := range units {
+		if !beats(u, wish.rank(u, true)) {
+			continue
+		}
+		if v := view(u); wish.fits(v) {
+			if r := wish.rank(u, revisionOf(v) == wish.Revision); beats(u, r) {
+				best, bestRank = u, r
+			}
 		}
 	}
-	return best.Unit
+	return best
 }
 
-func (w Wish) rank(u Unit) [5]int {
+func (w Wish) fits(u Unit) bool {
+	byKey := w.Key != "" || u.Spec.Origin == api.OriginRequest
+	return u.Free() && (!byKey || u.Name == w.Key) && w.Selector.Matches(labels.Set(u.Labels))
+}
+
+func (w Wish) youngestRevision(units []*api.Unit, view func(*api.Unit) Unit) (revision string) {
+	var born time.Time
+	for _, u := range units {
+		if v := view(u); w.fits(v) && v.Pod.CreationTimestamp.After(born) {
+			revision, born = revisionOf(v), v.Pod.CreationTimestamp.Time
+		}
+	}
+	return revision
+}
+
+// rank sorts the better unit first.
+type rank [5]int
+
+func (w Wish) rank(u *api.Unit, newest bool) rank {
 	load := w.Load(u.Status.Node)
 	theirs := u.Name[len(u.Name)-1]%2 != w.Half
-	return [...]int{last(load < 0), last(revisionOf(u) != w.Revision), last(w.Rush && theirs), -load, last(theirs)}
+	return rank{last(load < 0), last(!newest), last(w.Rush && theirs), -load, last(theirs)}
 }
 
 func last(is bool) int {

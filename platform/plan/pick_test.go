@@ -1,19 +1,78 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"zaroz.dev/zaroz/api"
 )
 
-func BenchmarkBest(b *testing.B) {
-	var units []Unit
-	for i := range 5000 {
-		units = append(units, unit(fmt.Sprint("arena-", i)))
+// stored takes views apart, into what Best is given.
+func stored(views []Unit) (units []*api.Unit, view func(*api.Unit) Unit) {
+	for _, v := range views {
+		units = append(units, v.Unit)
 	}
-	wish := Wish{Selector: labels.Everything(), Revision: "new", Load: func(string) int { return 0 }}
-	for b.Loop() {
-		Best(units, wish)
+	return units, func(u *api.Unit) Unit { return views[slices.Index(units, u)] }
+}
+
+func bestOf(views []Unit, wish Wish) *api.Unit {
+	units, view := stored(views)
+	return Best(units, view, wish)
+}
+
+func TestBest(t *testing.T) {
+	on := func(node string) trait { return func(u *Unit) { u.Status.Node = node } }
+	ranked := func(u *Unit) { u.Labels = map[string]string{"mode": "ranked"} }
+	current := Wish{Revision: Revision(workload(0))}
+	for name, c := range map[string]struct {
+		wish  Wish
+		units []Unit
+		want  string
+	}{
+		"none is free": {current, []Unit{
+			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", cordoned), unit("f", silent),
+			unit("g", request), unit("h", proposed(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
+			unit("l", podless), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
+		}, ""},
+		"newest template":   {current, []Unit{unit("a", old, on("crowded")), unit("b")}, "b"},
+		"an old one if not": {current, []Unit{unit("a", old)}, "a"},
+		"youngest pod's":    {Wish{}, []Unit{unit("a", foreign), unit("b", foreign, old, young)}, "b"},
+		"busiest node":      {current, []Unit{unit("a"), unit("b", on("crowded"))}, "b"},
+		"lapsed node last":  {current, []Unit{unit("a", on("lapsed")), unit("b", old)}, "b"},
+		"selector":          {Wish{Selector: labels.Set{"mode": "ranked"}.AsSelector()}, []Unit{unit("a"), unit("b", ranked)}, "b"},
+		"key":               {Wish{Key: "b"}, []Unit{unit("a"), unit("b", request)}, "b"},
+		"even half":         {Wish{Half: 0}, []Unit{unit("a"), unit("d")}, "d"},
+		"odd half":          {Wish{Half: 1}, []Unit{unit("a"), unit("d")}, "a"},
+		"own half in rush":  {Wish{Half: 1, Rush: true}, []Unit{unit("a"), unit("d", on("crowded"))}, "a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.wish.Load = func(node string) int { return map[string]int{"crowded": 5, "lapsed": -1}[node] }
+			if c.wish.Selector == nil {
+				c.wish.Selector = labels.Everything()
+			}
+			for range 2 {
+				assert.Equal(t, c.want, cmp.Or(bestOf(c.units, c.wish), &api.Unit{}).Name)
+				slices.Reverse(c.units)
+			}
+		})
 	}
+}
+
+func TestBestViewsFewUnitsOfALargePool(t *testing.T) {
+	var views []Unit
+	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(5000) {
+		views = append(views, unit(fmt.Sprint("arena-", i)))
+	}
+	units, view := stored(views)
+	viewed := 0
+	wish := Wish{Selector: labels.Everything(), Revision: Revision(workload(0)), Load: func(string) int { return 0 }}
+	best := Best(units, func(u *api.Unit) Unit { viewed++; return view(u) }, wish)
+	assert.Equal(t, "arena-0", best.Name)
+	assert.Less(t, viewed, 50)
 }
