@@ -45,8 +45,10 @@ func TestTrafficIsReadFromThePodsOwnNetwork(t *testing.T) {
 		closing(udp, err)
 		_, err = udp.WriteTo([]byte("x"), udp.LocalAddr())
 		require.NoError(t, err)
+		expect(float64(i), 0, false) // it has passed the link, and the program is yet to take it
 		_, _, err = udp.ReadFrom(make([]byte, 1))
 		require.NoError(t, err)
+		expect(float64(i+1), 0, false)
 		expect(float64(i+1), 0, false)
 	}
 

@@ -3,6 +3,7 @@ package node
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"math"
@@ -19,57 +20,85 @@ import (
 // tap reads the counters of a process's network namespace. It holds their files open, since opening them
 // costs more than reading them. That keeps the namespace alive until close.
 type tap struct {
-	pid   int
-	files []*os.File
+	pid              int
+	links, protocols []*os.File
+
+	// traffic is a hash of the links' counters. calm says that it was the same at the look before.
+	traffic   uint64
+	calm      bool
+	counters  counters
+	connected bool
 }
 
-var counterBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var (
+	counterBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	trafficSeed    = maphash.MakeSeed()
+)
 
 // read also says whether a TCP connection from outside the pod is open now.
+//
+// The protocols' counters are dear to print, and are skipped while the links count no packet. They are read
+// once more after the last one, since a datagram counts only when the program takes it.
 func (t *tap) read() (c counters, connected bool, err error) {
 	if err := t.open(); err != nil {
 		return c, false, err
 	}
 	text := counterBuffers.Get().(*bytes.Buffer)
 	defer counterBuffers.Put(text)
-	text.Reset()
-	for _, file := range t.files {
-		if _, err := text.ReadFrom(io.NewSectionReader(file, 0, math.MaxInt64)); err != nil {
-			return c, false, err
-		}
+	if err := readAll(text, t.links); err != nil {
+		return c, false, err
+	}
+	traffic := maphash.Bytes(trafficSeed, text.Bytes())
+	if t.calm && traffic == t.traffic {
+		return t.counters, t.connected, nil
+	}
+	if err := readAll(text, t.protocols); err != nil {
+		return c, false, err
 	}
 	if c, err = parseCounters(text.Bytes()); err == nil && c.established > 0 {
 		connected, err = hasInbound(t.folder())
 	}
+	t.calm, t.traffic, t.counters, t.connected = err == nil && traffic == t.traffic, traffic, c, connected
 	return c, connected, err
+}
+
+func readAll(text *bytes.Buffer, files []*os.File) error {
+	text.Reset()
+	for _, file := range files {
+		if _, err := text.ReadFrom(io.NewSectionReader(file, 0, math.MaxInt64)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *tap) folder() string { return filepath.Join(procfs.DefaultMountPoint, strconv.Itoa(t.pid)) }
 
 func (t *tap) open() error {
-	if t.files != nil {
+	if t.links != nil {
 		return nil
 	}
-	v4, err := os.Open(t.folder() + "/net/snmp")
-	if err != nil {
+	add := func(files *[]*os.File, name string) error {
+		file, err := os.Open(filepath.Join(t.folder(), "net", name))
+		if err == nil {
+			*files = append(*files, file)
+		} else if name == "snmp6" && errors.Is(err, fs.ErrNotExist) {
+			return nil // a kernel without IPv6
+		}
 		return err
 	}
-	switch v6, err := os.Open(t.folder() + "/net/snmp6"); {
-	case err == nil:
-		t.files = []*os.File{v4, v6}
-	case errors.Is(err, fs.ErrNotExist): // a kernel without IPv6
-		t.files = []*os.File{v4}
-	default:
-		return errors.Join(err, v4.Close())
+	err := errors.Join(add(&t.links, "dev"), add(&t.protocols, "snmp"), add(&t.protocols, "snmp6"))
+	if err != nil {
+		t.close()
 	}
-	return nil
+	return err
 }
 
 func (t *tap) close() {
-	for _, file := range t.files {
+	for _, file := range slices.Concat(t.links, t.protocols) {
 		_ = file.Close() // it was only read
 	}
-	t.files = nil
+	*t = tap{pid: t.pid}
 }
 
 // hasInbound tells players from the pod's own connections, to a database say, by the port that they use.
