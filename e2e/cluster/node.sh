@@ -13,15 +13,16 @@ on_node() { # N CMD...
 }
 
 start_node() { # N
-  local system
+  local system=$DIR/n$1.system
   connect_node "$1"
   create_cgroups "n$1"
-  # A v2 cgroup can hand controllers to its children only while it has no process of its own. So the
-  # node's processes move down a level as soon as the cgroup namespace has its root.
-  system=$(head -1 "$DIR/n$1.cgroups")/system
-  mkdir "$system"
+  # The node's processes move down a level as soon as the cgroup namespace has its root, as under systemd.
+  # A v2 cgroup can hand controllers to its children only while it has no process of its own. And in
+  # v1's cpu hierarchy, each thread of the kubelet and containerd would weigh as much as all pods together.
+  awk 'NR == 1 || /\/cpu(,cpuacct)?\// {print $0 "/system"}' "$DIR/n$1.cgroups" >"$system"
+  xargs -d '\n' mkdir <"$system"
   # shellcheck disable=SC2016
-  spawn "n$1" "n$1" unshare --cgroup sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$system" \
+  spawn "n$1" "n$1" unshare --cgroup sh -ec 'while read -r dir; do echo $$ >"$dir/cgroup.procs"; done <"$0"; exec "$@"' "$system" \
     unshare --mount --uts --ipc --pid --fork --kill-child --mount-proc "$SELF" boot "$1"
 }
 
