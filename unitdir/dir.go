@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -54,6 +55,8 @@ type Dir struct {
 	life    context.Context
 	end     context.CancelFunc
 	closing sync.Once
+
+	flooding atomic.Bool // set by the watcher
 
 	// turn is held while signals are read and applied, and guards these fields.
 	turn      sync.Mutex

@@ -140,6 +140,7 @@ func (n *inotify) move(u *watched, to *lane) {
 		n.read(u.lane)
 		descriptors, u.descriptors = u.descriptors, descriptors
 		to, u.lane = u.lane, to
+		u.dir.flooding.Store(u.lane == n.slow)
 	}
 	for _, wd := range descriptors {
 		to.remove(wd)

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
+	"golang.org/x/time/rate"
 )
 
 // flood writes signals as fast as it can until stop is called.
@@ -41,6 +43,28 @@ func (u *unit) inSlowLane() bool {
 	return n.units[u.Dir].lane == n.slow
 }
 
+func TestAFloodIsReadInRounds(t *testing.T) {
+	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u.rest()
+	n := u.events.(*inotify)
+	n.mu.Lock()
+	// A starved writer would drop out of the slow lane, so the unit is held there.
+	n.units[u.Dir].events = rate.NewLimiter(rate.Inf, 0)
+	n.units[u.Dir].floodedAt = time.Now().Add(time.Hour)
+	n.move(n.units[u.Dir], n.slow)
+	n.slowTimer = time.AfterFunc(slowInterval, n.readSlow)
+	n.mu.Unlock()
+
+	start := time.Now()
+	stop := u.flood()
+	eventually(t, "100 readings", func() bool { return len(u.history()) >= 100 })
+	stop()
+	applied := len(u.history())
+	took := time.Since(start)
+	// Each round and each sweep finds at most two files for each of the three signals.
+	require.LessOrEqual(t, applied, 6*int(took/floodRound+took/sweepDelay))
+}
+
 func TestFloodIsSetAsideAndLosesNothing(t *testing.T) {
 	w := nativeWatcher(t)
 	flooder, neighbour := newUnitIn(t, w, cappedFolder(t)), newUnit(t, w)
@@ -59,6 +83,7 @@ func TestFloodIsSetAsideAndLosesNothing(t *testing.T) {
 	flooder.write(idle, "")
 	flooder.await(Signals{Full: true, Activity: Idle, SaidBusy: true})
 	eventually(t, "the fast lane", func() bool { return !flooder.inSlowLane() })
+	require.False(t, flooder.flooding.Load())
 	flooder.write(ready, "")
 	flooder.await(Signals{Ready: true, Full: true, Activity: Idle, SaidBusy: true})
 }

@@ -14,6 +14,9 @@ func nothingObsolete(string, time.Time) bool { return false }
 
 // intake reads the files that the watcher has marked.
 func (d *Dir) intake() {
+	if d.flooding.Load() {
+		time.Sleep(floodRound)
+	}
 	if d.pace.WaitN(d.life, max(1, d.inbox.size())) != nil {
 		return
 	}

@@ -23,6 +23,9 @@ const (
 	// refused, since the one refused might be the accepting=false that counts.
 	pacePerSecond = 1000
 	paceBurst     = 2000
+	// floodRound is the pause before each reading of a flooding unit's files. Only the last value of
+	// each signal counts, so reading them more often would just take time from the neighbours.
+	floodRound = 20 * time.Millisecond
 
 	logPerSecond = 0.2
 	logBurst     = 20
