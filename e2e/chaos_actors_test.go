@@ -44,8 +44,18 @@ func (c *chaos) signal(ctx context.Context, dice *rand.Rand, unit *Pod, routes [
 	}
 }
 
-// persist repeats a call to the API server through outages, as a matchmaker would.
+// persist repeats a call to the API server through outages, as a matchmaker would. Outages in a row
+// keep every Node NotReady, and nothing is allocated on those. So the last two thirds of its time have no faults.
 func (c *chaos) persist(what string, call func(context.Context) error) bool {
+	late := time.AfterFunc(Patience, func() {
+		c.overdue.Add(1)
+		c.count("calls that paused the faults", 1)
+	})
+	defer func() {
+		if !late.Stop() {
+			c.overdue.Add(-1)
+		}
+	}()
 	return assert.EventuallyWithT(c.t, func(e *assert.CollectT) {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 2*time.Second)
 		defer cancel()

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +29,8 @@ type chaos struct {
 	t    *testing.T
 	ns   *Namespace
 	seed uint64
+	// overdue is how many matchmakers have waited so long that the faults pause for them.
+	overdue atomic.Int32
 
 	mu     sync.Mutex
 	counts map[string]int
@@ -98,6 +101,10 @@ func TestChaos(t *testing.T) {
 	for time.Since(start) < length && !t.Failed() && !slices.ContainsFunc(crowds, (*Crowd).Hurt) {
 		if soak && baseline == nil && time.Since(start) > length/2 {
 			baseline = c.footprint()
+		}
+		if c.overdue.Load() > 0 {
+			time.Sleep(time.Second)
+			continue
 		}
 		c.inject(dice, soak && time.Since(start) > length/3)
 		pause(ctx, dice, 3*time.Second)
