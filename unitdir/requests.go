@@ -43,6 +43,10 @@ func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string) {
 	}
 	value, err := requestValue(r, name)
 	if errors.Is(err, errValueSize) {
+		// A client whose write fails may never read why, so a modest body is heard out.
+		if 0 < r.ContentLength && r.ContentLength <= MaxUserData {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
 		w.Header().Set("Connection", "close") // or the server would read on before it answers
 		fail(w, http.StatusRequestEntityTooLarge, "too-large", err.Error())
 		return
