@@ -14,6 +14,8 @@ type View struct {
 	Allocation *Allocation     `json:"allocation,omitempty"`
 	// Drain is the reason for draining, or empty.
 	Drain string `json:"drain,omitempty"`
+	// Deadline is when the drain ends in SIGTERM at the latest, or zero if it has no end.
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Unit is the content of unit.json, where an empty Workload or PrivateName shows as null.
