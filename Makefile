@@ -8,7 +8,7 @@ export CGO_ENABLED := 0
 
 # Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
 tools := source scripts/tools.sh;
-datapath := ./bpf/... ./lb/...
+datapath := ./bpf/... ./lb/... ./node/players/...
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile

@@ -1,0 +1,71 @@
+package players
+
+import (
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// recordEarlierTraffic notes what the program has missed: the ports that listen, and for how long a UDP
+// player who has not been seen yet could count.
+func (m *Monitor) recordEarlierTraffic(t *table, p Pod) error {
+	proc, err := procfs.NewFS(procDir(p.PID))
+	if err != nil {
+		return err
+	}
+	sockets, err := tcpSockets(proc)
+	if err != nil {
+		return err
+	}
+	for _, s := range sockets {
+		if s.St == unix.BPF_TCP_LISTEN {
+			t.addListener(uint16(s.LocalPort))
+		}
+	}
+	process, err := procfs.NewProc(p.PID)
+	if err != nil {
+		return err
+	}
+	if received, err := receivedUDP(proc, process, p.IgnorePorts); err != nil || !received {
+		return err
+	}
+	age, err := processAge(process)
+	// What a container has received in its first moments is a short exchange at most.
+	if t.UnseenFor = math.MaxInt32; age < m.young {
+		t.UnseenFor = queryLinger
+	}
+	return err
+}
+
+// receivedUDP reports whether the pod has a socket that players can reach, and has ever got a datagram.
+func receivedUDP(proc procfs.FS, process procfs.Proc, ignored []uint16) (bool, error) {
+	v4, err4 := proc.NetUDP()
+	v6, err6 := proc.NetUDP6()
+	snmp, errSnmp := process.Snmp()
+	snmp6, errSnmp6 := process.Snmp6()
+	if err := errors.Join(err4, unlessNoIPv6(err6), errSnmp, errSnmp6); err != nil {
+		return false, err
+	}
+	// These count a datagram only once it is read or dropped. Until then it is in a socket's queue.
+	counted := slices.ContainsFunc([]*float64{snmp.Udp.InDatagrams, snmp.Udp.InErrors, snmp6.Udp6.InDatagrams, snmp6.Udp6.InErrors},
+		func(n *float64) bool { return n != nil && *n > 0 })
+	for _, s := range append(v4, v6...) {
+		if !s.LocalAddr.IsLoopback() && !slices.Contains(ignored, uint16(s.LocalPort)) && (counted || s.RxQueue > 0) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func processAge(process procfs.Proc) (time.Duration, error) {
+	const userHz = 100 // the unit of times in /proc
+	stat, err := process.Stat()
+	var uptime unix.Timespec
+	err = errors.Join(err, os.NewSyscallError("clock_gettime", unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime)))
+	return time.Duration(uptime.Nano()) - time.Duration(stat.Starttime)*(time.Second/userHz), err
+}

@@ -1,0 +1,118 @@
+package players
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/btf"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+const (
+	programName = "zaroz_players"
+	tableMap    = "zaroz_pod"
+	wakeupsMap  = "zaroz_wakeups"
+)
+
+// The names in Config.PinDir, and in a pod's folder there.
+const (
+	wakeupsPin = "wakeups"
+	podPrefix  = "pod-"     // and the pod's ID
+	tablePin   = "table-v1" // A change to the layout of struct pod takes a new number.
+	linkPrefix = "link-"    // and the link's index and direction
+)
+
+// relocatedSpec fits the program to this kernel's types. The library would do that at each pod's load,
+// for which it would have to parse those types each time, or keep them in memory.
+func relocatedSpec() (*ebpf.CollectionSpec, error) {
+	spec, err := bpf.LoadPlayers()
+	if err != nil {
+		return nil, err
+	}
+	kernel, err := btf.LoadKernelSpec()
+	if err != nil {
+		return nil, err
+	}
+	program := spec.Programs[programName]
+	for i := range program.Instructions {
+		instruction := &program.Instructions[i]
+		relocation := btf.CORERelocationMetadata(instruction)
+		if relocation == nil {
+			continue
+		}
+		fixups, err := btf.CORERelocate([]*btf.CORERelocation{relocation}, []*btf.Spec{kernel}, spec.ByteOrder, spec.Types.TypeID)
+		if err != nil {
+			return nil, err
+		}
+		if err := fixups[0].Apply(instruction); err != nil {
+			return nil, err
+		}
+		instruction.Metadata = asm.Metadata{}
+	}
+	return spec, nil
+}
+
+// load returns the table that is pinned in a pod's folder, or a new one, and a program that writes to it.
+func (m *Monitor) load(dir string) (*table, *ebpf.Program, error) {
+	pinned, err := openMap(filepath.Join(dir, tablePin), m.spec.Maps[tableMap])
+	if err != nil {
+		return nil, nil, fmt.Errorf("open the table: %w", err)
+	}
+	defer pinned.Close()
+	var objects bpf.PlayersPrograms
+	options := ebpf.CollectionOptions{MapReplacements: map[string]*ebpf.Map{tableMap: pinned, wakeupsMap: m.wakeups}}
+	if err := m.spec.Copy().LoadAndAssign(&objects, &options); err != nil {
+		return nil, nil, fmt.Errorf("load the program: %w", err)
+	}
+	t, err := mapTable(pinned)
+	if err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("map the table: %w", err), objects.Close())
+	}
+	return t, objects.ZarozPlayers, nil
+}
+
+func openMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	m, err := ebpf.LoadPinnedMap(path, nil)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return m, err
+	}
+	if m, err = ebpf.NewMap(spec); err != nil {
+		return nil, err
+	}
+	if err := m.Pin(path); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+// pinnedNamespace returns the namespace that a pod's folder belongs to, and whether it has clsact filters.
+func pinnedNamespace(dir string) (ns namespace, clsact bool, err error) {
+	m, err := ebpf.LoadPinnedMap(filepath.Join(dir, tablePin), nil)
+	if err != nil {
+		return ns, false, err
+	}
+	defer m.Close()
+	var pod bpf.PlayersPod
+	err = m.Lookup(uint32(0), &pod)
+	return namespace{cookie: pod.NetnsCookie, inode: pod.NetnsInode}, pod.Clsact != 0, err
+}
+
+func pinnedPods(pinDir string) (ids []string, err error) {
+	entries, err := os.ReadDir(pinDir)
+	for _, entry := range entries {
+		if id, ok := strings.CutPrefix(entry.Name(), podPrefix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}

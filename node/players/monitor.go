@@ -1,0 +1,212 @@
+package players
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
+)
+
+// Config says where a Monitor keeps its state.
+type Config struct {
+	// PinDir is a folder on a BPF file system, for the Monitor alone.
+	PinDir string
+	// CgroupRoot is not used: the programs are on the pods' links.
+	CgroupRoot string
+	Log        *slog.Logger
+}
+
+// Pod says which pod to watch, and which of its traffic is no player's.
+type Pod struct {
+	// ID is the pod's UID.
+	ID string
+	// PID is a running process in the pod's network namespace.
+	PID int
+	// IgnorePorts are at most 64 ports of the pod, for both protocols. A port to which a proxy's rules
+	// redirect the players inside the pod must not be among them.
+	IgnorePorts []uint16
+	// ProbePorts are the TCP ports that the kubelet probes, at most 64.
+	ProbePorts []uint16
+	// QuietAfter is how long a UDP player counts after its last packet.
+	QuietAfter time.Duration
+}
+
+// Count is what is known of a pod's players.
+type Count struct {
+	Players int
+	// Unsure says that there may be players who were not seen.
+	Unsure bool
+}
+
+// Monitor watches the pods of one node. Its methods may be called concurrently.
+type Monitor struct {
+	config     Config
+	spec       *ebpf.CollectionSpec
+	wakeups    *ebpf.Map
+	nodeCookie uint64
+	// due has a value while Run has yet to look at the active watches.
+	due chan struct{}
+	// clsact makes tests take the way of kernels without TCX.
+	clsact bool
+	// young is the age up to which a container counts as just started.
+	young time.Duration
+
+	mu      sync.Mutex
+	watches map[string]*watch
+	// byCookie finds a watch by its network namespace, which is what a wake-up names.
+	byCookie map[uint64]*watch
+	// active has the watches whose Count may change without a wake-up.
+	active map[*watch]struct{}
+}
+
+// Open prepares to watch pods. It must be called in the node's network namespace. What an earlier
+// Monitor pinned keeps running, and Watch takes it over.
+func Open(c Config) (*Monitor, error) {
+	if c.Log == nil {
+		c.Log = slog.Default()
+	}
+	spec, err := relocatedSpec()
+	if err != nil {
+		return nil, fmt.Errorf("prepare the program that watches for players: %w", err)
+	}
+	cookie, err := currentCookie()
+	if err != nil {
+		return nil, fmt.Errorf("identify the node's network namespace: %w", err)
+	}
+	wakeups, err := openMap(filepath.Join(c.PinDir, wakeupsPin), spec.Maps[wakeupsMap])
+	if err != nil {
+		return nil, fmt.Errorf("pin a ring buffer in %s: %w", c.PinDir, err)
+	}
+	return &Monitor{
+		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, due: make(chan struct{}, 1), young: 10 * time.Second,
+		watches: map[string]*watch{}, byCookie: map[uint64]*watch{}, active: map[*watch]struct{}{},
+	}, nil
+}
+
+// Close leaves the programs and their state pinned.
+func (m *Monitor) Close() error {
+	m.mu.Lock()
+	watches := slices.Collect(maps.Values(m.watches))
+	m.mu.Unlock()
+	var err error
+	for _, w := range watches {
+		w.mu.Lock()
+		err = errors.Join(err, m.release(w))
+		w.mu.Unlock()
+	}
+	return errors.Join(err, m.wakeups.Close())
+}
+
+// Watch starts to watch a pod, or applies its changed settings. It is cheap if nothing has changed.
+// After an error the pod's Count is Unsure, until a later call succeeds.
+func (m *Monitor) Watch(p Pod) error {
+	w, err := m.lock(p.ID)
+	if err != nil {
+		return err
+	}
+	defer w.mu.Unlock()
+	if w.table != nil && !w.failed && w.pod.equal(p) {
+		return nil
+	}
+	err = m.update(w, p)
+	if err == nil || !w.failed {
+		m.activate(w)
+	}
+	if w.failed = err != nil; w.failed {
+		return fmt.Errorf("watch for players: %w", err)
+	}
+	return nil
+}
+
+// Count returns a pod's players. One who has arrived is always in it. One who has just closed a TCP
+// connection may still be.
+func (m *Monitor) Count(id string) Count {
+	m.mu.Lock()
+	w := m.watches[id]
+	m.mu.Unlock()
+	if w == nil {
+		return Count{Unsure: true}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.count()
+}
+
+// Forget takes the program off a pod and removes its state. It succeeds if there is none.
+func (m *Monitor) Forget(id string) error {
+	w, err := m.lock(id)
+	if err != nil {
+		return err
+	}
+	defer w.mu.Unlock()
+	err = detach(w.dir)
+	w.gone = true
+	err = errors.Join(err, m.release(w))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.watches, id)
+	delete(m.active, w)
+	if err != nil {
+		return fmt.Errorf("stop watching for players: %w", err)
+	}
+	return nil
+}
+
+// Prune forgets each pod that keep does not want, those of earlier agents included.
+func (m *Monitor) Prune(keep func(id string) bool) error {
+	ids, err := pinnedPods(m.config.PinDir)
+	for _, id := range ids {
+		if !keep(id) {
+			err = errors.Join(err, m.Forget(id))
+		}
+	}
+	return err
+}
+
+// Remove takes the programs off all pods and removes pinDir. It succeeds if nothing is there.
+func Remove(pinDir string) error {
+	ids, err := pinnedPods(pinDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, id := range ids {
+		err = errors.Join(err, detach(filepath.Join(pinDir, podPrefix+id)))
+	}
+	if err == nil {
+		err = os.RemoveAll(pinDir)
+	}
+	if err != nil {
+		return fmt.Errorf("stop watching for players: %w", err)
+	}
+	return nil
+}
+
+// lock returns a pod's watch with its mutex held. It adds one if there is none.
+func (m *Monitor) lock(id string) (*watch, error) {
+	if id == "" || strings.ContainsAny(id, "./") {
+		return nil, fmt.Errorf("%q is not a pod's UID", id)
+	}
+	for {
+		m.mu.Lock()
+		w := m.watches[id]
+		if w == nil {
+			w = &watch{id: id, dir: filepath.Join(m.config.PinDir, podPrefix+id), log: m.config.Log, reported: Count{Unsure: true}}
+			m.watches[id] = w
+		}
+		m.mu.Unlock()
+		w.mu.Lock()
+		if !w.gone {
+			return w, nil
+		}
+		w.mu.Unlock()
+	}
+}

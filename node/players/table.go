@@ -1,0 +1,127 @@
+package players
+
+import (
+	"encoding/binary"
+	"math"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/bpf"
+)
+
+const (
+	maxPorts    = int(bpf.PlayersLimitPORTS)
+	queryLinger = uint32(bpf.PlayersLimitQUERY_LINGER)
+	tick        = time.Duration(1) << bpf.PlayersLimitTICK_SHIFT
+)
+
+// now reads the program's clock, in ticks.
+func now() uint32 {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &ts) // It fails only for an unknown clock.
+	return uint32(ts.Nano() / int64(tick))
+}
+
+func ticks(d time.Duration) uint32 { return uint32(min(d/tick+1, math.MaxInt32)) }
+
+// within reports whether at most span has passed between then and at. A then of zero means never.
+func within(then, span, at uint32) bool { return then != 0 && int32(at-then) <= int32(span) }
+
+// table is a pod's map, in memory that is shared with its program. Reading it takes no system call.
+type table struct {
+	*bpf.PlayersPod
+	memory []byte
+}
+
+func mapTable(m *ebpf.Map) (*table, error) {
+	memory, err := unix.Mmap(m.FD(), 0, int(unsafe.Sizeof(bpf.PlayersPod{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	return &table{(*bpf.PlayersPod)(unsafe.Pointer(&memory[0])), memory}, nil
+}
+
+func (t *table) close() error { return unix.Munmap(t.memory) }
+
+func (t *table) configure(p Pod) {
+	t.QuietAfter, t.Ignored, t.Probed = ticks(p.QuietAfter), portList(p.IgnorePorts), portList(p.ProbePorts)
+	// The program asks whether a port is ignored only for a flow that it does not know.
+	for i := range t.Flows {
+		if f := &t.Flows[i]; slices.Contains(p.IgnorePorts, f.Port) {
+			*f = bpf.PlayersFlow{}
+		}
+	}
+}
+
+func portList(ports []uint16) (list [maxPorts]uint16) {
+	copy(list[:], slices.DeleteFunc(slices.Clone(ports), func(port uint16) bool { return port == 0 }))
+	return list
+}
+
+// players returns the keys of the flows that count.
+func (t *table) players(at uint32) (keys []uint32) {
+	for i := range t.Flows {
+		f := &t.Flows[i]
+		if f.Kind < bpf.PlayersKindHANDSHAKE {
+			continue
+		}
+		span := queryLinger
+		if f.Kind == bpf.PlayersKindSESSION {
+			span = t.QuietAfter
+		}
+		if key := atomic.LoadUint32(&f.Key); key != 0 && within(atomic.LoadUint32(&f.Last), span, at) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// unsure reports whether a UDP flow that is not in the table could still count.
+func (t *table) unsure(at uint32) bool {
+	return within(atomic.LoadUint32(&t.Overflowed), max(t.QuietAfter, queryLinger), at) ||
+		t.UnseenFor != 0 && within(t.WatchedSince, min(t.UnseenFor, t.QuietAfter), at)
+}
+
+// tcpKey is the hash that the program's parse gives a connection.
+func (t *table) tcpKey(port uint16, peer netip.AddrPort) uint32 {
+	hash := t.Seed
+	mix := func(word uint64) { hash = (hash ^ hash>>32 ^ word) * 0x9e3779b97f4a7c15 }
+	if address := peer.Addr().AsSlice(); peer.Addr().Is4() {
+		mix(uint64(binary.NativeEndian.Uint32(address)))
+	} else {
+		mix(binary.NativeEndian.Uint64(address))
+		mix(binary.NativeEndian.Uint64(address[8:]))
+	}
+	mix(unix.IPPROTO_TCP<<32 | uint64(peer.Port())<<16 | uint64(port))
+	return uint32(hash>>32) | 1
+}
+
+// kind returns what the program knows of a flow.
+func (t *table) kind(key uint32) bpf.PlayersKind {
+	home := uint64(key) * uint64(bpf.PlayersLimitSLOTS-bpf.PlayersLimitSEARCH) >> 32
+	for _, f := range t.Flows[home:][:bpf.PlayersLimitSEARCH] {
+		if f.Key == key {
+			return f.Kind
+		}
+	}
+	return bpf.PlayersKindUNUSED
+}
+
+// serves reports whether a connection with this local port may have come from outside. The pod's own
+// connections have ephemeral ports, on which nothing has listened.
+func (t *table) serves(port uint16) bool {
+	full := t.Listened[maxPorts-1] != 0
+	return port < t.EphemeralMin || port > t.EphemeralMax || full || slices.Contains(t.Listened[:], port)
+}
+
+func (t *table) addListener(port uint16) {
+	if !t.serves(port) {
+		t.Listened[slices.Index(t.Listened[:maxPorts-1], 0)&(maxPorts-1)] = port
+	}
+}

@@ -1,0 +1,196 @@
+package players
+
+import (
+	"net"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// play sends enough at once to be a player.
+const play = 10
+
+func TestPlayerCountsUntilQuietAfter(t *testing.T) {
+	eachFamily(t, func(t *testing.T, f family) {
+		r := watchedRig(t)
+		game, fast, slow, to := r.pod.udp(gamePort), r.outside.udp(0), r.outside.udp(0), r.pod.at(f, gamePort)
+		r.send(1, slow, game, to)
+		r.has(1)
+		r.elapse(12 * time.Second)
+		r.has(0, "it looked like a query")
+		r.send(1, slow, game, to)
+		r.send(play, fast, game, to)
+		r.elapse(quietAfter / 2)
+		r.has(2)
+
+		r.send(1, slow, game, to)
+		r.send(play, game, fast, r.outside.at(f, portOf(fast)))
+		r.elapse(quietAfter/2 + time.Second)
+		r.has(1, "what the server sends keeps nobody")
+
+		shorter := r.pod.settings("pod")
+		shorter.QuietAfter = 20 * time.Second
+		require.NoError(t, r.Watch(shorter))
+		r.has(0)
+	})
+}
+
+func TestUnreadDatagramsCount(t *testing.T) {
+	r := watchedRig(t)
+	r.pod.udp(gamePort)
+	_, err := r.outside.udp(0).WriteToUDPAddrPort([]byte("x"), r.pod.at(ipv4, gamePort))
+	require.NoError(t, err)
+	r.await(Count{Players: 1})
+}
+
+func TestServerBrowserNeverBecomesAPlayer(t *testing.T) {
+	r := watchedRig(t)
+	game, browser := r.pod.udp(gamePort), r.outside.udp(0)
+	for range 10 {
+		for range 2 { // a challenge, and the query itself
+			r.send(1, browser, game, r.pod.at(ipv4, gamePort))
+			r.send(1, game, browser, r.outside.at(ipv4, portOf(browser)))
+		}
+		r.has(1)
+		r.elapse(6 * time.Second)
+		r.has(0)
+		r.elapse(24 * time.Second)
+	}
+}
+
+func TestFragmentsAndExtensionHeaders(t *testing.T) {
+	eachFamily(t, func(t *testing.T, f family) {
+		r := watchedRig(t)
+		game, player := r.pod.udp(gamePort), r.outside.udp(0)
+		raw, err := player.SyscallConn()
+		require.NoError(t, err)
+		require.NoError(t, raw.Control(func(fd uintptr) {
+			require.NoError(t, unix.SetsockoptString(int(fd), unix.IPPROTO_IP, unix.IP_OPTIONS, "\x01\x01\x01\x01"))
+			require.NoError(t, unix.SetsockoptString(int(fd), unix.IPPROTO_IPV6, unix.IPV6_DSTOPTS, "\x00\x00\x01\x04\x00\x00\x00\x00"))
+		}))
+		payload := make([]byte, 5000)
+		for i := range payload {
+			payload[i] = byte(i / 7) // Each fragment would seem to have other ports.
+		}
+		r.sendBytes(payload, player, r.pod.udp(metricsPort), r.pod.at(f, metricsPort))
+		r.has(0)
+		r.sendBytes(payload, player, game, r.pod.at(f, gamePort))
+		r.has(1)
+	})
+}
+
+func TestAnswersAreNoPlayers(t *testing.T) {
+	eachFamily(t, func(t *testing.T, f family) {
+		r := watchedRig(t)
+		game, dns, master, backend := r.pod.udp(gamePort), r.outside.udp(53), r.outside.udp(27950), r.outside.udp(8125)
+		resolver := r.pod.udp(0)
+		client := r.pod.dial(net.Dialer{}, "udp", r.outside.at(f, 8125)).(*net.UDPConn)
+		ask := func(from, peer *net.UDPConn) {
+			r.send(1, from, peer, r.outside.at(f, portOf(peer)))
+			r.send(2, peer, from, r.pod.at(f, portOf(from)))
+			r.has(0)
+		}
+		for range 10 {
+			for range 10 {
+				ask(resolver, dns)
+				ask(client, backend)
+			}
+			ask(game, master)
+			r.elapse(10 * time.Second)
+		}
+	})
+}
+
+func TestManyRequestsDoNotFillTheTable(t *testing.T) {
+	r := watchedRig(t)
+	dns := r.outside.udp(53)
+	for port := range 1000 {
+		resolver := r.pod.udp(40000 + port)
+		r.send(1, resolver, dns, r.outside.at(ipv4, 53))
+		r.send(1, dns, resolver, r.pod.at(ipv4, portOf(resolver)))
+		require.NoError(t, resolver.Close())
+	}
+	r.has(0)
+}
+
+func TestPlayerToWhomTheServerSpokeFirst(t *testing.T) {
+	r := watchedRig(t)
+	game, player := r.pod.udp(34197), r.outside.udp(0) // The game's port is in the ephemeral range.
+	for range play {
+		r.send(1, game, player, r.outside.at(ipv4, portOf(player)))
+		r.send(1, player, game, r.pod.at(ipv4, 34197))
+	}
+	r.elapse(quietAfter / 2)
+	r.has(1)
+}
+
+func TestOtherDatagramsAreNoPlayers(t *testing.T) {
+	r := watchedRig(t)
+	game, player := r.pod.udp(gamePort), r.outside.udp(0)
+	r.send(play, player, r.pod.udp(metricsPort), r.pod.at(ipv4, metricsPort))
+	r.send(play, r.pod.udp(0), game, netip.AddrPortFrom(netip.IPv6Loopback(), gamePort))
+	r.send(play, r.node.udp(0), game, netip.AddrPortFrom(ipv4.addr(r.pod.subnet, 255), gamePort))
+	r.has(0)
+
+	r.send(play, player, game, r.pod.at(ipv4, gamePort))
+	r.has(1)
+	ignoring := r.pod.settings("pod")
+	ignoring.IgnorePorts = nil
+	for port := range uint16(64) {
+		ignoring.IgnorePorts = append(ignoring.IgnorePorts, gamePort-63+port)
+	}
+	require.NoError(t, r.Watch(ignoring))
+	r.send(play, player, game, r.pod.at(ipv4, gamePort))
+	r.has(0)
+
+	ignoring.IgnorePorts = append(ignoring.IgnorePorts, 1)
+	require.ErrorContains(t, r.Watch(ignoring), "the limit is 64")
+	require.True(t, r.Count("pod").Unsure)
+}
+
+func TestFloodStaysInItsPod(t *testing.T) {
+	r := watchedRig(t)
+	other := r.addHost()
+	require.NoError(t, r.Watch(other.settings("other")))
+	game, player := r.pod.udp(gamePort), r.outside.udp(0)
+	r.send(play, player, game, r.pod.at(ipv4, gamePort))
+	r.send(play, player, other.udp(gamePort), other.at(ipv4, gamePort))
+	for port := range 1000 {
+		stranger := r.outside.udp(20000 + port)
+		r.send(1, stranger, game, r.pod.at(ipv4, gamePort))
+		require.NoError(t, stranger.Close())
+	}
+	require.Equal(t, Count{Players: 1}, r.Count("other"))
+	r.elapse(6 * time.Second)
+	require.Equal(t, Count{Players: 1, Unsure: true}, r.Count("pod"))
+	r.elapse(quietAfter)
+	r.has(0)
+}
+
+func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
+	for name, c := range map[string]struct {
+		young    time.Duration
+		received bool
+		unsure   time.Duration
+	}{
+		"an old pod":                  {0, true, quietAfter},
+		"an old pod that got nothing": {0, false, 0},
+		"a new container":             {time.Hour, true, 5 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.young = c.young
+			if game := r.pod.udp(gamePort); c.received {
+				r.send(1, r.outside.udp(0), game, r.pod.at(ipv6, gamePort))
+			}
+			r.watch()
+			r.elapse(c.unsure / 3)
+			require.Equal(t, Count{Unsure: c.received}, r.Count("pod"))
+			r.elapse(c.unsure)
+			r.has(0)
+		})
+	}
+}

@@ -1,0 +1,150 @@
+package players
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// watch is a Monitor's state for one pod.
+type watch struct {
+	id, dir string
+	log     *slog.Logger
+
+	mu  sync.Mutex
+	pod Pod
+	// table is nil until the program is attached.
+	table *table
+	netns namespace
+	tcp   connections
+	// failed says that the last Watch returned an error, and gone that Forget has dropped this watch.
+	failed, gone bool
+	// reported is the Count at Run's last look.
+	reported Count
+}
+
+func (p Pod) equal(q Pod) bool {
+	return p.PID == q.PID && p.QuietAfter == q.QuietAfter &&
+		slices.Equal(p.IgnorePorts, q.IgnorePorts) && slices.Equal(p.ProbePorts, q.ProbePorts)
+}
+
+func (p Pod) check() error {
+	switch {
+	case len(p.IgnorePorts) > maxPorts:
+		return fmt.Errorf("%d ports are to be ignored, and the limit is %d", len(p.IgnorePorts), maxPorts)
+	case len(p.ProbePorts) > maxPorts:
+		return fmt.Errorf("%d ports are probed, and the limit is %d", len(p.ProbePorts), maxPorts)
+	case p.QuietAfter < 0:
+		return fmt.Errorf("quietAfter is negative: %s", p.QuietAfter)
+	}
+	return nil
+}
+
+func (m *Monitor) update(w *watch, p Pod) error {
+	if err := p.check(); err != nil {
+		return err
+	}
+	p.IgnorePorts, p.ProbePorts = slices.Clone(p.IgnorePorts), slices.Clone(p.ProbePorts)
+	if w.table == nil || w.failed || p.PID != w.pod.PID {
+		err := enter(p.PID, func(ns namespace) error {
+			if ns.cookie == m.nodeCookie {
+				return fmt.Errorf("process %d is in the node's own network namespace", p.PID)
+			}
+			if w.table != nil && ns.cookie == w.netns.cookie {
+				w.netns = ns
+				return nil
+			}
+			return errors.Join(m.release(w), m.start(w, p, ns))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	w.table.configure(p)
+	w.pod, w.tcp = p, connections{}
+	return nil
+}
+
+// start attaches the program, or takes over from the one that is there. It runs in the pod's namespace.
+func (m *Monitor) start(w *watch, p Pod, ns namespace) (err error) {
+	// A pod whose sandbox was made anew has another namespace.
+	if pinned, _, err := pinnedNamespace(w.dir); err != nil || pinned.cookie != ns.cookie {
+		if err := detach(w.dir); err != nil {
+			return err
+		}
+	}
+	t, program, err := m.load(w.dir)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, t.close())
+		}
+	}()
+	if t.NetnsCookie == 0 {
+		t.Seed, t.NodeCookie, t.NetnsInode, t.NetnsCookie = rand.Uint64(), m.nodeCookie, ns.inode, ns.cookie
+	}
+	if t.EphemeralMin, t.EphemeralMax, err = ephemeralPorts(); err != nil {
+		return err
+	}
+	t.configure(p)
+	if err := attach(w.dir, program, t, m.clsact); err != nil {
+		return err
+	}
+	if t.WatchedSince == 0 {
+		if err := m.recordEarlierTraffic(t, p); err != nil {
+			return err
+		}
+		t.WatchedSince = now()
+	}
+	// The wake-up that an earlier agent asked for may be one that it never read.
+	atomic.StoreUint32(&t.Armed, 0)
+	w.table, w.netns = t, ns
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.byCookie[ns.cookie] = w
+	return nil
+}
+
+// release lets go of a pod's table, which stays pinned.
+func (m *Monitor) release(w *watch) error {
+	t := w.table
+	if t == nil {
+		return nil
+	}
+	w.table = nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byCookie[w.netns.cookie] == w {
+		delete(m.byCookie, w.netns.cookie)
+	}
+	return t.close()
+}
+
+func (w *watch) count() Count {
+	if w.table == nil {
+		return Count{Unsure: true}
+	}
+	// A handshake counts until the list of connections has it, so the table is read first.
+	at := now()
+	players := w.table.players(at)
+	if w.tcp.stale(w.table, at) {
+		failed := w.tcp.err != nil
+		if w.tcp = readConnections(&w.netns, w.table, at); w.tcp.err != nil && !failed {
+			w.log.Warn("Cannot list a pod's TCP connections, so it is taken to have players", "uid", w.id, "error", w.tcp.err)
+		}
+	}
+	count := Count{Players: len(w.tcp.open), Unsure: w.failed || w.tcp.err != nil || w.table.unsure(at)}
+	for _, key := range players {
+		if !w.tcp.open[key] {
+			count.Players++
+		}
+	}
+	return count
+}
