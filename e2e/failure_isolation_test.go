@@ -29,7 +29,7 @@ ln -s $bait signals/shutdown; ln -s $bait /zaroz/link; mv link signals/shutdown
 mkfifo signals/idle; mkdir signals/busy; truncate -s 100G signals/ready
 for f in unit.json user-data.json state.json; do ln -sf $bait $f; done
 rm allocation.json; mkfifo allocation.json
-cat /dev/zero >fill; i=0; while touch inode$i; do i=$((i+1)); done 2>/dev/null
+cat /dev/zero >fill; i=0; while true >inode$i; do i=$((i+1)); done 2>/dev/null
 true`
 
 func TestMisbehavingUnitHurtsOnlyItself(t *testing.T) {

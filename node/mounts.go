@@ -41,17 +41,19 @@ func (m mounts) prepare() error {
 	return bind(m.slots(), m.units(), m.units(), &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE})
 }
 
-// create gives the unit its tmpfs, unless it has one.
+// create gives the unit its tmpfs. One that an earlier agent made gets this agent's limits.
 func (m mounts) create(uid types.UID) error {
-	home := m.home(uid)
+	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	home, limits := m.home(uid), fmt.Sprintf("size=%d,nr_inodes=%d", unitdir.MinBytes, unitdir.MinInodes)
 	if mounted(home) {
+		// This fails if a later version allowed more and that is in use. The unit is served all the same.
+		_ = unix.Mount("", home, "", flags|unix.MS_REMOUNT, limits)
 		return nil
 	}
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return err
 	}
-	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=755", unitdir.MinBytes, unitdir.MinInodes)
-	if err := unix.Mount("zaroz", home, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, options); err != nil {
+	if err := unix.Mount("zaroz", home, "tmpfs", flags, limits+",mode=755"); err != nil {
 		return fmt.Errorf("mount a tmpfs at %s: %w", home, err)
 	}
 	return nil

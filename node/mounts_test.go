@@ -68,6 +68,23 @@ func TestMounts(t *testing.T) {
 	require.Empty(t, uids)
 }
 
+func TestTmpfsOfAnEarlierAgentGetsMoreInodes(t *testing.T) {
+	m := mounts(t.TempDir())
+	isolate(t)
+	home := m.home("u1")
+	require.NoError(t, os.MkdirAll(home, 0o755))
+	require.NoError(t, unix.Mount("zaroz", home, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "size=4194304,nr_inodes=512,mode=755"))
+	t.Cleanup(func() { require.NoError(t, m.remove("u1")) })
+	require.NoError(t, os.WriteFile(filepath.Join(home, "kept"), nil, 0o644))
+
+	require.NoError(t, m.create("u1"))
+	var fs unix.Statfs_t
+	require.NoError(t, unix.Statfs(home, &fs))
+	require.EqualValues(t, unitdir.MinInodes, fs.Files)
+	require.NotZero(t, fs.Flags&unix.ST_NODEV)
+	require.FileExists(t, filepath.Join(home, "kept"))
+}
+
 func TestMissingHostFeaturesComeWithARemedy(t *testing.T) {
 	require.ErrorContains(t, checkHost(t.TempDir()), "mountPropagation: Bidirectional")
 	_, err := findCgroupRoot(t.TempDir())

@@ -31,9 +31,9 @@ type Config struct {
 	Signals Signals
 	// Apply puts a changed state in force and makes it durable. Calls come one
 	// at a time and in order; a repeated signal changes only Signals.Said. After
-	// an error the state is not adopted: a request is answered with 500, and a
-	// file is tried again. Apply may call Show, Settling, SetReachable and
-	// Signals, and no other method of the Dir.
+	// an error a request is answered with 500, but the signal stands: later ones
+	// build on it, and Apply is called again until it succeeds. Apply may call
+	// Show, Settling, SetReachable and Signals, and no other method of the Dir.
 	Apply func(Signals) error
 	// Log takes a bounded number of lines about what the unit does wrong.
 	Log *slog.Logger
@@ -61,6 +61,8 @@ type Dir struct {
 	// turn is held while signals are read and applied, and guards these fields.
 	turn      sync.Mutex
 	apply     func(Signals) error
+	said      Signals              // the latest state, whether or not Apply has accepted it
+	unapplied bool                 // the last call of Apply failed
 	taken     map[string]time.Time // when each spent file was said, until something overrules it
 	unstamped map[string]fs.FileInfo
 	strays    map[string]time.Time
@@ -91,7 +93,8 @@ func (w *Watcher) Open(c Config) (*Dir, error) {
 	}
 	d := &Dir{
 		root: newTree(root, c.Flat), canPeek: barsDevices(path), events: w.events, log: newUnitLog(c.Log), pace: rate.NewLimiter(pacePerSecond, paceBurst),
-		apply: c.Apply, signals: c.Signals, taken: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
+		apply: c.Apply, said: c.Signals, signals: c.Signals,
+		taken: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
 	}
 	d.life, d.end = context.WithCancel(context.Background())
 	d.reader.run, d.sweeper.run = d.intake, d.sweep

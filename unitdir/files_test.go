@@ -3,7 +3,9 @@ package unitdir
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -65,9 +67,6 @@ func TestReaderNeverSeesHalfAFile(t *testing.T) {
 	}
 	close(done)
 	reader.Wait()
-	versions, err := list(u.root, u.root.versions)
-	require.NoError(t, err)
-	require.LessOrEqual(t, len(versions), 2*(recentVersions+3*pinnedVersions)+4)
 }
 
 // nodeWatch is Node's fs.watch on some of a unit's files.
@@ -115,7 +114,7 @@ func (n *nodeWatch) untilFence() (names []string) {
 func TestNodeIsCalledOncePerChangeAndInOrder(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	node := u.watchWithNode(fileNames...)
-	for generation := range int64(2 * recentVersions) {
+	for generation := range int64(filledVersions) {
 		u.show(allocate(generation+1, `{"roster": "<a&b>"}`))
 		require.Equal(t, []string{userDataFile, allocationFile}, node.callbacks())
 		u.show(func(*View) {})
@@ -129,29 +128,6 @@ func TestNodeIsCalledOncePerChangeAndInOrder(t *testing.T) {
 	u.show(func(v *View) { v.Unit.Labels = map[string]string{"mode": "duel"} })
 	u.rest()
 	require.Equal(t, []string{unitFile}, node.callbacks())
-}
-
-func TestProgramThatStartsLateKeepsItsWatch(t *testing.T) {
-	u := newUnit(t, nativeWatcher(t))
-	var generation int64
-	var watches []*nodeWatch
-	change := func(times int) {
-		for range times {
-			generation++
-			u.show(allocate(generation, ""))
-			for _, node := range watches {
-				require.Equal(t, []string{allocationFile}, node.callbacks(), "generation %d", generation)
-			}
-		}
-	}
-	change(10)
-	require.NoError(t, u.Reset(time.Now()))
-	watches = append(watches, u.watchWithNode(allocationFile))
-	change(10)
-	u.send(ready, "")
-	watches = append(watches, u.watchWithNode(allocationFile))
-	u.restart()
-	change(3 * recentVersions)
 }
 
 func TestChangeCutShortByACrashIsFinishedOnce(t *testing.T) {
@@ -178,4 +154,44 @@ func TestBadViewChangesNothing(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	require.ErrorContains(t, u.Show(View{UserData: json.RawMessage("{"), Drain: "stop"}), userDataFile)
 	require.NotContains(t, u.read(stateFile), "stop")
+}
+
+func TestWatchesLastAThousandChanges(t *testing.T) {
+	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	roster := func() string { return fmt.Sprintf(`"%0*d"`, MaxUserData-2, u.view.Allocation.Generation) }
+	var generation int64
+	change := func(times int, watches ...*nodeWatch) {
+		for range times {
+			generation++
+			allocate(generation, "")(&u.view)
+			u.show(func(v *View) { v.UserData = json.RawMessage(roster()) })
+			if generation%200 == 0 {
+				u.restart()
+			}
+			for i, node := range watches {
+				require.Equal(t, []string{userDataFile, allocationFile}, node.callbacks(), "watch %d, generation %d", i, generation)
+			}
+		}
+	}
+	change(10)
+	require.NoError(t, u.Reset(time.Now()))
+	fromStart := u.watchWithNode(userDataFile, allocationFile)
+	change(10, fromStart)
+	u.send(ready, "")
+	fromReady := u.watchWithNode(userDataFile, allocationFile)
+	change(10, fromStart, fromReady)
+	fromMidLife := u.watchWithNode(userDataFile, allocationFile)
+
+	slowReader, err := os.Open(u.path(userDataFile))
+	require.NoError(t, err)
+	want := roster() + "\n"
+	change(100, fromStart, fromReady, fromMidLife)
+	content, err := io.ReadAll(slowReader)
+	require.NoError(t, errors.Join(err, slowReader.Close()))
+	require.True(t, string(content) == want, "an open file keeps its content")
+
+	change(900, fromStart, fromReady, fromMidLife)
+	// Watches from the program's start and from ready have no limit.
+	change(recentVersions-1000+2*pinnedVersions, fromStart, fromReady)
+	require.Len(t, u.files.histories[allocationFile].borns, recentVersions+3*pinnedVersions)
 }

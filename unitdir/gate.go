@@ -48,7 +48,7 @@ func (g gate) turnAway(conn net.Conn) {
 		_ = conn.SetReadDeadline(time.Now().Add(requestTimeout))
 		_, _ = conn.Read(make([]byte, 512))
 		_, _ = conn.Write(refusal)
-		_, _ = io.CopyN(io.Discard, conn, maxHeader)
+		_, _ = io.CopyN(io.Discard, conn, maxHeader+maxBody)
 		_ = conn.Close()
 	})
 }

@@ -24,6 +24,9 @@ func (d *Dir) intake() {
 	defer d.turn.Unlock()
 	d.events.catchUp(d)
 	d.report(d.consumeMarked(false, nothingObsolete))
+	if !d.closed {
+		d.report(d.adopt(d.said))
+	}
 }
 
 // flush reads every signal file that is complete. The caller holds d.turn.
@@ -33,12 +36,12 @@ func (d *Dir) flush(drop obsolete) error {
 
 func (d *Dir) report(err error) {
 	if err != nil && !errors.Is(err, ErrClosed) {
-		d.log.warn("cannot apply a signal file; trying again", "error", err)
+		d.log.warn("cannot apply a signal; trying again", "error", err)
 	}
 }
 
 // consumeMarked applies the marked files in order, after a look for unmarked
-// ones if scan is set. What cannot be applied yet is tried again later.
+// ones if scan is set. What cannot be read yet is tried again later.
 func (d *Dir) consumeMarked(scan bool, drop obsolete) error {
 	if d.closed {
 		return ErrClosed
@@ -69,7 +72,7 @@ func (d *Dir) consumeMarked(scan bool, drop obsolete) error {
 	// A writer's close is announced just before the file is free, so waiting
 	// for another event would not do.
 	d.inbox.putBack(later)
-	d.backoff = min(max(2*d.backoff, 100*time.Microsecond), time.Second)
+	d.backoff = min(max(2*d.backoff, 100*time.Microsecond), retryDelay)
 	d.reader.within(d.backoff)
 	return failure
 }

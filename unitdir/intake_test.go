@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -222,12 +223,10 @@ func TestFailedApply(t *testing.T) {
 		r := u.call(http.MethodPost, "/shutdown", "")
 		require.Equal(t, http.StatusInternalServerError, r.status)
 		require.Contains(t, r.body, `"error":"not-applied"`)
-		u.write(accepting, "false")
-		u.awaitLog("cannot apply a signal file")
 		require.ErrorIs(t, u.ClearActivity(time.Now()), errApply)
 		require.Zero(t, u.Signals())
 		u.onApply(nil)
-		u.await(Signals{Full: true})
+		u.await(Signals{Shutdown: true})
 
 		u.onApply(failApply)
 		u.write(ready, "")
@@ -235,7 +234,39 @@ func TestFailedApply(t *testing.T) {
 		u.stop()
 		u.onApply(nil)
 		u.start()
-		require.Equal(t, Signals{Ready: true, Full: true}, plain(u.Signals()), "the next agent finds the file")
+		require.Equal(t, Signals{Ready: true, Shutdown: true}, plain(u.Signals()), "the next agent finds the file")
+	})
+}
+
+// The agent's Apply updates the load balancer before it writes the checkpoint, so a state takes effect even
+// though Apply fails.
+func TestSignalsBuildOnOneThatFailed(t *testing.T) {
+	eachWatcher(t, func(t *testing.T, w *Watcher) {
+		u := newUnit(t, w)
+		var inForce atomic.Value
+		u.onApply(func(s Signals) error {
+			inForce.Store(plain(s))
+			return errApply
+		})
+		post := func(name, value string) {
+			require.Equal(t, http.StatusInternalServerError, u.call(http.MethodPost, "/"+name, value).status)
+		}
+		post(accepting, "false")
+		post(ready, "")
+		require.Equal(t, Signals{Ready: true, Full: true}, inForce.Load())
+
+		u.write(idle, "")
+		u.write(accepting, "true")
+		eventually(t, "a file to get past one that failed", func() bool { return inForce.Load() == Signals{Ready: true, Activity: Idle} })
+		post(accepting, "false")
+		u.sweep()
+		want := Signals{Ready: true, Full: true, Activity: Idle}
+		require.Equal(t, want, inForce.Load())
+
+		u.onApply(nil)
+		u.await(want)
+		u.restart()
+		require.Equal(t, want, plain(u.Signals()), "the next agent replays no file")
 	})
 }
 

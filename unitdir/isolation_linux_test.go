@@ -158,23 +158,18 @@ func TestFullFileSystemWithNothingToDelete(t *testing.T) {
 	require.Contains(t, u.read(allocationFile), "match")
 }
 
-func TestLimitsFitTheLongestHistory(t *testing.T) {
+func TestHistoryLeavesTheProgramHalfTheSpace(t *testing.T) {
 	t.Parallel()
 	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
-	for i := range 5 * recentVersions {
-		u.show(allocate(int64(i), fmt.Sprintf(`"%0*d"`, MaxUserData-2, i)))
-		u.show(func(v *View) { v.Unit.Labels, v.Drain = map[string]string{"n": strconv.Itoa(i)}, strconv.Itoa(i) })
-		switch i {
-		case recentVersions:
-			require.NoError(t, u.Reset(moment(t)))
-		case 2 * recentVersions:
-			u.send(ready, "")
-		}
+	for i := range 3 * filledVersions {
+		u.show(func(v *View) {
+			allocate(int64(i), fmt.Sprintf(`"%0*d"`, MaxUserData-2, i))(v)
+			v.Unit.Labels, v.Drain = map[string]string{"n": strconv.Itoa(i)}, strconv.Itoa(i)
+		})
 	}
 	var fs unix.Statfs_t
 	require.NoError(t, unix.Statfs(u.base, &fs))
 	require.Greater(t, fs.Bfree, fs.Blocks/2)
-	require.Greater(t, fs.Ffree, fs.Files/2)
 }
 
 func TestOpenWriterIsWaitedFor(t *testing.T) {

@@ -5,15 +5,20 @@ import "time"
 const (
 	// MinBytes is the size that a unit's file system needs.
 	MinBytes = 4 << 20
-	// MinInodes is the number of inodes that a unit's file system needs.
-	MinInodes = 512
+	// MinInodes is the number of inodes that a unit's file system needs: one for
+	// each version of the four files, and some for the program.
+	MinInodes = 4*recentVersions + 512
 	// MaxUserData is the size of the largest user data, as compact JSON.
 	MaxUserData = 64 << 10
+	// MaxUserDataDepth is how deep its arrays and objects may be nested.
+	MaxUserDataDepth = 100
 )
 
 // What one unit may cost. docs/contract.md states these figures.
 const (
-	maxValue       = 1 << 10
+	maxValue = 1 << 10
+	// maxBody is how much of a request's body is read so that its sender gets the answer.
+	maxBody        = 1 << 20
 	maxHeader      = 8 << 10
 	maxConnections = 64
 	requestTimeout = 10 * time.Second

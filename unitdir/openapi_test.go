@@ -56,7 +56,7 @@ func TestOpenAPIDocument(t *testing.T) {
 		}
 	}
 	pages := func() {
-		for _, name := range fileNames {
+		for _, name := range pageNames {
 			check("GET", "/"+strings.TrimSuffix(name, ".json"), "?wait=0.01", "")
 		}
 	}
@@ -76,6 +76,7 @@ func TestOpenAPIDocument(t *testing.T) {
 	u.show(allocate(1, `{"map": "harbor"}`))
 	u.show(drain)
 	u.show(func(v *View) {
+		v.Deadline = v.Allocation.AllocatedAt
 		v.Unit = Unit{"k", map[string]string{"a": "b"}, "pool", "arena", "k.arena", []Endpoint{{"game", "UDP", "203.0.113.7", 20431}}}
 	})
 	pages()

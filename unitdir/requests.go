@@ -17,16 +17,24 @@ import (
 
 func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
 	_ = d.pace.Wait(d.life) // a Dir that is closing answers at once
+	body, bodyErr := readBody(w, r)
 	name := strings.Trim(r.URL.Path, "/")
-	isPage := slices.Contains(fileNames, name+".json")
+	isPage := slices.Contains(pageNames, name+".json")
 	switch {
+	case r.Method == http.MethodPost && !slices.Contains(signalNames, name):
+		d.log.unknownSignal(name)
+		w.WriteHeader(http.StatusAccepted)
+	case r.Method == http.MethodPost && errors.Is(bodyErr, errValueSize):
+		fail(w, http.StatusRequestEntityTooLarge, "too-large", bodyErr.Error())
+	case r.Method == http.MethodPost && bodyErr != nil:
+		fail(w, http.StatusBadRequest, "bad-request", bodyErr.Error())
 	case r.Method == http.MethodPost:
-		d.serveSignal(w, r, name)
+		d.serveSignal(w, r, name, body)
 	case slices.Contains(signalNames, name):
 		w.Header().Set("Allow", http.MethodPost)
 		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "send a signal with POST")
 	case !isPage:
-		fail(w, http.StatusNotFound, "not-found", "the paths to GET are /unit, /user-data, /allocation and /state")
+		fail(w, http.StatusNotFound, "not-found", "the paths to GET are /unit, /user-data, /allocation, /state and /deadline")
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "read this with GET")
@@ -35,22 +43,34 @@ func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string) {
-	if !slices.Contains(signalNames, name) {
-		d.log.unknownSignal(name)
-		w.WriteHeader(http.StatusAccepted)
-		return
+// readBody reads a request to its end before any answer is given, since a client
+// whose write fails may never read why. It keeps no more than a signal's value.
+func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
+	if r.ContentLength == 0 {
+		return nil, nil
 	}
-	value, err := requestValue(r, name)
-	if errors.Is(err, errValueSize) {
-		// A client whose write fails may never read why, so a modest body is heard out.
-		if 0 < r.ContentLength && r.ContentLength <= MaxUserData {
-			_, _ = io.Copy(io.Discard, r.Body)
+	if r.ContentLength <= maxBody {
+		if body, err = io.ReadAll(io.LimitReader(r.Body, maxValue+1)); err != nil {
+			return nil, fmt.Errorf("read the body: %w", err)
 		}
-		w.Header().Set("Connection", "close") // or the server would read on before it answers
-		fail(w, http.StatusRequestEntityTooLarge, "too-large", err.Error())
-		return
-	} else if err != nil {
+		if len(body) <= maxValue {
+			return body, nil
+		}
+		if _, err := io.CopyN(io.Discard, r.Body, maxBody-maxValue); errors.Is(err, io.EOF) {
+			return nil, errValueSize
+		}
+	}
+	w.Header().Set("Connection", "close") // or the server would read on before it answers
+	return nil, errValueSize
+}
+
+func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string, body []byte) {
+	value, err := parseValue(name, body)
+	// The empty body would turn ?value=false into true.
+	if name == accepting && len(body) == 0 && r.URL.RawQuery != "" {
+		err = errors.New("send true or false as the body, not in the query")
+	}
+	if err != nil {
 		fail(w, http.StatusBadRequest, "bad-request", err.Error())
 		return
 	}
@@ -60,21 +80,6 @@ func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string) {
 		return
 	}
 	w.WriteHeader(http.StatusNoContent)
-}
-
-func requestValue(r *http.Request, name string) (bool, error) {
-	if r.ContentLength > maxValue {
-		return false, errValueSize
-	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxValue+1))
-	if err != nil {
-		return false, fmt.Errorf("read the body: %w", err)
-	}
-	// The empty body would turn ?value=false into true.
-	if name == accepting && len(body) == 0 && r.URL.RawQuery != "" {
-		return false, errors.New("send true or false as the body, not in the query")
-	}
-	return parseValue(name, body)
 }
 
 func (d *Dir) servePage(w http.ResponseWriter, r *http.Request, file string) {

@@ -108,3 +108,18 @@ func TestUnreachableRegion(t *testing.T) {
 	u.SetReachable(true)
 	require.Equal(t, "null\n", u.call("GET", "/allocation", "").body)
 }
+
+func TestDeadline(t *testing.T) {
+	u := newUnit(t, nativeWatcher(t))
+	deadline := func() string { return u.call("GET", "/deadline", "").body }
+	require.JSONEq(t, `{"deadline": null}`, deadline())
+	u.show(drain)
+	require.JSONEq(t, `{"deadline": null}`, deadline(), "the drain has no timeout")
+
+	node := u.watchWithNode(fileNames...)
+	u.show(func(v *View) { v.Deadline = time.Date(2026, 12, 31, 12, 0, 0, 999e6, time.FixedZone("", 3600)) })
+	require.JSONEq(t, `{"deadline": "2026-12-31T11:00:00Z"}`, deadline())
+	require.Empty(t, node.callbacks())
+	u.show(func(v *View) { v.Drain = "" })
+	require.JSONEq(t, `{"deadline": null}`, deadline())
+}

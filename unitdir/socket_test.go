@@ -2,6 +2,7 @@ package unitdir
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -143,4 +144,27 @@ func TestOpenRefusesWhatItCannotServe(t *testing.T) {
 		u.write(ready, "")
 		u.await(Signals{Ready: true})
 	})
+}
+
+func TestLateBodyIsReadBeforeAnyAnswer(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	for request, status := range map[string]int{
+		"POST /players": 202, "GET /nothing": 404, "PUT /ready": 405, "DELETE /state": 405,
+		"POST /accepting": 413, "GET /unit": 200, "GET /state?wait=soon": 400,
+	} {
+		for _, size := range []int{2 * maxValue, 1 << 20} {
+			body := strings.Repeat(" ", size)
+			for header, body := range map[string]string{
+				fmt.Sprint("Content-Length: ", size): body,
+				"Transfer-Encoding: chunked":         fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", size, body),
+			} {
+				conn := u.dial(request + " HTTP/1.1\r\nHost: unit\r\nConnection: close\r\n" + header + "\r\n\r\n")
+				time.Sleep(10 * time.Millisecond)
+				_, err := io.WriteString(conn, body)
+				require.NoError(t, err, "%s with %s", request, header)
+				require.Equal(t, status, statusOn(t, conn), "%s with %s", request, header)
+			}
+		}
+	}
 }

@@ -28,9 +28,7 @@ var (
 // consume applies one marked file, and updates m if it moves the file.
 func (d *Dir) consume(m *mark, drop obsolete) error {
 	if !m.spent {
-		if err := d.preview(*m, drop); err != nil {
-			return err
-		}
+		d.preview(*m, drop)
 		if taken, err := d.take(*m); !taken {
 			return err
 		}
@@ -73,8 +71,8 @@ func (d *Dir) consume(m *mark, drop obsolete) error {
 	}
 	if value, err := parseValue(m.name, content); err != nil {
 		d.log.warn("ignored a signal file", "signal", m.name, "error", err)
-	} else if err := d.say(signal{m.name, value, at}); err != nil {
-		return err
+	} else {
+		d.report(d.say(signal{m.name, value, at}))
 	}
 	d.taken[m.name] = at
 
@@ -92,19 +90,18 @@ func (d *Dir) consume(m *mark, drop obsolete) error {
 // preview applies a file where it lies if its meaning is beyond doubt, which
 // halves the time to Apply. The safe reading in spent/ follows all the same, and
 // nearly always finds nothing new.
-func (d *Dir) preview(m mark, drop obsolete) error {
+func (d *Dir) preview(m mark, drop obsolete) {
 	if !m.closed || !d.canPeek {
-		return nil
+		return
 	}
 	content, at, ok := peek(filepath.Join(d.root.Name(), d.root.file(m)))
 	// A writer that is back for more has emptied the file, which must not read as true.
 	if !ok || drop(m.name, at) || m.name == accepting && !bytes.ContainsFunc(content, isAlphanumeric) {
-		return nil
+		return
 	}
 	if value, err := parseValue(m.name, content); err == nil {
-		return d.say(signal{m.name, value, at})
+		d.report(d.say(signal{m.name, value, at}))
 	}
-	return nil
 }
 
 func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

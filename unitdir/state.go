@@ -10,6 +10,9 @@ import (
 // process saying it in a loop, which must not put off allocations for ever.
 const heartbeat = time.Second
 
+// retryDelay is the longest pause before a failed step is tried again.
+const retryDelay = time.Second
+
 // Signals returns the state that Apply last accepted.
 func (d *Dir) Signals() Signals {
 	d.mu.Lock()
@@ -31,10 +34,10 @@ func (d *Dir) Reset(before time.Time) error {
 	old := func(name string, at time.Time) bool { return name != shutdown && at.Before(before) }
 	return d.change(old, old, func() error {
 		d.pin(startPin, before)
-		if said := d.signals.Said.Ready; d.signals.Ready && !said.Before(before) {
+		if said := d.said.Said.Ready; d.said.Ready && !said.Before(before) {
 			d.pin(readyPin, said)
 		}
-		return d.adopt(d.signals.since(before))
+		return d.adopt(d.said.since(before))
 	})
 }
 
@@ -43,7 +46,7 @@ func (d *Dir) Reset(before time.Time) error {
 // dated a clock tick early, and be forgotten too.
 func (d *Dir) ClearActivity(before time.Time) error {
 	old := func(name string, at time.Time) bool { return isActivity(name) && at.Before(before) }
-	return d.change(nothingObsolete, old, func() error { return d.adopt(d.signals.activitySince(before)) })
+	return d.change(nothingObsolete, old, func() error { return d.adopt(d.said.activitySince(before)) })
 }
 
 // post applies a signal from the socket.
@@ -64,18 +67,16 @@ func (d *Dir) change(skip, overruled obsolete, step func() error) error {
 	if err := d.flush(skip); err != nil {
 		return err
 	}
-	if err := step(); err != nil {
-		return err
-	}
+	err := step()
 	maps.DeleteFunc(d.taken, overruled)
 	if unfinished := d.backoff > 0; unfinished {
 		d.report(d.consumeMarked(false, overruled))
 	}
-	return nil
+	return err
 }
 
 func (d *Dir) say(g signal) error {
-	was := d.signals
+	was := d.said
 	if g.name == ready && (!was.Ready || g.at.Sub(was.Said.Ready) > heartbeat) {
 		// Once for an allocation that Apply lets through, and once more because a
 		// program that used the socket goes on only when Apply is done.
@@ -90,12 +91,20 @@ func (d *Dir) say(g signal) error {
 	return d.adopt(was.with(g))
 }
 
+// adopt makes s the unit's state and applies it. If that fails, the reader tries again.
 func (d *Dir) adopt(s Signals) error {
-	if s == d.signals {
+	if s == d.said && !d.unapplied {
 		return nil
 	}
+	d.said = s
 	if err := d.apply(s); err != nil {
+		d.unapplied = true
+		d.reader.within(retryDelay)
 		return fmt.Errorf("apply signals: %w", err)
+	}
+	if d.unapplied {
+		d.unapplied = false
+		d.stampPostponed()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

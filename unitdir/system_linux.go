@@ -5,13 +5,22 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"os"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // changedAt is when a file was last written or renamed. A program cannot set it.
 func changedAt(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
+}
+
+// excludeReaders reports whether nobody else has the file open, and keeps it so until f is closed.
+func excludeReaders(f *os.File) bool {
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
+	return err == nil
 }
 
 // listen binds the socket out of the program's sight and renames it into place.

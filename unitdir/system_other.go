@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"time"
 )
@@ -14,6 +15,9 @@ import (
 func newEventSource(log *slog.Logger) (eventSource, error) { return newPortable(log) }
 
 func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
+
+// excludeReaders cannot tell who has a file open, so every version keeps its content.
+func excludeReaders(*os.File) bool { return false }
 
 // listen binds the socket in place, with the permissions of the umask.
 func listen(root *tree) (*net.UnixListener, error) {

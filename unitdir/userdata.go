@@ -24,6 +24,9 @@ func ParseUserData(text []byte) (json.RawMessage, error) {
 	if len(value) == 0 {
 		return nil, nil
 	}
+	if isTooDeep(value) {
+		return nil, fmt.Errorf("user data is nested more than %d levels deep: flatten it", MaxUserDataDepth)
+	}
 	var syntax *json.SyntaxError
 	if errors.As(json.Unmarshal(value, new(json.RawMessage)), &syntax) {
 		upTo := text[:bytes.Index(text, value)+int(syntax.Offset)]
@@ -37,6 +40,23 @@ func ParseUserData(text []byte) (json.RawMessage, error) {
 		return nil, fmt.Errorf("user data is %d bytes long, and the limit is %d", len(data), MaxUserData)
 	}
 	return data, err
+}
+
+// isTooDeep reads as far as the text is JSON.
+func isTooDeep(text []byte) bool {
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	tokens.UseNumber()
+	for depth := 0; depth <= MaxUserDataDepth; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return false
+		case token == json.Delim('['), token == json.Delim('{'):
+			depth++
+		case token == json.Delim(']'), token == json.Delim('}'):
+			depth--
+		}
+	}
+	return true
 }
 
 var quotedCharacter = regexp.MustCompile(`^(invalid character) '.+?'+`)

@@ -64,3 +64,17 @@ func FuzzUserData(f *testing.F) {
 		require.Equal(t, string(data)+"\n", string(restored.content[userDataFile]))
 	})
 }
+
+func TestUserDataDepth(t *testing.T) {
+	nested := func(depth int, core string) []byte {
+		return []byte(strings.Repeat("[", depth) + core + strings.Repeat("]", depth))
+	}
+	for _, text := range [][]byte{nested(100, "1e999"), nested(99, `{"a": "[{\\\"[{"}, {}, []`)} {
+		_, err := ParseUserData(text)
+		require.NoError(t, err)
+	}
+	for _, text := range [][]byte{nested(101, ""), nested(100, "{}"), nested(9998, ""), nested(20000, "")} {
+		_, err := ParseUserData(text)
+		require.EqualError(t, err, "user data is nested more than 100 levels deep: flatten it")
+	}
+}

@@ -49,9 +49,14 @@ const (
 	userDataFile   = "user-data.json"
 	allocationFile = "allocation.json"
 	stateFile      = "state.json"
+	// deadlinePage is served on the socket alone.
+	deadlinePage = "deadline.json"
 )
 
-var fileNames = []string{unitFile, userDataFile, allocationFile, stateFile}
+var (
+	fileNames = []string{unitFile, userDataFile, allocationFile, stateFile}
+	pageNames = []string{unitFile, userDataFile, allocationFile, stateFile, deadlinePage}
+)
 
 // pages is a View as the program reads it. It shares no memory with the View.
 type pages struct {
@@ -76,9 +81,13 @@ func (v View) render() (pages, error) {
 		Draining bool   `json:"draining"`
 		Reason   string `json:"reason,omitempty"`
 	}{p.draining, v.Drain}
+	deadline := map[string]any{"deadline": nil}
+	if p.draining && !v.Deadline.IsZero() {
+		deadline["deadline"] = v.Deadline.UTC().Truncate(time.Second)
+	}
 
 	for name, value := range map[string]any{
-		unitFile: v.Unit.shown(), userDataFile: userData, allocationFile: allocation, stateFile: state,
+		unitFile: v.Unit.shown(), userDataFile: userData, allocationFile: allocation, stateFile: state, deadlinePage: deadline,
 	} {
 		text, err := json.Marshal(value)
 		if err != nil {

@@ -108,6 +108,17 @@ paths:
               schema: {$ref: "#/components/schemas/State"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "429": {$ref: "#/components/responses/TooManyConnections"}
+  /deadline:
+    get:
+      operationId: getDeadline
+      summary: When the drain ends in SIGTERM at the latest
+      responses:
+        "200":
+          description: The time, or null if the unit is not draining or its drain has no timeout.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Deadline"}
+        "429": {$ref: "#/components/responses/TooManyConnections"}
 components:
   parameters:
     wait:
@@ -135,7 +146,7 @@ components:
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content: *error
     NotApplied:
-      description: "`not-applied`: the agent could not put the signal in force. Send it again."
+      description: "`not-applied`: the agent could not put the signal in force, or not make it durable. It keeps trying. Send it again to be sure."
       content: *error
     RegionUnreachable:
       description: "`region-unreachable`: the unit is not allocated, and the node cannot reach the cluster."
@@ -174,6 +185,11 @@ components:
       properties:
         draining: {type: boolean}
         reason: {type: string, enum: [stop, destroy, replace, scale_down]}
+    Deadline:
+      type: object
+      required: [deadline]
+      properties:
+        deadline: {type: string, format: date-time, nullable: true}
     Error:
       type: object
       required: [error, message]
