@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"zaroz.dev/zaroz/suggest"
@@ -15,7 +16,8 @@ import (
 const Help = `commands:
   allocate [JSON | @FILE]  allocate the unit once it is free, with this user data
   release                  end the allocation, or withdraw one that is waiting
-  drain REASON             give the drain notice: stop, destroy, replace or scale_down
+  drain REASON [TIMEOUT]   give the drain notice: stop, destroy, replace or scale_down;
+                           with a timeout, such as 30s, SIGTERM follows after that long
   label KEY=VALUE | KEY-   set or remove labels
   reset                    forget signals, allocation and drain, to run the program again
   help                     show this`
@@ -30,6 +32,7 @@ type command struct {
 	verb     string
 	userData json.RawMessage
 	reason   string
+	timeout  time.Duration // of a drain; zero means never
 	labels   labelEdits
 }
 
@@ -48,12 +51,7 @@ func parseCommand(line string) (c command, err error) {
 	case "allocate":
 		c.userData, err = parseUserData(rest)
 	case "drain":
-		c.reason = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(unquote(rest, `"'`)))
-		if rest == "" {
-			err = fmt.Errorf("give a reason (one of: %s)", strings.Join(drainReasons, ", "))
-		} else if !slices.Contains(drainReasons, c.reason) {
-			err = suggest.Unknown("reason", rest, drainReasons)
-		}
+		c.reason, c.timeout, err = parseDrain(rest)
 	case "label":
 		if c.labels, err = parseLabels(rest); err == nil && len(c.labels) == 0 {
 			err = errors.New("give key=value, or key- to remove a label")
@@ -73,4 +71,21 @@ func parseCommand(line string) (c command, err error) {
 		return c, fmt.Errorf("%s: %w", c.verb, err)
 	}
 	return c, nil
+}
+
+func parseDrain(text string) (reason string, timeout time.Duration, err error) {
+	if i := strings.LastIndexFunc(text, unicode.IsSpace); i > 0 && strings.ContainsAny(text[i:], "0123456789") {
+		given := strings.TrimSpace(text[i:])
+		if timeout, err = time.ParseDuration(given); err != nil || timeout <= 0 {
+			return "", 0, fmt.Errorf("the timeout must be a duration above 0, such as 30s or 5m, not %.32q", given)
+		}
+		text = strings.TrimSpace(text[:i])
+	}
+	reason = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(unquote(text, `"'`)))
+	if text == "" {
+		return "", 0, fmt.Errorf("give a reason (one of: %s)", strings.Join(drainReasons, ", "))
+	} else if !slices.Contains(drainReasons, reason) {
+		return "", 0, suggest.Unknown("reason", text, drainReasons)
+	}
+	return reason, timeout, nil
 }

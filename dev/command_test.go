@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -38,6 +39,7 @@ func TestCommandsAsPeopleTypeThem(t *testing.T) {
 		"\xff\xfeh\x00e\x00l\x00p\x00\r\x00\n\x00":  {verb: "help"},
 		"drain scale_down":                          drain,
 		`DRAIN "Scale-Down"`:                        drain,
+		"drain scale down  90s":                     {verb: "drain", reason: "scale_down", timeout: 90 * time.Second},
 		"label a=b x.io/c-":                         label,
 		`label a = "b", x.io/c-`:                    label,
 	} {
@@ -58,6 +60,8 @@ func TestMistakeGetsOneLineAndCostsNoOtherCommand(t *testing.T) {
 		"allocate @nowhere": "nowhere",
 		"allocate \"" + strings.Repeat("x", 1<<20) + `"`: "the limit is 65536",
 		"drain":                   "one of: stop, destroy, replace, scale_down",
+		"drain stop 30":           "such as 30s",
+		"drain stop -1s":          "above 0",
 		"drain desroy":            "did you mean destroy?",
 		"allocate @" + os.DevNull: "is empty",
 		"label":                   "key=value",

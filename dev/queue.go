@@ -116,7 +116,7 @@ func (q *queue) run(i int) (done bool, err error) {
 		}
 		return true, u.release()
 	case "drain":
-		return true, u.drain(c.reason)
+		return true, u.drain(c.reason, c.timeout)
 	case "label":
 		return true, u.label(c.labels)
 	default:

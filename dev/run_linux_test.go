@@ -274,3 +274,15 @@ func TestBadOptionsStartNothing(t *testing.T) {
 	require.Equal(t, 1, r.end())
 	require.Contains(t, r.all, `"no-such-server": executable file not found`)
 }
+
+func TestDrainEndsInSIGTERMAtItsDeadline(t *testing.T) {
+	const deadline = `curl -s --unix-socket signal.sock http://unit/deadline; `
+	r := start(t, Options{Command: shell(`trap '` + deadline + `exit 7' TERM; ` + deadline + `echo >signals/ready; while :; do sleep 0.1; done`)})
+	r.expect(`{"deadline":null}`, "signal ready")
+	sent := time.Now()
+	r.send("drain stop 2s")
+	at, err := time.Parse(time.RFC3339+`"}`, r.expect("the drain has timed out", `{"deadline":"`))
+	require.NoError(t, err)
+	require.WithinRange(t, at, sent.Add(time.Second), time.Now())
+	require.Equal(t, 7, r.end())
+}

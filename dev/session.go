@@ -24,7 +24,7 @@ type session struct {
 	lines      chan string
 
 	interrupted     bool
-	terminate, kill <-chan time.Time // set once the program has said shutdown
+	terminate, kill <-chan time.Time // set once the program has said shutdown, or its drain has timed out
 }
 
 func (s *session) loop() int {
@@ -44,6 +44,11 @@ func (s *session) loop() int {
 		case <-s.unit.changed:
 			if s.program != nil && s.terminate == nil && s.unit.state().Shutdown {
 				s.terminate, s.kill = time.After(shutdownGrace), time.After(shutdownGrace+killGrace)
+			}
+		case <-s.unit.timedOut:
+			s.unit.console.printf("the drain has timed out, which means SIGTERM")
+			if s.program != nil && s.terminate == nil {
+				s.terminate, s.kill = time.After(0), time.After(killGrace)
 			}
 		case <-s.terminate:
 			s.program.signal(syscall.SIGTERM)

@@ -24,6 +24,7 @@ type unit struct {
 
 	dir        *unitdir.Dir
 	generation int64
+	timedOut   <-chan time.Time // set by a drain with a timeout
 
 	mu      sync.Mutex
 	signals unitdir.Signals
@@ -52,6 +53,7 @@ func newUnit(o Options, c *console) (*unit, error) {
 // open serves the directory as that of a fresh unit.
 func (u *unit) open() error {
 	u.signals, u.view = unitdir.Signals{}, unitdir.View{Unit: u.view.Unit, UserData: u.userData}
+	u.timedOut = nil
 	u.console.printf("ZAROZ_DIR=%s", u.path)
 	u.tell("started")
 	began := time.Now()
@@ -146,11 +148,15 @@ func (u *unit) release() error {
 	return u.change("released", func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
 }
 
-func (u *unit) drain(reason string) error {
+func (u *unit) drain(reason string, timeout time.Duration) error {
 	if u.view.Drain != "" {
 		return fmt.Errorf("the unit is draining already, and the first reason (%s) stands", u.view.Drain)
 	}
-	return u.change("drain "+reason, func(v *unitdir.View) { v.Drain = reason })
+	var deadline time.Time
+	if timeout > 0 {
+		deadline, u.timedOut = time.Now().Add(timeout), time.After(timeout)
+	}
+	return u.change("drain "+reason, func(v *unitdir.View) { v.Drain, v.Deadline = reason, deadline })
 }
 
 func (u *unit) label(edits labelEdits) error {
