@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -38,8 +37,13 @@ func (s shelf[T]) save(name string, state T) error {
 	return nil
 }
 
+// remove also takes the copies that load has kept in other format versions.
 func (s shelf[T]) remove(name string) error {
-	if err := os.Remove(s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	copies, err := filepath.Glob(s.path(name) + ".v*")
+	for _, path := range append(copies, s.path(name)) {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	if err != nil {
 		return fmt.Errorf("remove checkpoint: %w", err)
 	}
 	return nil
@@ -47,6 +51,7 @@ func (s shelf[T]) remove(name string) error {
 
 // load makes the folder if need be, and returns what it holds by name. nameOf says where a state
 // belongs. A damaged file is reported and removed, as is what a killed agent left half written.
+// What another version of the agent wrote is left out and left alone.
 func (s shelf[T]) load(nameOf func(T) string, log *slog.Logger) (map[string]T, error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return nil, fmt.Errorf("open checkpoint: %w", err)
@@ -71,7 +76,13 @@ func (s shelf[T]) load(nameOf func(T) string, log *slog.Logger) (map[string]T, e
 				states[name] = state
 				continue
 			}
+			if version, ok := errors.AsType[otherVersion](err); ok {
+				keepCopy(path, version, log)
+				continue
+			}
 			log.Error("checkpoint is damaged and will be rebuilt from the cluster", "file", path, "error", err)
+		} else if !strings.HasPrefix(name, ".") { // only temporary files start with a dot
+			continue
 		}
 		if err := os.RemoveAll(path); err != nil {
 			return nil, fmt.Errorf("clean checkpoint: %w", err)
@@ -80,15 +91,36 @@ func (s shelf[T]) load(nameOf func(T) string, log *slog.Logger) (map[string]T, e
 	return states, nil
 }
 
+// keepCopy gives a file of another format version a second name, which outlasts the next save.
+//
+// An agent that was rolled back must serve the node, so it rebuilds the state from the cluster. Until it
+// has, the file is still current for the agent that wrote it. From then on it is stale and must give way.
+func keepCopy(path string, version otherVersion, log *slog.Logger) {
+	kept := fmt.Sprintf("%s.v%d", path, int(version))
+	log.Warn("checkpoint has another format version; its state will be rebuilt from the cluster", "file", path, "error", version, "copy", kept)
+	if err := errors.Join(os.RemoveAll(kept), os.Link(path, kept)); err != nil {
+		log.Warn("cannot keep a copy of the checkpoint", "error", err)
+	}
+}
+
+// otherVersion is the error for a file that an agent of another version wrote.
+type otherVersion int
+
+func (v otherVersion) Error() string {
+	return fmt.Sprintf("format version is %d, and this agent reads %d", int(v), checkpointVersion)
+}
+
 func decodeCheckpoint[T any](data []byte) (state T, err error) {
-	var e envelope[T]
+	// The version is read first, since another version's state may not fit T.
+	var e envelope[json.RawMessage]
 	switch err := json.Unmarshal(data, &e); {
 	case err != nil:
 		return state, err
-	case e.Version != checkpointVersion:
-		return state, fmt.Errorf("format version is %d, and this agent reads %d", e.Version, checkpointVersion)
-	case e.State == nil:
-		return state, errors.New("the file holds no state")
+	case e.Version > 0 && e.Version != checkpointVersion:
+		return state, otherVersion(e.Version)
+	case e.Version != checkpointVersion || e.State == nil:
+		return state, errors.New("the file lacks its version or its state")
 	}
-	return *e.State, nil
+	err = json.Unmarshal(*e.State, &state)
+	return state, err
 }

@@ -45,7 +45,7 @@ func TestDamagedCheckpointIsReportedAndSparesTheRest(t *testing.T) {
 	require.NoError(t, err)
 	damaged := map[string][]byte{
 		"empty": nil, "cut": whole[:len(whole)/2], "hollow": []byte(`{"version":1}`),
-		"future": []byte(`{"version":99,"state":{"pod":{"uid":"future"}}}`),
+		"unversioned": []byte(`{"state":{"pod":{"uid":"unversioned"}}}`),
 	}
 	for name, data := range damaged {
 		require.NoError(t, os.WriteFile(s.path(name), data, 0o600))
@@ -62,6 +62,42 @@ func TestDamagedCheckpointIsReportedAndSparesTheRest(t *testing.T) {
 	require.Len(t, left, 1)
 }
 
+func TestCheckpointOfAnotherVersionIsKept(t *testing.T) {
+	s := shelf[record](t.TempDir())
+	const newer = `{"state":{"pod":"in a new form"},"version":2}`
+	index := filepath.Join(string(s), "index")
+	require.NoError(t, os.WriteFile(s.path("p1"), []byte(newer), 0o600))
+	require.NoError(t, os.WriteFile(index, nil, 0o600))
+	var log bytes.Buffer
+	load := func() map[string]record {
+		got, err := s.load(func(r record) string { return string(r.Pod.UID) }, slog.New(slog.NewTextHandler(&log, nil)))
+		require.NoError(t, err)
+		return got
+	}
+	content := func(path string) string {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		return string(data)
+	}
+	for range 2 {
+		require.Empty(t, load())
+		require.Equal(t, newer, content(s.path("p1")), "the agent that wrote it can still come back to it")
+	}
+	require.Contains(t, log.String(), "another format version")
+	require.NotContains(t, log.String(), "damaged")
+
+	rebuilt := *serving(full)
+	require.NoError(t, s.save("p1", rebuilt))
+	require.Equal(t, map[string]record{"p1": rebuilt}, load())
+	require.Equal(t, newer, content(s.path("p1")+".v2"))
+
+	require.NoError(t, s.remove("p1"))
+	left, err := filepath.Glob(filepath.Join(string(s), "*"))
+	require.NoError(t, err)
+	require.Equal(t, []string{index}, left)
+}
+
+// Whatever can be loaded must mean the same to the next agent.
 func FuzzCheckpoint(f *testing.F) {
 	sample, err := os.ReadFile("testdata/checkpoint/v1/unit.json")
 	require.NoError(f, err)
@@ -73,7 +109,15 @@ func FuzzCheckpoint(f *testing.F) {
 			return
 		}
 		r.settle()
-		require.Equal(t, r.allocated(), r.view("").Allocation != nil)
-		require.Equal(t, r.backend().InSet, r.report("", "").InSet)
+		saved, err := json.Marshal(envelope[record]{checkpointVersion, &r})
+		if err != nil {
+			return // encoding/json reads some times that it does not write
+		}
+		next, err := decodeCheckpoint[record](saved)
+		require.NoError(t, err)
+		next.settle()
+		require.Equal(t, r.outOfSet(), next.outOfSet())
+		require.Equal(t, r.allocated(), next.allocated())
+		require.Equal(t, r.Drain, next.Drain)
 	})
 }
