@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"zaroz.dev/zaroz/unitdir"
@@ -14,29 +16,44 @@ import (
 const (
 	pollStarting = 20 * time.Millisecond  // a container has just been created
 	pollWaiting  = 200 * time.Millisecond // a unit has no process that the kernel would tell us about
+	pollStalled  = 5 * time.Second        // that has been so for a while
 	pollResting  = 30 * time.Second
 )
+
+// steadyTime is how long a container must run to end its unit's crash loop.
+const steadyTime = 10 * time.Second
+
+// pollBackoff slows the polling for something that has been awaited since that time. A restart is
+// noticed sooner all the same: by the new program's ready, or by the kubelet's report.
+func pollBackoff(since time.Time) time.Duration {
+	return min(max(time.Since(since)/2, pollWaiting), pollStalled)
+}
 
 // followContainers keeps each record's container current.
 func (a *agent) followContainers(ctx context.Context) {
 	defer a.processes.close()
-	var failing bool
+	var failingSince time.Time
+	unsteady := map[types.UID]time.Time{}
 	for {
-		wait, err := a.pollContainers(ctx)
-		if err != nil {
-			wait = pollWaiting
-			if !failing && ctx.Err() == nil {
+		wait, err := a.pollContainers(ctx, unsteady)
+		if err == nil {
+			failingSince = time.Time{}
+		} else {
+			if failingSince.IsZero() && ctx.Err() == nil {
+				failingSince = time.Now()
 				a.Log.Warn("cannot follow the units' containers; trying again", "error", err)
 			}
+			wait = sooner(wait, pollBackoff(failingSince))
 		}
-		failing = err != nil
 		if !a.containersChanged.wait(ctx, wait) {
 			return
 		}
 	}
 }
 
-func (a *agent) pollContainers(ctx context.Context) (time.Duration, error) {
+// pollContainers returns how soon to poll again. It keeps in unsteady since when each unit has been
+// without a container that runs steadily.
+func (a *agent) pollContainers(ctx context.Context, unsteady map[types.UID]time.Time) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, runtimeTimeout)
 	defer cancel()
 	units, asked := a.units.all(), time.Now()
@@ -56,12 +73,21 @@ func (a *agent) pollContainers(ctx context.Context) (time.Duration, error) {
 		rec := u.snapshot()
 		c := rec.Container
 		live[c.ID] = c.State == running
-		if _, watched := a.processes.lookup(c.ID); c.State == created && time.Since(c.Created) < 5*time.Second {
+		if c.State != running && unsteady[u.uid].IsZero() {
+			unsteady[u.uid] = asked
+		} else if c.State == running && time.Since(c.Created) > steadyTime {
+			delete(unsteady, u.uid)
+		}
+		switch _, watched := a.processes.lookup(c.ID); {
+		case c.State == created && time.Since(c.Created) < 5*time.Second:
 			wait = pollStarting
-		} else if !watched || c.State != running || rec.Pod.Sandboxed { // whose process may be the sandbox's
+		case c.State != running:
+			wait = min(wait, pollBackoff(unsteady[u.uid]))
+		case !watched || rec.Pod.Sandboxed: // whose process may be the sandbox's
 			wait = min(wait, pollWaiting)
 		}
 	}
+	maps.DeleteFunc(unsteady, func(uid types.UID, _ time.Time) bool { return a.units.get(uid) == nil })
 	a.processes.keep(live)
 	return wait, errors.Join(errs...)
 }

@@ -165,6 +165,9 @@ func (u *unit) hearPod(s *sighting) {
 		u.warn("BadAnnotation", annotation+" is ignored", err)
 	}
 	u.update(func(r *record) { r.Pod = s.over(r.Pod) })
+	if rec := u.snapshot(); s.ContainerID != "" && (s.ContainerID != rec.Container.ID || s.ContainersReady && !rec.running()) {
+		u.agent.containersChanged.ring() // the polling for this unit may have backed off
+	}
 }
 
 // hearReach takes the start or the end of an outage.
