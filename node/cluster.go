@@ -42,6 +42,10 @@ func connect(ctx context.Context, node string) (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the API server: %w", err)
 	}
+	return newCluster(ctx, config, node)
+}
+
+func newCluster(ctx context.Context, config *rest.Config, node string) (*cluster, error) {
 	c := &cluster{dialer: connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)}
 	config.Dial = c.dialer.DialContext
 	config.QPS = -1 // each unit has a limit of its own, so that none queues behind another

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 )
@@ -12,7 +13,10 @@ const (
 	probeTimeout  = 3 * time.Second
 )
 
-// reach says whether the API server answers. It starts out hopeful.
+// resumeSpread is the time over which a node's watches come back after they have ended together.
+const resumeSpread = time.Second
+
+// reach says whether the API server answers. It assumes so until a probe fails.
 type reach struct {
 	mu sync.Mutex
 	// back is closed when an outage ends, and is nil outside one.
@@ -37,17 +41,21 @@ func (r *reach) outage() <-chan struct{} {
 
 func (r *reach) ok() bool { return r.outage() == nil }
 
-// await waits out an outage, so that hundreds of watches do not each retry and log through it.
+// await waits out an outage, so that hundreds of watches do not each retry and log through it. They
+// then go on one by one.
 func (r *reach) await(ctx context.Context) {
 	if back := r.outage(); back != nil {
 		select {
 		case <-back:
+			pauseBeforeResuming(ctx)
 		case <-ctx.Done():
 		}
 	}
 }
 
-// set returns whether that was news.
+func pauseBeforeResuming(ctx context.Context) { bell(nil).wait(ctx, 1+rand.N(resumeSpread)) }
+
+// set records a probe's result, and reports whether it changed.
 func (r *reach) set(ok bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -80,9 +88,9 @@ func (a *agent) probeAPI(ctx context.Context) {
 			for _, u := range a.units.all() {
 				u.hearReach()
 			}
-		}
-		if err != nil {
-			// After a black hole, TCP's own back-off could keep these silent for minutes.
+		} else if err != nil {
+			// After a black hole, TCP's own back-off could keep these silent for minutes. They are spared
+			// at the first failure, since a server that is merely slow would have to take them all again.
 			a.cluster.dialer.CloseAll()
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
@@ -18,11 +20,14 @@ import (
 // It fills the feed itself. A reflector would cost each unit two more goroutines, with their stacks.
 func (r *reporter) watch(ctx context.Context) {
 	const failuresToLog = 5
+	p := r.snapshot().Pod
+	w := unitWatch{client: r.agent.cluster.zaroz, namespace: p.Namespace, name: p.Name, feed: r.feed}
 	for backoff, failures := watchBackoff, 0; ctx.Err() == nil; {
 		r.agent.cluster.reach.await(ctx)
-		lasted, err := r.listAndWatch(ctx)
+		lasted, err := w.follow(ctx)
 		if lasted > watchBackoff.Cap {
 			backoff, failures = watchBackoff, 0
+			pauseBeforeResuming(ctx)
 			continue
 		}
 		if failures++; failures == failuresToLog {
@@ -32,35 +37,57 @@ func (r *reporter) watch(ctx context.Context) {
 	}
 }
 
-// listAndWatch returns how long the watch was open, and why it has ended.
-func (r *reporter) listAndWatch(ctx context.Context) (time.Duration, error) {
-	p := r.snapshot().Pod
-	byName := func() *rest.Request {
-		return r.agent.cluster.zaroz.Get().Namespace(p.Namespace).Resource("units").Param("fieldSelector", "metadata.name="+p.Name)
-	}
-	var list api.UnitList
-	if err := byName().Do(ctx).Into(&list); err != nil {
-		return 0, err
-	}
-	var items []any
-	for i := range list.Items {
-		items = append(items, &list.Items[i])
-	}
-	_ = r.feed.Replace(items, "") // a feed's methods cannot fail
+// unitWatch is a watch on one Unit that outlasts its connections.
+type unitWatch struct {
+	client          rest.Interface
+	namespace, name string
+	feed            *feed[*api.Unit, *api.Unit]
+	// version is the resource version to resume from. It is empty if a list must come first.
+	version string
+}
 
-	stream, err := byName().Param("watch", "true").Param("resourceVersion", list.ResourceVersion).Stream(ctx)
+func (w *unitWatch) request() *rest.Request {
+	return w.client.Get().Namespace(w.namespace).Resource("units").Param("fieldSelector", "metadata.name="+w.name)
+}
+
+// follow opens one watch, and returns how long it was open and why it has ended.
+func (w *unitWatch) follow(ctx context.Context) (time.Duration, error) {
+	if w.version == "" {
+		if err := w.list(ctx); err != nil {
+			return 0, err
+		}
+	}
+	// Without bookmarks, the version of a Unit that seldom changes would soon be too old to resume from.
+	stream, err := w.request().Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", w.version).Stream(ctx)
 	if err != nil {
+		if apierrors.IsGone(err) || apierrors.IsResourceExpired(err) || apierrors.IsNotFound(err) ||
+			apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+			w.version = ""
+		}
 		return 0, err
 	}
 	defer stream.Close()
 	opened := time.Now()
 	for events := json.NewDecoder(stream); err == nil; {
-		err = r.takeEvent(events)
+		err = w.takeEvent(events)
 	}
 	return time.Since(opened), err
 }
 
-func (r *reporter) takeEvent(events *json.Decoder) error {
+func (w *unitWatch) list(ctx context.Context) error {
+	var list api.UnitList
+	if err := w.request().Do(ctx).Into(&list); err != nil {
+		return err
+	}
+	var items []any
+	for i := range list.Items {
+		items = append(items, &list.Items[i])
+	}
+	w.version = list.ResourceVersion
+	return w.feed.Replace(items, "")
+}
+
+func (w *unitWatch) takeEvent(events *json.Decoder) error {
 	var event struct {
 		Type   watch.EventType
 		Object json.RawMessage
@@ -68,6 +95,8 @@ func (r *reporter) takeEvent(events *json.Decoder) error {
 	if err := events.Decode(&event); err != nil {
 		return err
 	}
+	// Only a list gets past an event that cannot be taken.
+	w.version = ""
 	if event.Type == watch.Error {
 		return fmt.Errorf("the API server ended the watch: %.300s", event.Object)
 	}
@@ -75,8 +104,12 @@ func (r *reporter) takeEvent(events *json.Decoder) error {
 	if err := json.Unmarshal(event.Object, object); err != nil {
 		return fmt.Errorf("read the Unit: %w", err)
 	}
-	if event.Type == watch.Deleted {
-		return r.feed.Delete(object)
+	w.version = object.ResourceVersion
+	switch event.Type {
+	case watch.Bookmark:
+		return nil
+	case watch.Deleted:
+		return w.feed.Delete(object)
 	}
-	return r.feed.Update(object)
+	return w.feed.Update(object)
 }

@@ -1,0 +1,101 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+)
+
+// apiCall is a request that waits for the test to answer it.
+type apiCall struct {
+	*http.Request
+	http.ResponseWriter
+	end func()
+}
+
+func (c apiCall) send(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.ResponseWriter, format+"\n", args...)
+	c.ResponseWriter.(http.Flusher).Flush()
+}
+
+// scriptedAPI returns an agent whose API server is the test, and a function that waits for its next request.
+func scriptedAPI(t *testing.T) (a *agent, next func() apiCall) {
+	calls := make(chan apiCall)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, end := context.WithCancel(r.Context())
+		defer end()
+		w.Header().Set("Content-Type", "application/json")
+		select {
+		case calls <- apiCall{r, w, end}:
+			<-ctx.Done()
+		case <-ctx.Done():
+		}
+	}))
+	t.Cleanup(server.Close)
+	c, err := newCluster(t.Context(), &rest.Config{Host: server.URL}, "n1")
+	require.NoError(t, err)
+	return &agent{Config: Config{Log: slog.New(slog.DiscardHandler)}, cluster: c}, func() apiCall {
+		select {
+		case call := <-calls:
+			return call
+		case <-time.After(time.Minute):
+			require.FailNow(t, "the agent has stopped asking")
+			return apiCall{}
+		}
+	}
+}
+
+func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
+	a, next := scriptedAPI(t)
+	r := newReporter(newUnit(a, *serving()))
+	var watching sync.WaitGroup
+	watching.Go(func() { r.watch(t.Context()) })
+	t.Cleanup(watching.Wait)
+
+	list := func(version string) {
+		call := next()
+		require.Empty(t, call.URL.Query().Get("watch"))
+		call.send(`{"apiVersion": "zaroz.dev/v1", "kind": "UnitList", "metadata": {"resourceVersion": %q}}`, version)
+		call.end()
+	}
+	watchFrom := func(version string) apiCall {
+		call := next()
+		require.Equal(t, "true", call.URL.Query().Get("watch"), "the agent lists anew")
+		require.Equal(t, version, call.URL.Query().Get("resourceVersion"))
+		return call
+	}
+	list("10")
+	call := watchFrom("10")
+	call.send(`{"type": "ADDED", "object": {"metadata": {"uid": "u1", "resourceVersion": "11"}}}`)
+	require.Eventually(t, func() bool { return len(r.feed.snapshot()) == 1 }, time.Minute, time.Millisecond)
+	a.cluster.dialer.CloseAll()
+
+	call = watchFrom("11")
+	call.WriteHeader(http.StatusTooManyRequests)
+	call.end()
+
+	call = watchFrom("11")
+	require.Equal(t, "true", call.URL.Query().Get("allowWatchBookmarks"))
+	call.send(`{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "50"}}}`)
+	call.end()
+
+	call = watchFrom("50")
+	require.Len(t, r.feed.snapshot(), 1, "a bookmark is no Unit")
+	call.send(`{"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}}`)
+	call.end()
+
+	list("90")
+	call = watchFrom("90")
+	require.Empty(t, r.feed.snapshot())
+	call.WriteHeader(http.StatusGone)
+	call.end()
+	list("95")
+}
