@@ -15,6 +15,9 @@ spec:
     spec:
       # No player arrives before the program has said ready.
       readinessGates: [{conditionType: zaroz.dev/ready}]
+      # A Deployment deletes its pods, which gives the drain notice and SIGTERM together. The server plays
+      # on until its last player has left, so this must outlast a match: the default would cut it after 30 s.
+      terminationGracePeriodSeconds: 3600
       securityContext: {runAsNonRoot: true, runAsUser: 1000}
       containers:
       - name: server

@@ -70,7 +70,7 @@ func (g *game) serveTCP(listener net.Listener) {
 
 func (g *game) converse(conn net.Conn) {
 	defer conn.Close()
-	g.players.connections.Add(1)
+	g.players.connect()
 	defer g.players.connections.Add(-1)
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
 		if _, err := fmt.Fprintf(conn, "%s %s %s\n", g.name, conn.RemoteAddr(), lines.Bytes()); err != nil {

@@ -17,7 +17,7 @@ func serve(args []string) error {
 	capacity := flags.Int("max-players", 0, "say accepting=false with this many players (0: never)")
 	ready := flags.Bool("ready", true, "say ready once the ports are open")
 	activity := flags.Bool("activity", false, "say busy while there are players, and idle while there are none")
-	drain := flags.Bool("drain", true, "after the drain notice, exit when the last player has left")
+	drain := flags.Bool("drain", true, "after the drain notice, exit when the match is over and the last player has left")
 	linger := flags.Bool("linger", true, "after SIGTERM, wait for the last player too")
 	_ = flags.Parse(args) // It exits on an error.
 	if flags.NArg() > 0 {
@@ -38,7 +38,7 @@ func serve(args []string) error {
 		go func() { notice <- awaitDrain() }()
 	}
 
-	accepting, doing, draining := true, "", false
+	accepting, doing, draining, stopping := true, "", false, false
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-tick:
@@ -50,10 +50,12 @@ func serve(args []string) error {
 			if !*linger {
 				return nil
 			}
-			draining = true
+			draining, stopping = true, true
 		}
+		// The players of an allocated match may still be on their way, so only SIGTERM ends the wait for them.
+		expecting := draining && !stopping && game.players.expecting()
 		players := game.players.count()
-		if draining && players == 0 {
+		if draining && players == 0 && !expecting {
 			return nil
 		}
 		if room := !draining && (*capacity == 0 || players < *capacity); room != accepting {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -37,6 +38,17 @@ func get(path string, into any) error {
 	}
 	defer resp.Body.Close()
 	return json.NewDecoder(resp.Body).Decode(into)
+}
+
+// allocatedAt returns when the unit's allocation arrived, or zero if it has none.
+func allocatedAt() time.Time {
+	path := filepath.Join(unitDir, "allocation.json")
+	content, readErr := os.ReadFile(path)
+	info, statErr := os.Stat(path)
+	if readErr != nil || statErr != nil || strings.TrimSpace(string(content)) == "null" {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // awaitDrain blocks until the drain notice, and returns its reason.

@@ -13,6 +13,8 @@ spec:
       annotations: {zaroz.dev/container: nginx}
     spec:
       readinessGates: [{conditionType: zaroz.dev/ready}]
+      # The image's stop signal lets nginx finish its connections, for this long at most.
+      terminationGracePeriodSeconds: 3600
       securityContext: {runAsNonRoot: true, runAsUser: 1000}
       containers:
       - name: nginx

@@ -1,0 +1,119 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// TestMain doubles as the server.
+func TestMain(m *testing.M) {
+	if os.Getenv("ARENA_TEST_SERVER") == "" {
+		os.Exit(m.Run())
+	}
+	main()
+}
+
+// server is the game server in a unit's directory.
+type server struct {
+	t      *testing.T
+	dir    *unitdir.Dir
+	view   unitdir.View
+	port   string
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+func startServer(t *testing.T) *server {
+	root, err := os.MkdirTemp("", "arena") // short enough for a socket
+	require.NoError(t, err)
+	watcher, err := unitdir.NewWatcher(nil)
+	require.NoError(t, err)
+	s := &server{t: t, exited: make(chan struct{})}
+	s.dir, err = watcher.Open(unitdir.Config{Root: root, Apply: func(unitdir.Signals) error { return nil }})
+	require.NoError(t, err)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	s.port = fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
+	require.NoError(t, free.Close())
+
+	s.cmd = exec.CommandContext(t.Context(), os.Args[0], "-port", s.port)
+	s.cmd.Env = append(os.Environ(), "ARENA_TEST_SERVER=1", "ZAROZ_DIR="+filepath.Join(root, unitdir.Public))
+	require.NoError(t, s.cmd.Start())
+	go func() {
+		_ = s.cmd.Wait() // awaitExit looks at the result
+		close(s.exited)
+	}()
+	t.Cleanup(func() {
+		<-s.exited
+		require.NoError(t, s.dir.Close())
+		require.NoError(t, watcher.Close())
+		require.NoError(t, os.RemoveAll(root))
+	})
+	require.Eventually(t, func() bool { return s.dir.Signals().Ready }, time.Minute, time.Millisecond)
+	return s
+}
+
+func (s *server) show(allocation *unitdir.Allocation, drain string) {
+	s.view.Allocation, s.view.Drain = allocation, drain
+	require.NoError(s.t, s.dir.Show(s.view))
+}
+
+// visit is a player who leaves at once.
+func (s *server) visit() {
+	conn, err := net.Dial("tcp", "127.0.0.1:"+s.port)
+	require.NoError(s.t, err)
+	defer conn.Close()
+	require.NoError(s.t, conn.(*net.TCPConn).CloseWrite())
+	_, err = io.ReadAll(conn)
+	require.NoError(s.t, err)
+}
+
+func (s *server) awaitExit() {
+	select {
+	case <-s.exited:
+		require.True(s.t, s.cmd.ProcessState.Success())
+	case <-time.After(time.Minute):
+		require.FailNow(s.t, "the server does not exit")
+	}
+}
+
+func TestDrainWaitsForAMatchWhosePlayersHaveNotCome(t *testing.T) {
+	for name, end := range map[string]func(*server){
+		"they come and go": (*server).visit,
+		"it is released":   func(s *server) { s.show(nil, "replace") },
+		"SIGTERM":          func(s *server) { require.NoError(s.t, s.cmd.Process.Signal(syscall.SIGTERM)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startServer(t)
+			s.show(&unitdir.Allocation{Generation: 1}, "")
+			s.visit()
+			time.Sleep(50 * time.Millisecond) // A file's time may be a clock tick early.
+			s.show(&unitdir.Allocation{Generation: 2}, "replace")
+			// It says accepting=false only once it has decided to stay.
+			require.Eventually(t, func() bool { return s.dir.Signals().Full }, 20*time.Second, time.Millisecond, "the server has left")
+			end(s)
+			s.awaitExit()
+		})
+	}
+}
+
+func TestDrainEndsAtOnceAfterTheMatch(t *testing.T) {
+	s := startServer(t)
+	s.show(&unitdir.Allocation{Generation: 1}, "")
+	s.visit()
+	s.show(s.view.Allocation, "replace")
+	s.awaitExit()
+}
