@@ -21,6 +21,14 @@ linters:
             - {pkg: zaroz.dev/zaroz, desc: the datapath knows neither signals nor the cluster}
             - {pkg: k8s.io, desc: the datapath does not know Kubernetes}
             - {pkg: sigs.k8s.io, desc: the datapath does not know Kubernetes}
+        players:
+          files: ["${base-path}/node/players/**"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/bpf]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: players knows a pod only by its network namespace}
+            - {pkg: k8s.io, desc: players does not know Kubernetes}
+            - {pkg: sigs.k8s.io, desc: players does not know Kubernetes}
         unitdir:
           files: ["${base-path}/unitdir/**"]
           list-mode: lax

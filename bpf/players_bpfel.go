@@ -44,7 +44,7 @@ const (
 	PlayersLimitQUERY_LINGER  PlayersLimit = 75
 	PlayersLimitEXCHANGE_GAP  PlayersLimit = 373
 	PlayersLimitSLOTS         PlayersLimit = 480
-	PlayersLimitSEARCH        PlayersLimit = 16
+	PlayersLimitSEARCH        PlayersLimit = 32
 	PlayersLimitPORTS         PlayersLimit = 64
 )
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs this package's tests on Debian's own kernel, in QEMU without KVM. On Debian 12 that is Linux
-# 6.1, which has an older verifier and no TCX. Arguments go to the test binary, such as -test.run=Relay.
+# Runs the tests of lb and node/players on Debian's own kernel, in QEMU without KVM. On Debian 12 that is
+# Linux 6.1, which has an older verifier and no TCX. Arguments go to the test binaries, such as -test.run=Relay.
 # The kernel package is unpacked into the cache, never installed.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -8,7 +8,7 @@ cd "$(dirname "$0")"
 source ../scripts/tools.sh
 
 KERNEL=$CACHE/zaroz-kernel
-MODULES=(veth bridge sch_ingress cls_bpf nft_chain_nat nft_masq nft_nat nf_conntrack_netlink)
+MODULES=(veth bridge sch_ingress cls_bpf nft_chain_nat nft_masq nft_nat nf_conntrack_netlink tcp_diag)
 
 fetch_kernel() {
   local package
@@ -46,10 +46,11 @@ root=$work/root
 
 mkdir -p "$root"/{bin,dev,proc,sys,tmp}
 CGO_ENABLED=0 go test -c -o "$root/bin/lb.test" .
+CGO_ENABLED=0 go test -c -o "$root/bin/players.test" ../node/players
 cp -r testdata "$root/"
 for program in busybox nft bpftool; do add_program "$program"; done
 add_modules
-printf '%s\n' -test.v -test.timeout=20m -model.flows=400 "$@" >"$root/arguments"
+printf '%s\n' -test.v -test.timeout=20m "$@" >"$root/arguments"
 cat >"$root/init" <<END
 #!/bin/busybox sh
 export PATH=/bin
@@ -59,7 +60,8 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t cgroup2 -o favordynmods cgroup2 /sys/fs/cgroup
 echo "Linux \$(uname -r)"
-modprobe -a ${MODULES[*]} && tr '\n' '\0' </arguments | xargs -0 lb.test && echo "kernel test passed"
+run() { tr '\n' '\0' </arguments | xargs -0 "\$@"; }
+modprobe -a ${MODULES[*]} && run players.test && run lb.test -model.flows=400 && echo "kernel test passed"
 reboot -f
 END
 chmod +x "$root/init"

@@ -21,7 +21,7 @@ enum limit {
 	QUERY_LINGER = 75,   // A query counts for 5 s.
 	EXCHANGE_GAP = 373,  // A packet after 25 s of silence starts a new exchange.
 	SLOTS = 480,         // With so many, struct pod fits two pages.
-	SEARCH = 16,         // A flow is in one of so many slots in a row.
+	SEARCH = 32,         // A flow is in one of so many slots in a row.
 	PORTS = 64,
 };
 
@@ -287,7 +287,8 @@ static __always_inline enum kind on_udp(struct __sk_buff *skb, struct pod *pod, 
 	if (f->kind != SESSION) {
 		if (!f->packets++)
 			f->first = p->now;
-		if (f->packets > QUERY_PACKETS || (__s32)(p->now - f->first) >= QUERY_SPAN)
+		// A client's answers may be slow, as DNS's are, but they are not many.
+		if (f->packets > QUERY_PACKETS || (f->kind != REQUEST && (__s32)(p->now - f->first) >= QUERY_SPAN))
 			f->kind = SESSION;
 	}
 	if (f->kind >= HANDSHAKE)

@@ -108,11 +108,7 @@ func (h hook) attachFilter(device netlink.Link, program *ebpf.Program) error {
 // detaches a TCX link once it is unpinned.
 func detach(dir string) error {
 	if ns, clsact, err := pinnedNamespace(dir); err == nil && clsact {
-		found, err := ns.find()
-		if found {
-			err = enter(ns.pid, func(namespace) error { return deleteFilters() })
-		}
-		if err != nil && (!found || ns.has(ns.pid)) {
+		if err := ns.visit(deleteFilters); err != nil {
 			return err
 		}
 	}

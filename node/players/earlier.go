@@ -2,36 +2,34 @@ package players
 
 import (
 	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
 // recordEarlierTraffic notes what the program has missed: the ports that listen, and for how long a UDP
-// player who has not been seen yet could count.
+// player who has not been seen yet could count. It runs in the pod's namespace.
 func (m *Monitor) recordEarlierTraffic(t *table, p Pod) error {
-	proc, err := procfs.NewFS(procDir(p.PID))
-	if err != nil {
-		return err
-	}
-	sockets, err := tcpSockets(proc)
+	sockets, err := tcpSockets()
 	if err != nil {
 		return err
 	}
 	for _, s := range sockets {
-		if s.St == unix.BPF_TCP_LISTEN {
-			t.addListener(uint16(s.LocalPort))
+		if s.State == netlink.TCP_LISTEN {
+			t.addListener(s.ID.SourcePort)
 		}
 	}
 	process, err := procfs.NewProc(p.PID)
 	if err != nil {
 		return err
 	}
-	if received, err := receivedUDP(proc, process, p.IgnorePorts); err != nil || !received {
+	if received, err := receivedUDP(process, p.IgnorePorts); err != nil || !received {
 		return err
 	}
 	age, err := processAge(process)
@@ -43,12 +41,19 @@ func (m *Monitor) recordEarlierTraffic(t *table, p Pod) error {
 }
 
 // receivedUDP reports whether the pod has a socket that players can reach, and has ever got a datagram.
-func receivedUDP(proc procfs.FS, process procfs.Proc, ignored []uint16) (bool, error) {
+func receivedUDP(process procfs.Proc, ignored []uint16) (bool, error) {
+	proc, err := procfs.NewFS(procDir(process.PID))
+	if err != nil {
+		return false, err
+	}
 	v4, err4 := proc.NetUDP()
 	v6, err6 := proc.NetUDP6()
+	if errors.Is(err6, fs.ErrNotExist) {
+		err6 = nil // The kernel has no IPv6.
+	}
 	snmp, errSnmp := process.Snmp()
 	snmp6, errSnmp6 := process.Snmp6()
-	if err := errors.Join(err4, unlessNoIPv6(err6), errSnmp, errSnmp6); err != nil {
+	if err := errors.Join(err4, err6, errSnmp, errSnmp6); err != nil {
 		return false, err
 	}
 	// These count a datagram only once it is read or dropped. Until then it is in a socket's queue.

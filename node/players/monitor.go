@@ -127,8 +127,8 @@ func (m *Monitor) Watch(p Pod) error {
 	return nil
 }
 
-// Count returns a pod's players. One who has arrived is always in it. One who has just closed a TCP
-// connection may still be.
+// Count returns a pod's players. It is zero only if there is none at this moment. Otherwise
+// the number may lag behind TCP's by two seconds.
 func (m *Monitor) Count(id string) Count {
 	m.mu.Lock()
 	w := m.watches[id]

@@ -1,7 +1,6 @@
 package players
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -79,34 +78,35 @@ func (ns *namespace) has(pid int) bool {
 	return unix.Stat(procDir(pid)+"/ns/net", &stat) == nil && stat.Ino == ns.inode
 }
 
-// find makes pid a process that is in the namespace, and reports whether one is left. Between two
-// containers that is the sandbox's.
-func (ns *namespace) find() (bool, error) {
-	if ns.has(ns.pid) {
-		return true, nil
+// visit calls do on a thread that is in the namespace, unless no process is left there. Between two
+// containers the sandbox's process is.
+func (ns *namespace) visit(do func() error) error {
+	if entered, err := ns.visitThrough(ns.pid, do); entered || err != nil {
+		return err
 	}
 	processes, err := procfs.AllProcs()
 	for _, p := range processes {
-		var found namespace
-		if ns.has(p.PID) && enter(p.PID, func(n namespace) error { found = n; return nil }) == nil && found.cookie == ns.cookie {
-			ns.pid = p.PID
-			return true, nil
+		if entered, err := ns.visitThrough(p.PID, do); entered || err != nil {
+			return err
 		}
 	}
-	return false, err
+	return err
 }
 
-// read calls do with the /proc folder of a process in the namespace, unless none is left.
-func (ns *namespace) read(do func(procfs.FS) error) error {
-	if found, err := ns.find(); !found {
-		return err
+// visitThrough does nothing if the process has ended, or is in another namespace.
+func (ns *namespace) visitThrough(pid int, do func() error) (entered bool, err error) {
+	if !ns.has(pid) {
+		return false, nil
 	}
-	proc, err := procfs.NewFS(procDir(ns.pid))
-	if err == nil {
-		err = do(proc)
+	err = enter(pid, func(found namespace) error {
+		if entered = found.cookie == ns.cookie; !entered {
+			return nil
+		}
+		ns.pid = pid
+		return do()
+	})
+	if !entered && !ns.has(pid) {
+		return false, nil
 	}
-	if err == nil && !ns.has(ns.pid) {
-		return errors.New("the process ended meanwhile")
-	}
-	return err
+	return entered, err
 }

@@ -121,7 +121,7 @@ func (t *table) serves(port uint16) bool {
 }
 
 func (t *table) addListener(port uint16) {
-	if !t.serves(port) {
-		t.Listened[slices.Index(t.Listened[:maxPorts-1], 0)&(maxPorts-1)] = port
+	if end := slices.Index(t.Listened[:], 0); end >= 0 && !t.serves(port) {
+		t.Listened[end] = port
 	}
 }

@@ -2,14 +2,14 @@ package players
 
 import (
 	"errors"
-	"io/fs"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/procfs"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
@@ -17,8 +17,9 @@ import (
 
 // To list one namespace's connections the kernel walks those of the whole node, so it is done sparingly.
 var (
-	// relistAfter is the least time between two lists of a pod that has players.
-	relistAfter = ticks(500 * time.Millisecond)
+	// relistAfter is the least time between two lists of a pod that has connections, and relistBusy that
+	// of a pod whose table has players, so that its Count is not zero whatever the list says.
+	relistAfter, relistBusy = ticks(250 * time.Millisecond), ticks(2 * time.Second)
 	// relistLatest is the most. It finds the connections that timed out, which takes no packet.
 	relistLatest = ticks(10 * time.Second)
 )
@@ -32,12 +33,15 @@ type connections struct {
 	err     error
 }
 
-// stale reports whether to list the connections again. An empty list is kept only while it is certain.
-func (c *connections) stale(t *table, at uint32) bool {
+// stale reports whether to list the connections again. A Count of zero never rests on a list that
+// may be out of date.
+func (c *connections) stale(t *table, at uint32, busy bool) bool {
 	changed := atomic.LoadUint32(&t.TcpChanged)
 	switch {
 	case c.at == 0:
 		return true
+	case busy && at-c.at < relistBusy:
+		return false
 	case c.err != nil:
 		return at-c.at >= relistAfter
 	case len(c.open) > 0:
@@ -55,18 +59,18 @@ func (c *connections) unsettled(t *table) bool {
 
 func readConnections(ns *namespace, t *table, at uint32) connections {
 	c := connections{at: at, open: map[uint32]bool{}}
-	var sockets procfs.NetTCP
-	c.err = ns.read(func(proc procfs.FS) (err error) {
-		sockets, err = tcpSockets(proc)
+	var sockets []*netlink.Socket
+	c.err = ns.visit(func() (err error) {
+		sockets, err = tcpSockets()
 		return err
 	})
 	for _, s := range sockets {
-		port, peer := uint16(s.LocalPort), netip.AddrPortFrom(address(s.RemAddr), uint16(s.RemPort))
+		port, peer := s.ID.SourcePort, netip.AddrPortFrom(address(s.ID.Destination), s.ID.DestinationPort)
 		// A socket that the pod has closed has no inode. One that it has only shut for writing does.
-		halfOpen := (s.St == unix.BPF_TCP_FIN_WAIT1 || s.St == unix.BPF_TCP_FIN_WAIT2) && s.Inode != 0
-		open := s.St == unix.BPF_TCP_ESTABLISHED || s.St == unix.BPF_TCP_CLOSE_WAIT || halfOpen
-		inside := s.RemAddr.IsLoopback() || s.RemAddr.Equal(s.LocalAddr)
-		if !open && s.St != unix.BPF_TCP_SYN_RECV || inside || !t.serves(port) || slices.Contains(t.Ignored[:], port) {
+		halfClosed := (s.State == netlink.TCP_FIN_WAIT1 || s.State == netlink.TCP_FIN_WAIT2) && s.INode != 0
+		open := s.State == netlink.TCP_ESTABLISHED || s.State == netlink.TCP_CLOSE_WAIT || halfClosed
+		inside := peer.Addr().IsLoopback() || peer.Addr() == address(s.ID.Source)
+		if !open && s.State != netlink.TCP_SYN_RECV || inside || !t.serves(port) || slices.Contains(t.Ignored[:], port) {
 			continue
 		}
 		key := t.tcpKey(port, peer)
@@ -82,18 +86,14 @@ func readConnections(ns *namespace, t *table, at uint32) connections {
 	return c
 }
 
-//nolint:staticcheck // The successor of these calls needs kernel modules, and a thread in the namespace.
-func tcpSockets(proc procfs.FS) (procfs.NetTCP, error) {
-	v4, err4 := proc.NetTCP()
-	v6, err6 := proc.NetTCP6()
-	return append(v4, v6...), errors.Join(err4, unlessNoIPv6(err6))
-}
-
-func unlessNoIPv6(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// tcpSockets lists those of the calling thread's namespace. /proc/net/tcp takes twenty times as long.
+func tcpSockets() ([]*netlink.Socket, error) {
+	v4, err4 := netlink.SocketDiagTCP(unix.AF_INET)
+	v6, err6 := netlink.SocketDiagTCP(unix.AF_INET6)
+	if err := errors.Join(err4, err6); err != nil {
+		return nil, fmt.Errorf("list TCP sockets, which takes the kernel's tcp_diag: %w", err)
 	}
-	return err
+	return append(v4, v6...), nil
 }
 
 func address(ip net.IP) netip.Addr {

@@ -100,6 +100,8 @@ func TestAnswersAreNoPlayers(t *testing.T) {
 			}
 			ask(game, master)
 			r.elapse(10 * time.Second)
+			r.send(1, dns, resolver, r.pod.at(f, portOf(resolver)))
+			r.has(0, "a late answer")
 		}
 	})
 }
@@ -158,11 +160,12 @@ func TestFloodStaysInItsPod(t *testing.T) {
 	game, player := r.pod.udp(gamePort), r.outside.udp(0)
 	r.send(play, player, game, r.pod.at(ipv4, gamePort))
 	r.send(play, player, other.udp(gamePort), other.at(ipv4, gamePort))
-	for port := range 1000 {
-		stranger := r.outside.udp(20000 + port)
-		r.send(1, stranger, game, r.pod.at(ipv4, gamePort))
-		require.NoError(t, stranger.Close())
+	stranger := r.outside.udp(0)
+	for port := range uint16(1000) {
+		_, err := stranger.WriteToUDPAddrPort([]byte("x"), r.pod.at(ipv4, 20000+port))
+		require.NoError(t, err)
 	}
+	r.send(1, stranger, game, r.pod.at(ipv4, gamePort))
 	require.Equal(t, Count{Players: 1}, r.Count("other"))
 	r.elapse(6 * time.Second)
 	require.Equal(t, Count{Players: 1, Unsure: true}, r.Count("pod"))

@@ -134,7 +134,7 @@ func (w *watch) count() Count {
 	// A handshake counts until the list of connections has it, so the table is read first.
 	at := now()
 	players := w.table.players(at)
-	if w.tcp.stale(w.table, at) {
+	if w.tcp.stale(w.table, at, len(players) > 0) {
 		failed := w.tcp.err != nil
 		if w.tcp = readConnections(&w.netns, w.table, at); w.tcp.err != nil && !failed {
 			w.log.Warn("Cannot list a pod's TCP connections, so it is taken to have players", "uid", w.id, "error", w.tcp.err)
