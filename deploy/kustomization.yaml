@@ -7,5 +7,17 @@ resources:
 - crds/zaroz.dev_allocations.yaml
 - crds/zaroz.dev_units.yaml
 - crds/zaroz.dev_workloads.yaml
+- crd-policy.yaml
 - agent
 - controller
+patches:
+# GitOps tools may remove the policy before the CRDs.
+- target: {kind: CustomResourceDefinition}
+  patch: |-
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: any
+      annotations:
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled

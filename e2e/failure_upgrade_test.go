@@ -88,6 +88,7 @@ func TestUninstall(t *testing.T) {
 	Cluster(t, "kubectl", "delete", "workloads.zaroz.dev", "--all", "--all-namespaces", "--timeout=2m")
 	setAgentArgs(t, "uninstall", "--hold")
 	Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=2m", "daemonset/"+api.AgentName)
+	Cluster(t, "kubectl", "annotate", "crd", "workloads.zaroz.dev", "units.zaroz.dev", "allocations.zaroz.dev", "zaroz.dev/allow-delete=true")
 	Cluster(t, "kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
 
 	for _, n := range Nodes {
