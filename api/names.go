@@ -10,6 +10,10 @@ const (
 	PublicPortsAnnotation = "zaroz.dev/public-ports"
 	// ContainerAnnotation names the container that is the unit. The default is the first with the mount.
 	ContainerAnnotation = "zaroz.dev/container"
+	// QuietAfterAnnotation is how long a UDP player counts after its last packet, as a duration.
+	QuietAfterAnnotation = "zaroz.dev/quiet-after"
+	// IgnorePortsAnnotation lists the ports, by number or name, whose clients are no players.
+	IgnorePortsAnnotation = "zaroz.dev/ignore-ports"
 	// ReadyGate is the readiness gate that makes a pod wait for the ready signal.
 	ReadyGate = "zaroz.dev/ready"
 	// UnitsPath is the host folder that a pod mounts, under the sub-path <pod uid>/zaroz, to be a unit.
@@ -20,6 +24,8 @@ const (
 const (
 	// RelayingAnnotation is "true" on an agent's pod while its node passes live flows on to other nodes.
 	RelayingAnnotation = "zaroz.dev/relaying"
+	// FaultAnnotation says, on an agent's pod, why its node cannot serve units.
+	FaultAnnotation = "zaroz.dev/fault"
 	// PartLabel is AgentName or ControllerName on Zaroz's own pods.
 	PartLabel = "app.kubernetes.io/name"
 	// AgentName names the DaemonSet, and the headless Service through which agents learn each other's addresses.
@@ -39,10 +45,16 @@ const (
 	RevisionLabel = "zaroz.dev/revision"
 	// OriginLabel is pool or request on a Workload's pod.
 	OriginLabel = "zaroz.dev/origin"
-	// ShieldLabel is "true" on a pod that must not be evicted.
+	// ShieldLabel is "true" on a pod that must not be evicted. A pod is created with it, and from then on
+	// its agent keeps it.
 	ShieldLabel = "zaroz.dev/shielded"
 	// KeyLabel names the request unit that a volume claim belongs to.
 	KeyLabel = "zaroz.dev/key"
+	// AvoidedNodesAnnotation lists the nodes that a pod was kept off, because they could not serve a unit.
+	AvoidedNodesAnnotation = "zaroz.dev/avoided-nodes"
+	// DeleteVolumesAnnotation asks for a Unit's volume claims to be deleted with it. It holds the Unit's
+	// UID, so that a copy of the Unit does not inherit the request.
+	DeleteVolumesAnnotation = "zaroz.dev/delete-volumes"
 	// Finalizer holds a Unit while it drains, and a Workload until its units are gone.
 	Finalizer = "zaroz.dev/drain"
 )

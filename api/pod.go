@@ -26,6 +26,25 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// DeadSidecar returns a container other than the unit's own that has ended and will not restart, or nil.
+// One that failed comes before one that exited with code 0.
+func DeadSidecar(pod *corev1.Pod, unit string) (dead *corev1.ContainerStatus) {
+	for i, s := range pod.Status.ContainerStatuses {
+		restarts := pod.Spec.RestartPolicy != corev1.RestartPolicyNever || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+			return c.Name == s.Name && MayRestart(c)
+		})
+		if exit := s.State.Terminated; exit != nil && s.Name != unit && !restarts && (dead == nil || exit.ExitCode != 0) {
+			dead = &pod.Status.ContainerStatuses[i]
+		}
+	}
+	return dead
+}
+
+// MayRestart says whether a container overrides its pod's restart policy Never.
+func MayRestart(c corev1.Container) bool {
+	return len(c.RestartPolicyRules) > 0 || c.RestartPolicy != nil && *c.RestartPolicy != corev1.ContainerRestartPolicyNever
+}
+
 // Holds says whether a condition of the pod is true.
 func Holds(pod *corev1.Pod, condition corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

@@ -17,6 +17,7 @@ import (
 // +kubebuilder:printcolumn:name=Activity,type=string,JSONPath=`.status.activity`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.reason`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Players,type=integer,JSONPath=`.status.players`,priority=1
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`,priority=1
 // +kubebuilder:printcolumn:name=Origin,type=string,JSONPath=`.spec.origin`,priority=1
 // +kubebuilder:printcolumn:name=Allocation,type=string,JSONPath=`.spec.allocation.id`,priority=1
@@ -72,6 +73,13 @@ type UnitSpec struct {
 
 	// Stopped drains the unit with the reason stop. Set back to false, it starts again under its key.
 	Stopped bool `json:"stopped,omitempty"`
+	// RequestedAt is when the unit was last asked for by key. Its idle time counts from then at the earliest.
+	//
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
+	// RestartAfter is a pod that was already ending when the unit was asked for. Another pod follows it.
+	RestartAfter types.UID `json:"restartAfter,omitempty"`
 	// Allocation is the controller's offer. Taking it away withdraws the offer, or releases the unit.
 	Allocation *Offer `json:"allocation,omitempty"`
 	// Drain is the controller's request to drain.
@@ -94,6 +102,8 @@ type Run struct {
 	Early bool `json:"early,omitempty"`
 	// Moved says that a request unit had to leave its node, and starts again by itself.
 	Moved bool `json:"moved,omitempty"`
+	// Refused says that the kubelet did not admit the pod.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // Offer asks a unit's node to take an allocation. The node answers in status.allocation.
@@ -141,6 +151,13 @@ type Drain struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
 	Since metav1.MicroTime `json:"since,omitzero"`
+	// Latest cuts drainTimeout short, on a node whose end has been announced.
+	//
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
+	Latest *metav1.Time `json:"latest,omitempty"`
+	// Failure says what is wrong with a unit that is replaced because it cannot work.
+	Failure string `json:"failure,omitempty"`
 	// If makes the request depend on what the controller saw, which may be stale: the node obeys only
 	// while the unit's activity is still this, and its allocation is still IfAllocation.
 	If *ActivityState `json:"if,omitempty"`

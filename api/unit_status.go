@@ -12,6 +12,11 @@ type UnitStatus struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Message is the controller's too. It says why the unit has no pod, or how its last one ended.
 	Message string `json:"message,omitempty"`
+	// DrainDeadline is the controller's too. It is when a draining unit gets SIGTERM at the latest.
+	//
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
+	DrainDeadline *metav1.Time `json:"drainDeadline,omitempty"`
 
 	Report `json:",inline"`
 }
@@ -55,6 +60,10 @@ type Report struct {
 	DrainReason DrainReason `json:"drainReason,omitempty"`
 	// Quiet says that SIGTERM would cut no match. With DrainReason set, it was judged after the notice.
 	Quiet bool `json:"quiet,omitempty"`
+	// Players counts the flows that the node takes for players. It is absent where the node cannot tell.
+	Players *int32 `json:"players,omitempty"`
+	// Fault says why the node cannot bring the unit's files or checkpoint up to date.
+	Fault string `json:"fault,omitempty"`
 	// Allocation answers the offer in the spec, and goes away when the node has seen the offer go.
 	Allocation *Answer `json:"allocation,omitempty"`
 	// Allocations counts the allocations that this unit has accepted, over all of its pods.

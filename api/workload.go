@@ -77,10 +77,22 @@ type WorkloadSpec struct {
 	// DrainTimeout is how long a draining unit has to finish before it gets SIGTERM.
 	//
 	// +kubebuilder:default="1h"
+	DrainTimeout Timeout `json:"drainTimeout,omitempty"`
+	// StartTimeout is how long a pool unit has to become ready, from the start of its container.
+	//
+	// +kubebuilder:default="30m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]') || self == 'never'",message="must be more than 0; to wait without end, write never"
+	StartTimeout Timeout `json:"startTimeout,omitempty"`
+	// QuietAfter is how long a UDP player counts after its last packet. The default is 60s.
+	//
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 5m or 1h30m"
-	DrainTimeout *metav1.Duration `json:"drainTimeout,omitempty"`
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be a duration from 1s to 24h, such as 90s or 5m"
+	QuietAfter *metav1.Duration `json:"quietAfter,omitempty"`
+	// VolumeRetention says what happens to a request unit's volume claims when its Unit is deleted.
+	//
+	// +kubebuilder:default=retain
+	VolumeRetention VolumeRetention `json:"volumeRetention,omitempty"`
 	// PublicPorts names the container ports that each get a port of the node.
 	//
 	// +listType=set
@@ -103,6 +115,8 @@ type WorkloadSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(c, has(c.metadata) && has(c.metadata.name) && c.metadata.name != 'zaroz')",message="each needs a metadata.name, other than zaroz"
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 
+	// WrittenTemplate is Template as the API server sent it, before this build's Go types had a say in it.
+	WrittenTemplate []byte `json:"-"`
 	// Fault is what UnmarshalJSON could not read.
 	Fault string `json:"-"`
 }
@@ -110,7 +124,9 @@ type WorkloadSpec struct {
 // UnmarshalJSON reads as much as it can, and leaves the error to Check.
 func (s *WorkloadSpec) UnmarshalJSON(data []byte) error {
 	type plain WorkloadSpec
-	*s = WorkloadSpec{}
+	var written struct{ Template json.RawMessage }
+	_ = json.Unmarshal(data, &written) // the next call meets the same error
+	*s = WorkloadSpec{WrittenTemplate: written.Template}
 	if err := json.Unmarshal(data, (*plain)(s)); err != nil {
 		s.Fault = err.Error()
 	}
@@ -146,4 +162,15 @@ const (
 	IdleNone    IdleAction = "none"
 	IdleStop    IdleAction = "stop"
 	IdleDestroy IdleAction = "destroy"
+)
+
+// VolumeRetention is what happens to the volume claims of a Unit that is deleted.
+//
+// +kubebuilder:validation:Enum=retain;delete
+type VolumeRetention string
+
+// The retentions.
+const (
+	RetainVolumes VolumeRetention = "retain"
+	DeleteVolumes VolumeRetention = "delete"
 )

@@ -9,6 +9,8 @@ type WorkloadStatus struct {
 	Selector string `json:"selector,omitempty"`
 	// Revision is the label zaroz.dev/revision of pods that run the present template.
 	Revision string `json:"revision,omitempty"`
+	// TemplateHash is a hash of what Revision stands for. It tells an edit that rolls the pool from others.
+	TemplateHash string `json:"templateHash,omitempty"`
 
 	// DesiredReplicas is the size that replicas, spare and maxReplicas come to.
 	//
@@ -45,6 +47,8 @@ type WorkloadStatus struct {
 
 	BackOff *BackOff `json:"backOff,omitempty"`
 
+	SlowStarts *SlowStarts `json:"slowStarts,omitempty"`
+
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -56,6 +60,13 @@ type BackOff struct {
 	Rounds  int32       `json:"rounds"`
 	Until   metav1.Time `json:"until"`
 	Message string      `json:"message,omitempty"`
+}
+
+// SlowStarts counts how often in a row units of the present template missed startTimeout. Each time doubles it.
+type SlowStarts struct {
+	Rounds int32 `json:"rounds"`
+	// At is when the last round was counted.
+	At metav1.Time `json:"at"`
 }
 
 // The conditions of a Workload.
@@ -70,3 +81,6 @@ const (
 
 // ReasonNeverFree is ConditionHeadroom's reason when the cause is GrowthLimit.
 const ReasonNeverFree = "NeverFree"
+
+// ReasonTerminating is the reason of each condition while a deleted Workload waits for its units.
+const ReasonTerminating = "Terminating"

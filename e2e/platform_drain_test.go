@@ -16,6 +16,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
@@ -28,7 +29,7 @@ func playOn(t *testing.T, pod *Pod) *Crowd {
 	t.Helper()
 	pod.AwaitReason("")
 	crowd := Hold(t, 3, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
-	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.False(c, u.Status.Quiet) })
+	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Positive(c, ptr.Deref(u.Status.Players, 0)) })
 	return crowd
 }
 
@@ -70,6 +71,7 @@ func TestScaleDownTakesTheIdleFirstAndCutsNoMatch(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	w := ArenaWorkload(3, impatient, "-drain=false")
+	w.Spec.QuietAfter = &metav1.Duration{Duration: 5 * time.Second}
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	idle, unsaid, busy := pods[0], pods[1], pods[2]
@@ -93,7 +95,7 @@ func TestScaleDownTakesTheIdleFirstAndCutsNoMatch(t *testing.T) {
 	awaitGone(ns, unsaid.Name, &api.Unit{})
 
 	assert.Equal(t, api.PhaseDraining, busy.AwaitReason(api.ReasonDraining).Status.Phase)
-	ns.Edit(w, func() { w.Spec.DrainTimeout = &metav1.Duration{Duration: time.Second} })
+	ns.Edit(w, func() { w.Spec.DrainTimeout = "1s" })
 	awaitGone(ns, busy.Name, &api.Unit{})
 }
 

@@ -14,6 +14,7 @@ var (
 	leadingDesc   = prometheus.NewDesc("zaroz_controller_leading", "Whether this replica runs the reconcilers.", nil, nil)
 	unitsDesc     = prometheus.NewDesc("zaroz_controller_units", "Units by phase.", []string{"phase"}, nil)
 	poolDesc      = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
+	playersDesc   = prometheus.NewDesc("zaroz_unit_players", "A running unit's players, where its node can tell.", []string{"workload_namespace", "workload", "unit"}, nil)
 	recordsDesc   = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
 )
 
@@ -22,7 +23,7 @@ var (
 type census struct{ *cluster.Cluster }
 
 func (census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, recordsDesc} {
+	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, playersDesc, recordsDesc} {
 		out <- desc
 	}
 }
@@ -40,6 +41,9 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	units := map[api.Phase]int32{api.PhaseStarting: 0, api.PhaseRunning: 0, api.PhaseDraining: 0, api.PhaseStopped: 0, api.PhaseFailed: 0}
 	for _, u := range c.Units.All() {
 		units[cmp.Or(u.Status.Phase, api.PhaseStarting)]++
+		if players := u.Status.Players; players != nil && (u.Status.Phase == api.PhaseRunning || u.Status.Phase == api.PhaseDraining) {
+			gauge(playersDesc, *players, u.Namespace, u.Spec.Workload, u.Name)
+		}
 	}
 	for phase, n := range units {
 		gauge(unitsDesc, n, string(phase))

@@ -139,7 +139,7 @@ func TestFindings(t *testing.T) {
 		{"an agent that is down cuts nobody", "arena-1", func(s scene) { s.SystemPods.Items[0].Status.Conditions = nil }, "!AgentDown", "is getting new players"},
 		{"no controller", "", func(s scene) { s.SystemPods.Items = s.SystemPods.Items[:1] }, "!NoController", "describe deployment"},
 		{"a silent node", "arena-1", func(s scene) { s.Nodes.Items[0].Status.Conditions = nil }, "!NodeSilent", "is not getting"},
-		{"a cordoned node", "arena", func(s scene) { s.Nodes.Items[0].Spec.Unschedulable = true }, "NodeCordoned", "0 free"},
+		{"a cordoned node", "arena", func(s scene) { s.Nodes.Items[0].Spec.Unschedulable = true }, "NodeCordoned", "allocated last"},
 		{"what may not be read is not blamed", "arena-1", func(s scene) {
 			s.Nodes.Items, s.SystemPods.Items, s.Unread = nil, nil, []string{unreadNodes, unreadSystem}
 		}, "Unread", "is getting new players"},
@@ -203,12 +203,12 @@ func TestOneCauseIsToldOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `Workload arena: 1 of 5 units getting new players from a Service, 0 free, 1 allocated.
 
-UNIT      NODE   STATE          FREE    ACTIVITY   ALLOCATION   PUBLIC
-arena-1   n1     InSet          false   -          match-17     -
-b         n1     NotAccepting   false   -          -            -
-c         n1     NotAccepting   false   -          -            -
-d         n1     NotAccepting   false   -          -            -
-e         n1     NotAccepting   false   -          -            -
+UNIT      NODE   STATE          FREE    ACTIVITY   ALLOCATION   PUBLIC   PLAYERS
+arena-1   n1     InSet          false   -          match-17     -        -
+b         n1     NotAccepting   false   -          -            -        -
+c         n1     NotAccepting   false   -          -            -        -
+d         n1     NotAccepting   false   -          -            -        -
+e         n1     NotAccepting   false   -          -            -        -
 
 SERVICE   TYPE       ADDRESSES   PORTS                  UNITS
 arena     NodePort   10.0.0.1    7000:30777/UDP->game   1

@@ -23,12 +23,16 @@ func (r *Report) String() string {
 			return []any{w.Name, w.Units, balanced, w.Free, w.Allocated, strings.Join(w.Services, ",")}
 		})
 	}
-	table(&text, "UNIT\tNODE\tSTATE\tFREE\tACTIVITY\tALLOCATION\tPUBLIC", r.Units, func(u Unit) []any {
+	table(&text, "UNIT\tNODE\tSTATE\tFREE\tACTIVITY\tALLOCATION\tPUBLIC\tPLAYERS", r.Units, func(u Unit) []any {
 		var public []string
 		for _, e := range u.PublicEndpoints {
 			public = append(public, net.JoinHostPort(e.Host, fmt.Sprint(e.Port))+"/"+string(e.Protocol))
 		}
-		return []any{u.Name, u.Node, u.State, u.Free, u.Activity, u.Allocation, strings.Join(public, ",")}
+		players := ""
+		if u.Players != nil {
+			players = fmt.Sprint(*u.Players)
+		}
+		return []any{u.Name, u.Node, u.State, u.Free, u.Activity, u.Allocation, strings.Join(public, ","), players}
 	})
 	table(&text, "ALLOCATION\tPHASE\tUNIT", r.Allocations, func(a Allocation) []any { return []any{a.ID, a.Phase, a.Unit} })
 	table(&text, "SERVICE\tTYPE\tADDRESSES\tPORTS\tUNITS", r.Services, func(s Service) []any {

@@ -3,6 +3,8 @@ package status
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"zaroz.dev/zaroz/api"
 )
 
@@ -55,6 +57,10 @@ type Unit struct {
 	Activity        api.Activity         `json:"activity,omitempty"`
 	Allocation      string               `json:"allocation,omitempty"`
 	PublicEndpoints []api.PublicEndpoint `json:"publicEndpoints,omitempty"`
+	// Players is absent where the unit's node cannot tell.
+	Players *int32 `json:"players,omitempty"`
+	// DrainDeadline is when a draining unit gets SIGTERM at the latest.
+	DrainDeadline *metav1.Time `json:"drainDeadline,omitempty"`
 }
 
 // Allocation is a request for a unit.

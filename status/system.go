@@ -10,11 +10,11 @@ import (
 	"zaroz.dev/zaroz/platform/plan"
 )
 
-func (f *Facts) nodeState(pod *corev1.Pod) plan.NodeState {
+func (f *Facts) nodeState(pod *corev1.Pod) plan.Node {
 	if pod.Spec.NodeName == "" || !f.couldRead(unreadNodes) {
-		return plan.Healthy
+		return plan.Node{}
 	}
-	return plan.StateOf(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
+	return plan.JudgeNode(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
 }
 
 // systemPods returns the pods of one part of Zaroz: on a node, or with none named, anywhere.
@@ -28,7 +28,13 @@ func isReady(pod *corev1.Pod) bool { return api.Holds(pod, corev1.PodReady) }
 
 func (f *Facts) agentFault(node string) *Finding {
 	agents := f.systemPods(api.AgentName, node)
-	if node == "" || !f.couldRead(unreadSystem) || slices.ContainsFunc(agents, isReady) {
+	if node == "" || !f.couldRead(unreadSystem) {
+		return nil
+	}
+	if i := slices.IndexFunc(agents, isReady); i >= 0 {
+		if fault := agents[i].Annotations[api.FaultAnnotation]; fault != "" {
+			return problem("NodeFault", sentence(fmt.Sprintf("Node %s gets no allocation and no new unit", node), fault), "Make room in /run on that node.")
+		}
 		return nil
 	}
 	const effect = "so new units there cannot start, and signals are not heard"

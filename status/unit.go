@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -41,6 +43,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 		Name: m.name, Workload: m.workload, State: inSet, Free: m.Free() && m.workload != "",
 		GettingPlayers: slices.ContainsFunc(services, m.getsPlayersFrom),
 		Activity:       said.Activity, PublicEndpoints: said.PublicEndpoints,
+		Players: said.Players, DrainDeadline: m.Status.DrainDeadline,
 	}
 	if a := said.Allocation; a != nil && a.State == api.Accepted {
 		u.Allocation = a.ID
@@ -49,7 +52,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	var agent *Finding
 	if m.Pod != nil {
 		u.Node = m.Pod.Spec.NodeName
-		if mountsUnits(&m.Pod.Spec) && m.Node != plan.Silent {
+		if mountsUnits(&m.Pod.Spec) && m.Node.State != plan.Silent {
 			agent = f.agentFault(u.Node)
 		}
 	}
@@ -63,8 +66,19 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	if m.workload == "" {
 		r.add(object, noLabel(slipUnless(len(said.PublicEndpoints) > 0)))
 	}
-	if m.Node == plan.Cordoned {
-		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units get no allocation.", u.Node), ""))
+	switch m.Node.State {
+	case plan.Cordoned:
+		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units are allocated last, and leave if that lasts and they can.", u.Node), ""))
+	case plan.Doomed:
+		r.add(object, note("NodeDoomed", fmt.Sprintf("Node %s is about to be removed, so its units drain and get no allocation.", u.Node), ""))
+	default:
+	}
+	if failure := m.Broken(); failure != "" {
+		r.add(object, problem("ContainerFailed", sentence("It gets no allocation, and a Workload replaces it when it has no match", failure),
+			"Make that container a native sidecar, which restarts: move it to initContainers, with restartPolicy: Always."))
+	}
+	if said.Fault != "" {
+		r.add(object, problem("NodeFault", sentence("Its node cannot bring it up to date", said.Fault), "Make room in /run on that node."))
 	}
 	r.Units = append(r.Units, u)
 	return u
@@ -93,20 +107,21 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 		return note(string(api.ReasonShutDown), "Its program said shutdown.", "")
 	case m.Pod.Status.Phase == corev1.PodSucceeded:
 		return note("Finished", "Its program exited with code 0.", "")
-	case m.Node == plan.Silent:
+	case m.Node.State == plan.Silent:
 		return problem("NodeSilent", fmt.Sprintf("Node %s is dead or cut off. Players who still reach it play on.", node),
 			"Bring it back, or if it is gone for good: kubectl delete node "+node)
 	case agent != nil:
 		return agent
 	case said.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
 		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(said.DrainReason, api.DrainDestroy)),
-			"It ends when its program exits, or else at the Workload's drainTimeout or the pod's grace period.")
+			drainWaitsFor(m))
 	case said.PodUID == "" && containerTrouble(m.Pod) == "":
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
 	case said.Reason == api.ReasonWaitingForReady:
-		return problem(string(said.Reason), "Its program runs, but has not said ready since its container started.",
+		return problem(string(said.Reason), "Its program runs, but has not said ready since its container started. "+whoCanSignal(&m.Pod.Spec),
 			"Once it has loaded, have it run: echo > /zaroz/signals/ready\n"+
+				"If the program is in another container, name that in the annotation "+api.ContainerAnnotation+", and mount the volume there.\n"+
 				"For a program that never will, set readiness: pod on the Workload, or remove the pod's readiness gate "+api.ReadyGate+".")
 	case said.Reason == api.ReasonPodNotReady:
 		return problem(string(said.Reason), sentence("Its pod is not ready", condition(m.Pod, corev1.ContainersReady).Message),
@@ -117,6 +132,33 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	}
 	return problem(string(api.ReasonNotRunning), sentence("Its program is not running", containerTrouble(m.Pod)),
 		"If that lasts, see the pod with kubectl describe, and its last run with kubectl logs --previous.")
+}
+
+// drainWaitsFor says what keeps a draining unit from SIGTERM, and until when.
+func drainWaitsFor(m *member) string {
+	said, waits := m.Report(), "for its players to leave"
+	switch {
+	case m.Pod.DeletionTimestamp != nil:
+		return "It has had SIGTERM, and ends within the pod's grace period."
+	case m.Spec.Allocation != nil:
+		waits = "for its allocation to be released"
+	case said.Players == nil, said.Activity == api.Busy, !said.Accepting, *said.Players == 0:
+		waits = "for its program to say idle"
+	}
+	if deadline := m.Status.DrainDeadline; deadline != nil {
+		return fmt.Sprintf("Unless its program exits, SIGTERM waits %s, but no longer than until %s.", waits, deadline.UTC().Format(time.RFC3339))
+	}
+	return fmt.Sprintf("Unless its program exits, SIGTERM waits %s, with no deadline.", waits)
+}
+
+func whoCanSignal(pod *corev1.PodSpec) string {
+	var names []string
+	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
+		if api.MountsUnits(pod, c) {
+			names = append(names, c.Name)
+		}
+	}
+	return "Containers that have /zaroz: " + strings.Join(names, ", ") + "."
 }
 
 func (f *Facts) whyNoPod(m *member) *Finding {

@@ -99,6 +99,10 @@ func count(yes bool) int {
 
 // poolFault passes on the controller's word about a pool that is not as it should be.
 func poolFault(w *api.Workload) *Finding {
+	if w.DeletionTimestamp != nil {
+		return problem(api.ReasonTerminating, "It was deleted, and goes once its units have drained. Applying it again does not take that back.",
+			"Wait for the matches to end, and then apply it. Meanwhile a Workload of another name can take new matches.")
+	}
 	if w.Status.ObservedGeneration < w.Generation {
 		return problem("NotObserved", "The controller has not acted on its present spec.", "That takes a moment after an edit. If it lasts, read the controller's log.")
 	}
@@ -112,7 +116,7 @@ func poolFault(w *api.Workload) *Finding {
 }
 
 func headroomFault(w *api.Workload) *Finding {
-	if !meta.IsStatusConditionFalse(w.Status.Conditions, api.ConditionHeadroom) {
+	if w.DeletionTimestamp != nil || !meta.IsStatusConditionFalse(w.Status.Conditions, api.ConditionHeadroom) {
 		return nil
 	}
 	if meta.FindStatusCondition(w.Status.Conditions, api.ConditionHeadroom).Reason == api.ReasonNeverFree {

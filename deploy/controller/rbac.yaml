@@ -23,7 +23,15 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
-  verbs: [get, list, create, delete]
+  verbs: [get, list, create, patch, delete]
+# To tell whether a unit's volumes could follow it off a cordoned node.
+- apiGroups: [""]
+  resources: [persistentvolumes]
+  verbs: [get]
+# A pod's namespace is its second owner, which keeps the garbage collector from ending a match.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
 # It creates the headless Service behind private names, and edits none.
 - apiGroups: [""]
   resources: [services]

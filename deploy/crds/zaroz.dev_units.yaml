@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.players
+      name: Players
+      priority: 1
+      type: integer
     - jsonPath: .status.phase
       name: Phase
       priority: 1
@@ -90,6 +94,8 @@ spec:
                 type: object
               drain:
                 properties:
+                  failure:
+                    type: string
                   if:
                     properties:
                       activity:
@@ -103,6 +109,10 @@ spec:
                         type: string
                     type: object
                   ifAllocation:
+                    type: string
+                  latest:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
                   podUID:
                     type: string
@@ -143,6 +153,8 @@ spec:
                     type: string
                   podUID:
                     type: string
+                  refused:
+                    type: boolean
                 required:
                 - at
                 - phase
@@ -160,6 +172,12 @@ spec:
                 x-kubernetes-validations:
                 - message: origin cannot be changed
                   rule: self == oldSelf
+              requestedAt:
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                type: string
+              restartAfter:
+                type: string
               stopped:
                 type: boolean
               userData:
@@ -223,12 +241,18 @@ spec:
               allocations:
                 format: int64
                 type: integer
+              drainDeadline:
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
+                type: string
               drainReason:
                 enum:
                 - stop
                 - destroy
                 - replace
                 - scale_down
+                type: string
+              fault:
                 type: string
               inSet:
                 type: boolean
@@ -244,6 +268,9 @@ spec:
                 - Stopped
                 - Failed
                 type: string
+              players:
+                format: int32
+                type: integer
               podUID:
                 type: string
               privateName:

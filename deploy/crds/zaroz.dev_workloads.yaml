@@ -62,9 +62,9 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 90s, 5m or 1h30m
-                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self)
-                    >= duration('0s')
+                - message: must be a duration such as 90s, 5m or 1h30m, or never
+                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               idleAction:
                 default: none
                 enum:
@@ -92,6 +92,13 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: set
+              quietAfter:
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 24h, such as 90s or 5m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h')
               readiness:
                 default: signal
                 enum:
@@ -109,6 +116,16 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              startTimeout:
+                default: 30m
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be more than 0; to wait without end, write never
+                  rule: self.matches('[1-9]') || self == 'never'
+                - message: must be a duration such as 90s, 5m or 1h30m, or never
+                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               template:
                 properties:
                   metadata:
@@ -4287,6 +4304,12 @@ spec:
                 - message: each needs a metadata.name, other than zaroz
                   rule: self.all(c, has(c.metadata) && has(c.metadata.name) && c.metadata.name
                     != 'zaroz')
+              volumeRetention:
+                default: retain
+                enum:
+                - retain
+                - delete
+                type: string
             required:
             - template
             type: object
@@ -4382,6 +4405,20 @@ spec:
               revision:
                 type: string
               selector:
+                type: string
+              slowStarts:
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  rounds:
+                    format: int32
+                    type: integer
+                required:
+                - at
+                - rounds
+                type: object
+              templateHash:
                 type: string
               updatedReplicas:
                 default: 0

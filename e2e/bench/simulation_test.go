@@ -76,10 +76,25 @@ func (u simulated) check(err error) {
 }
 
 func (u simulated) addNode() {
-	u.check(e2e.Kube.Create(u.t.Context(), &corev1.Node{
+	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: u.node},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
-	}))
+	}
+	u.check(e2e.Kube.Create(u.t.Context(), node))
+	// A node without an agent gets no allocation. The DaemonSet leaves alone a pod that has another owner.
+	agent := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: e2e.SystemNamespace, Name: u.node, Labels: map[string]string{api.PartLabel: api.AgentName},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID, Controller: new(true)}},
+		},
+		Spec: corev1.PodSpec{
+			NodeName: u.node, Containers: []corev1.Container{{Name: "agent", Image: "none"}},
+			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		},
+	}
+	u.check(e2e.Kube.Create(u.t.Context(), agent))
+	agent.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{{Name: "agent", Ready: true}}}
+	u.check(e2e.Kube.Status().Update(u.t.Context(), agent))
 }
 
 func (u simulated) runPod() {

@@ -46,6 +46,10 @@ type Cluster struct {
 	Budgets  *Store[*policyv1.PodDisruptionBudget]
 	// Agents holds the agents' pods.
 	Agents *Store[*corev1.Pod]
+	// Namespaces is there for their UIDs.
+	Namespaces *Store[*corev1.Namespace]
+
+	nodeClock nodeClock
 
 	leases  coordinationclient.LeasesGetter
 	leading atomic.Bool
@@ -85,6 +89,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 		Slices:      newStore(direct, &discoveryv1.EndpointSlice{}, &discoveryv1.EndpointSliceList{}),
 		Budgets:     newStore(direct, &policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}),
 		Agents:      newStore(direct, &corev1.Pod{}, &corev1.PodList{}),
+		Namespaces:  newStore(direct, &corev1.Namespace{}, &corev1.NamespaceList{}),
 	}
 	ours := labels.NewSelector().Add(*labelled)
 	c.Units.trim, c.Units.topics = trimUnit, unitTopics
@@ -106,7 +111,7 @@ type mirror interface {
 }
 
 func (c *Cluster) mirrors() []mirror {
-	return []mirror{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents}
+	return []mirror{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces}
 }
 
 // Run keeps the stores current until ctx ends.

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
@@ -34,7 +36,7 @@ func ServiceOf(s *discoveryv1.EndpointSlice) Key {
 }
 
 func unitTopics(u *api.Unit) []Topic {
-	node := NodeKey(u.Status.Node)
+	node := NodeKey(cmp.Or(u.Spec.Node, u.Status.Node)) // a node without an agent reports nothing
 	topics := []Topic{{ByWorkload, WorkloadOf(u)}, {ByNode, node}}
 	switch {
 	case u.Spec.Allocation != nil || u.Status.Activity == api.Busy:

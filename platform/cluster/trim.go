@@ -32,7 +32,7 @@ func trimAllocation(a *api.Allocation) {
 }
 
 func trimNode(n *corev1.Node) {
-	n.Status = corev1.NodeStatus{Conditions: slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+	n.Status = corev1.NodeStatus{Allocatable: n.Status.Allocatable, Conditions: slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type != corev1.NodeReady
 	})}
 }
@@ -43,14 +43,14 @@ func trimPod(p *corev1.Pod) {
 		p.Annotations[UserDataDigest] = Digest([]byte(data))
 	}
 	p.Spec = corev1.PodSpec{
-		NodeName:       p.Spec.NodeName,
-		Containers:     portsOnly(p.Spec.Containers),
-		InitContainers: portsOnly(p.Spec.InitContainers),
+		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,
+		Containers:     trimContainers(p.Spec.Containers),
+		InitContainers: trimContainers(p.Spec.InitContainers),
 	}
 	p.Status = corev1.PodStatus{
 		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIPs: p.Status.PodIPs,
 		Conditions: slices.Clone(slices.DeleteFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type != corev1.PodScheduled || c.Status == corev1.ConditionTrue
+			return c.Type != corev1.DisruptionTarget && (c.Type != corev1.PodScheduled || c.Status == corev1.ConditionTrue)
 		})),
 		ContainerStatuses:     statesOnly(p.Status.ContainerStatuses),
 		InitContainerStatuses: statesOnly(p.Status.InitContainerStatuses),
@@ -60,10 +60,10 @@ func trimPod(p *corev1.Pod) {
 	}
 }
 
-func portsOnly(containers []corev1.Container) (trimmed []corev1.Container) {
+func trimContainers(containers []corev1.Container) (trimmed []corev1.Container) {
 	for _, c := range containers {
-		if len(c.Ports) > 0 {
-			trimmed = append(trimmed, corev1.Container{Ports: c.Ports})
+		if len(c.Ports) > 0 || api.MayRestart(c) {
+			trimmed = append(trimmed, corev1.Container{Name: c.Name, Ports: c.Ports, RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules})
 		}
 	}
 	return trimmed
@@ -71,7 +71,7 @@ func portsOnly(containers []corev1.Container) (trimmed []corev1.Container) {
 
 func statesOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i, s := range statuses {
-		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State}
+		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, Ready: s.Ready}
 	}
 	return statuses
 }

@@ -12,13 +12,14 @@ func (c *Cluster) View(u *api.Unit) plan.Unit { return c.ViewWith(u, c.Pods.Get(
 
 // ViewWith is View with a pod from elsewhere, which may be nil or somebody else's.
 func (c *Cluster) ViewWith(u *api.Unit, pod *corev1.Pod) plan.Unit {
-	if !plan.Owns(u, pod) {
-		return plan.Unit{Unit: u}
+	view, node := plan.Unit{Unit: u}, u.Status.Node
+	if plan.Owns(u, pod) {
+		view.Pod, node = pod, pod.Spec.NodeName
+	} else if u.Status.Phase != api.PhaseRunning {
+		return view // only a unit that has just lost its pod is still judged by that pod's node
 	}
-	view := plan.Unit{Unit: u, Pod: pod}
-	if pod.Spec.NodeName != "" {
-		node := c.Nodes.Get(NodeKey(pod.Spec.NodeName))
-		view.Node, view.NodeChanged = plan.StateOf(node), plan.ChangeOf(node)
+	if node != "" {
+		view.Node = c.JudgeNode(node)
 	}
 	return view
 }
@@ -31,20 +32,4 @@ func (c *Cluster) Views(index string, key Key) []plan.Unit {
 		views[i] = c.View(u)
 	}
 	return views
-}
-
-// OnNodeState reconciles, whenever a node's state changes, the keys that affected gives for its Units.
-func (c *Cluster) OnNodeState(affected func(*api.Unit) []Key) Trigger {
-	return Fan(c.Nodes, func(old, now *corev1.Node) (keys []Key) {
-		if plan.StateOf(old) == plan.StateOf(now) {
-			return nil
-		}
-		if now == nil {
-			now = old
-		}
-		for _, u := range c.Units.By(ByNode, KeyOf(now)) {
-			keys = append(keys, affected(u)...)
-		}
-		return keys
-	})
 }

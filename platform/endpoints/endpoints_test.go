@@ -49,13 +49,13 @@ func TestWhoIsListed(t *testing.T) {
 		want   string
 	}{
 		"in the set":   {func(*plan.Unit) {}, "ready"},
-		"cordoned":     {func(u *plan.Unit) { u.Node = plan.Cordoned }, "ready"},
+		"cordoned":     {func(u *plan.Unit) { u.Node.State = plan.Cordoned }, "ready"},
 		"full":         {func(u *plan.Unit) { u.Status.InSet = false }, "serving"},
 		"terminating":  {func(u *plan.Unit) { u.Pod.DeletionTimestamp = &metav1.Time{} }, "serving"},
 		"not running":  {func(u *plan.Unit) { u.Status.Reason = api.ReasonNotRunning }, ""},
 		"shut down":    {func(u *plan.Unit) { u.Status.Shutdown = true }, ""},
 		"finished":     {func(u *plan.Unit) { u.Pod.Status.Phase = corev1.PodFailed }, ""},
-		"silent node":  {func(u *plan.Unit) { u.Node = plan.Silent }, ""},
+		"silent node":  {func(u *plan.Unit) { u.Node.State = plan.Silent }, ""},
 		"another pod":  {func(u *plan.Unit) { u.Pod.UID = "next" }, ""},
 		"no such port": {func(u *plan.Unit) { u.Pod.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolTCP }, ""},
 	} {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,11 +85,10 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish u
 		return problemf(http.StatusConflict, "the key %s belongs to a unit of origin %s in the workload %q", key.Name, old.Spec.Origin, old.Spec.Workload)
 	}
 	if old.DeletionTimestamp != nil || w.DeletionTimestamp != nil {
-		return problemf(http.StatusConflict, "the unit %s or its workload is being destroyed: ask again when it is gone", key.Name)
+		return problemf(http.StatusConflict, "the unit %s or its workload is Terminating: ask again when it is gone", key.Name)
 	}
 
 	u := old.DeepCopy()
-	u.Spec.Stopped = false
 	if wish.labels != nil {
 		u.Labels = maps.Clone(wish.labels)
 	}
@@ -99,11 +99,11 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish u
 	if fresh {
 		return s.cluster.Client.Create(ctx, u)
 	}
-	if equality.Semantic.DeepEqual(old, u) {
-		return nil
-	}
-	if err := s.access.check(ctx, permission{c.token, c.namespace, edit, "units", key.Name}); err != nil {
-		return err
+	// Merely asking for a unit that runs needs no more right than creating it did.
+	if changed, starts := !equality.Semantic.DeepEqual(old, u), plan.Ask(u, time.Now()); changed || starts {
+		if err := s.access.check(ctx, permission{c.token, c.namespace, edit, "units", key.Name}); err != nil {
+			return err
+		}
 	}
 	return s.cluster.Client.Patch(ctx, u, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{}))
 }
@@ -120,7 +120,7 @@ func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
 	for err == nil {
 		state := s.describeUnit(u)
 		switch {
-		case state.Ready && state.Phase == api.PhaseRunning && !s.cluster.View(u).Leaving():
+		case state.Ready && state.Phase == api.PhaseRunning && u.Spec.Drain == nil && !s.cluster.View(u).Leaving():
 			return http.StatusOK, state, nil
 		case patience.Err() != nil, u.Spec.Stopped && (state.Phase == api.PhaseStopped || state.Phase == api.PhaseFailed):
 			return http.StatusAccepted, state, nil

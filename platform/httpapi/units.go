@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -112,6 +113,13 @@ func (s *Server) stopUnit(ctx context.Context, c *call) (int, any, error) {
 func (s *Server) destroyUnit(ctx context.Context, c *call) (int, any, error) {
 	return s.changeUnit(ctx, c, func(u *api.Unit) (*api.Unit, error) {
 		if u.Spec.Origin != api.OriginPod {
+			// The volumes go only where this is on record. A Unit can be deleted by many kinds of slip.
+			u, err := s.cluster.Units.Patch(ctx, u, func(u *api.Unit) {
+				metav1.SetMetaDataAnnotation(&u.ObjectMeta, api.DeleteVolumesAnnotation, string(u.UID))
+			})
+			if err != nil {
+				return nil, err
+			}
 			return u, s.cluster.Units.Delete(ctx, u)
 		}
 		// The agent would make the Unit of somebody else's pod again: it is the pod that has to go.

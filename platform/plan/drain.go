@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -33,52 +35,117 @@ func acceptedToken(r *api.Report) string {
 // settleDrain follows up on the node's answer to a proposal: it makes it firm, or takes it back.
 func settleDrain(u Unit, now time.Time) (Step, bool) {
 	drain, report := u.drain(), u.Report()
+	wanted := u.Spec.RestartAfter == u.Pod.UID
 	switch {
-	case drain != nil && drain.If == nil, u.Pod.DeletionTimestamp != nil:
-	case report.DrainReason == api.DrainDestroy && drain != nil && u.restarts():
+	case drain != nil && drain.If == nil:
+	case u.Pod.DeletionTimestamp != nil:
+		// The pod may be gone before its end is seen, and with it the sign that it was evicted.
+		if u.restarts() && api.Holds(u.Pod, corev1.DisruptionTarget) {
+			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) }), true
+		}
+	case report.DrainReason == api.DrainDestroy && drain != nil && u.restarts() && !wanted:
 		return Step{Action: Destroy}, true
 	case report.DrainReason != "":
 		// There may be no proposal: the node can obey one in the instant in which it is taken back.
 		return edit(u, func(s *api.UnitSpec) {
 			s.Drain = Order(u.Pod.UID, report.DrainReason, now)
-			s.Stopped = s.Stopped || report.DrainReason == api.DrainStop
+			if drain != nil {
+				s.Drain.Failure = drain.Failure
+			}
+			s.Stopped = s.Stopped || report.DrainReason == api.DrainStop && !wanted
 		}), true
 	case drain != nil && (!equality.Semantic.DeepEqual(*drain.If, report.ActivityState) || drain.IfAllocation != acceptedToken(report)):
-		return edit(u, func(s *api.UnitSpec) { s.Drain = nil }), true
+		return edit(u, func(s *api.UnitSpec) { s.Drain, s.RestartAfter = nil, "" }), true
 	}
 	return Step{}, false
 }
 
 // nextOfRunning begins a drain that is called for, and ends one that is over.
 func nextOfRunning(u Unit, w *api.Workload, now time.Time) Step {
-	drain, report := u.drain(), u.Report()
 	if u.Pod.DeletionTimestamp != nil {
 		return Step{}
 	}
-	if reason := mustDrain(u, w); reason != "" && (drain == nil || drain.If != nil) {
+	drain := u.drain()
+	if reason := mustDrain(u, w, now); reason != "" && (drain == nil || drain.If != nil) {
 		return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, reason, now) })
 	}
+	if drain != nil {
+		return nextOfDraining(u, w, now)
+	}
+	// A request unit has no successor beside it, so it keeps even the players that it has not spoken of.
+	if failure := u.Broken(); failure != "" && w != nil && !u.inUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
+		return edit(u, func(s *api.UnitSpec) { s.Drain = replacement(u, failure, now) })
+	}
+	var wait time.Duration
+	if u.Node.State == Unserved && unstarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
+		if wait = u.Node.mayReturn(now); wait == 0 {
+			return Step{Action: DeletePod} // the next pod avoids the node
+		}
+	} else if u.Spec.Origin == api.OriginRequest {
+		_, wait = LeavesCordon(u, w, now)
+	}
+	step := nextOfIdle(u, w, now)
+	step.After = soonest(step.After, wait)
+	return step
+}
+
+// replacement is the proposal to replace a unit that cannot work.
+func replacement(u Unit, failure string, now time.Time) *api.Drain {
+	drain := proposal(u, api.DrainReplace, now)
+	drain.Failure = failure
+	return drain
+}
+
+// nextOfDraining sends SIGTERM once that cuts no match, or the time is up.
+func nextOfDraining(u Unit, w *api.Workload, now time.Time) Step {
+	drain, report := u.drain(), u.Report()
+	idleLeft, idle := idleTimeLeft(u, w, now)
 	switch {
-	case drain == nil:
-		return nextOfIdle(u, w, now)
-	case report.DrainReason != "" && report.Quiet, unstarted(u):
+	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), unstarted(u):
 		return Step{Action: DeletePod}
 	case drain.If != nil:
 		return Step{}
+	case u.Node.Warning > 0 && drain.Latest == nil:
+		grace := time.Duration(ptr.Deref(u.Pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+		latest := metav1.NewTime(u.Node.Since.Add(u.Node.Warning - warningDelay - grace)).Rfc3339Copy()
+		return edit(u, func(s *api.UnitSpec) { s.Drain.Latest = &latest })
 	}
-	if left := drain.Since.Add(DrainTimeout(w)).Sub(now); left > 0 {
-		return Step{After: left}
+	deadline := Deadline(u, w)
+	if deadline == nil {
+		return Step{After: idleLeft}
+	}
+	if left := deadline.Sub(now); left > 0 {
+		return Step{After: soonest(left, idleLeft)}
 	}
 	return Step{Action: DeletePod}
 }
 
-func mustDrain(u Unit, w *api.Workload) api.DrainReason {
+// warningDelay allows for the time from a cloud's warning until its taint is seen.
+const warningDelay = 10 * time.Second
+
+// Deadline is when a draining unit gets SIGTERM at the latest, or nil if there is no such time.
+func Deadline(u Unit, w *api.Workload) *metav1.Time {
+	drain := u.drain()
+	if drain == nil || drain.If != nil {
+		return nil
+	}
+	timeout, limited := DrainTimeout(w)
+	// The API server keeps whole seconds, so this rounds up.
+	end := metav1.NewTime(drain.Since.Add(timeout).Add(time.Second - 1).Truncate(time.Second))
+	if !limited || drain.Latest.Before(&end) {
+		return drain.Latest
+	}
+	return &end
+}
+
+func mustDrain(u Unit, w *api.Workload, now time.Time) api.DrainReason {
+	cordoned, _ := LeavesCordon(u, w, now)
 	switch {
 	case u.DeletionTimestamp != nil && u.Spec.Origin != api.OriginPod:
 		return api.DrainDestroy
 	case u.Spec.Stopped:
 		return api.DrainStop
-	case u.Spec.Origin == api.OriginRequest && mustMove(u, w):
+	case leavesDoom(u), cordoned && u.Spec.Origin == api.OriginRequest:
 		return api.DrainReplace
 	}
 	return ""
@@ -86,13 +153,13 @@ func mustDrain(u Unit, w *api.Workload) api.DrainReason {
 
 // unstarted says whether there is no program to give notice to. On a silent node nobody knows.
 func unstarted(u Unit) bool {
-	if u.Pod.Status.Phase != corev1.PodPending || u.Node == Silent {
+	if u.Pod.Status.Phase != corev1.PodPending || u.Node.State == Silent {
 		return false
 	}
-	for _, s := range u.Pod.Status.ContainerStatuses {
-		if s.State.Running != nil {
-			return false
-		}
-	}
-	return !u.Live()
+	return !runs(u.Pod) && !u.Live()
+}
+
+// runs says whether any of the pod's containers does.
+func runs(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
 }

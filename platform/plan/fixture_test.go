@@ -59,8 +59,8 @@ func full(u *Unit)     { u.Status.Accepting, u.Status.InSet = false, false }
 func busy(u *Unit)     { u.Status.Activity = api.Busy }
 func quiet(u *Unit)    { u.Status.Quiet = true }
 func old(u *Unit)      { u.Pod.Labels[api.RevisionLabel] = "old" }
-func cordoned(u *Unit) { u.Node = Cordoned }
-func silent(u *Unit)   { u.Node = Silent }
+func cordoned(u *Unit) { u.Node.State = Cordoned }
+func silent(u *Unit)   { u.Node.State = Silent }
 func request(u *Unit)  { u.Spec.Origin = api.OriginRequest }
 func foreign(u *Unit)  { u.Spec.Origin = api.OriginPod }
 func stopped(u *Unit)  { u.Spec.Stopped = true }
@@ -128,4 +128,27 @@ func describeDrain(d *api.Drain) string {
 		return string(d.Reason) + "?"
 	}
 	return string(d.Reason)
+}
+
+func nodeIs(state NodeState, since time.Duration) trait {
+	return func(u *Unit) { u.Node = Node{State: state, Since: epoch.Add(-since)} }
+}
+
+var doomed, unserved = nodeIs(Doomed, 0), nodeIs(Unserved, time.Minute)
+
+func deadSidecar(code int32) trait {
+	return func(u *Unit) {
+		u.Pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+		u.Pod.Status.ContainerStatuses = append(u.Pod.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: "logs", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}},
+		})
+	}
+}
+
+func runningFor(d time.Duration) trait {
+	return func(u *Unit) {
+		u.Pod.Status.ContainerStatuses = append(u.Pod.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: "server", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(epoch.Add(-d))}},
+		})
+	}
 }

@@ -9,20 +9,10 @@ import (
 // nextOfIdle applies idleAction. It spares every free pool unit: one that the pool does not need is taken
 // by scale-down, without a wait.
 func nextOfIdle(u Unit, w *api.Workload, now time.Time) Step {
-	if w == nil || w.Spec.IdleTimeout == nil || w.Spec.IdleAction != api.IdleStop && w.Spec.IdleAction != api.IdleDestroy {
+	left, idle := idleTimeLeft(u, w, now)
+	if !idle || u.Spec.Origin == api.OriginPool && u.Report().InSet && !u.allocated() {
 		return Step{}
-	}
-	report, offered := u.Report(), ""
-	if u.Spec.Allocation != nil {
-		offered = u.Spec.Allocation.Token
-	}
-	switch {
-	case report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready,
-		offered != acceptedToken(report), // an offer or a release is under way
-		u.Spec.Origin == api.OriginPool && report.InSet && offered == "":
-		return Step{}
-	}
-	if left := report.ActivitySince.Add(w.Spec.IdleTimeout.Duration).Sub(now); left > 0 {
+	} else if left > 0 {
 		return Step{After: left}
 	}
 	reason := api.DrainDestroy
@@ -30,4 +20,25 @@ func nextOfIdle(u Unit, w *api.Workload, now time.Time) Step {
 		reason = api.DrainStop
 	}
 	return edit(u, func(s *api.UnitSpec) { s.Drain = proposal(u, reason, now) })
+}
+
+// idleTimeLeft says whether idleAction applies to the unit as it is, and how much of idleTimeout remains.
+func idleTimeLeft(u Unit, w *api.Workload, now time.Time) (left time.Duration, idle bool) {
+	if w == nil || w.Spec.IdleTimeout == nil || w.Spec.IdleAction != api.IdleStop && w.Spec.IdleAction != api.IdleDestroy {
+		return 0, false
+	}
+	report, offered := u.Report(), ""
+	if u.Spec.Allocation != nil {
+		offered = u.Spec.Allocation.Token
+	}
+	// The tokens differ while an offer or a release is under way.
+	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || offered != acceptedToken(report) {
+		return 0, false
+	}
+	since := report.ActivitySince.Time
+	// A unit that drains takes no players, so being asked for does not keep it.
+	if asked := u.Spec.RequestedAt; asked != nil && asked.After(since) && report.DrainReason == "" {
+		since = asked.Time
+	}
+	return max(0, since.Add(w.Spec.IdleTimeout.Duration).Sub(now)), true
 }

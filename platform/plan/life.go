@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -48,6 +48,9 @@ func Next(u Unit, w *api.Workload, now time.Time) Step {
 		return step
 	}
 	if run := outcome(u, now); run != nil {
+		if wait := awaitVerdict(u, now); wait > 0 {
+			return Step{After: wait}
+		}
 		return record(u, run)
 	}
 	return nextOfRunning(u, w, now)
@@ -59,10 +62,13 @@ func edit(u Unit, change func(*api.UnitSpec)) Step {
 	return step
 }
 
-// nextOfForeign is for somebody else's pod, which is only ever drained on request.
+// nextOfForeign is for somebody else's pod, which is drained only on request or on a doomed node.
 func nextOfForeign(u Unit, now time.Time) Step {
+	gone := u.Pod == nil || api.Finished(u.Pod)
 	switch {
-	case u.Pod == nil || api.Finished(u.Pod):
+	case u.DeletionTimestamp != nil && slices.Contains(u.Finalizers, api.Finalizer) && (gone || u.Spec.Allocation == nil):
+		return Step{Action: Finalize}
+	case gone:
 		return Step{}
 	case u.Spec.Drain != nil && u.drain() == nil:
 		// A StatefulSet's next pod has the same name, and is not the one that was to stop.
@@ -81,8 +87,14 @@ func nextWithoutPod(u Unit, now time.Time) Step {
 	case u.Spec.Stopped || u.Ended():
 		return Step{}
 	}
-	if run := u.Spec.LastRun; run != nil && run.Moved && now.Before(run.At.Add(evictionRound)) {
-		return Step{After: run.At.Add(evictionRound).Sub(now)}
+	if run := u.Spec.LastRun; run != nil && run.Moved {
+		pause := evictionRound
+		if run.Early {
+			pause = longestBackOff
+		}
+		if left := run.At.Add(pause).Sub(now); left > 0 {
+			return Step{After: left}
+		}
 	}
 	return Step{Action: StartPod}
 }
@@ -91,12 +103,12 @@ func nextWithoutPod(u Unit, now time.Time) Step {
 // five seconds: unless it finds the pod gone, it goes after the next one, on whatever node.
 const evictionRound = 8 * time.Second
 
-// kubeletPatience bounds the wait for the containers of a pod that was ended by the shutdown signal.
+// kubeletPatience bounds the wait for the containers of a pod that somebody marked as finished while they ran.
 const kubeletPatience = 2 * time.Minute
 
 // nextAfterRun clears a pod away once its end is on record. A failed one is left for its logs.
 func nextAfterRun(u Unit, now time.Time) Step {
-	running := slices.ContainsFunc(u.Pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+	running := runs(u.Pod)
 	left := u.Spec.LastRun.At.Add(kubeletPatience).Sub(now)
 	switch {
 	case u.Pod.DeletionTimestamp != nil:
@@ -120,7 +132,23 @@ func (u Unit) restarts() bool {
 	return u.Spec.Origin == api.OriginRequest && !u.Spec.Stopped && u.DeletionTimestamp == nil
 }
 
-// Shielded says whether a Workload's pod must be kept from eviction.
-func (u Unit) Shielded() bool {
-	return !u.Report().Quiet && !u.Ended()
+// Dormant says whether a unit is stopped and its last pod's end is on record, so that nothing but a change
+// to the Unit itself calls for a step.
+func Dormant(u *api.Unit) bool {
+	return u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
+		(u.Status.Phase == api.PhaseStopped || u.Status.Phase == api.PhaseFailed)
+}
+
+// Ask records that somebody wants a request unit to run now. It reports whether that takes a new start.
+func Ask(u *api.Unit, now time.Time) (starts bool) {
+	status := &u.Status
+	ran := status.Phase == api.PhaseRunning || status.Phase == api.PhaseDraining
+	// The controller may be about to stop the unit for what has happened already, but not been recorded.
+	ending := u.Spec.Drain != nil || ran && (status.Shutdown || status.Reason == api.ReasonNotRunning || status.DrainReason != "")
+	starts = u.Spec.Stopped || ending && u.Spec.RestartAfter != status.PodUID
+	u.Spec.Stopped, u.Spec.RequestedAt = false, new(metav1.NewMicroTime(now))
+	if ending {
+		u.Spec.RestartAfter = status.PodUID
+	}
+	return starts
 }

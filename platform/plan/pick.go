@@ -25,11 +25,11 @@ type Wish struct {
 	Rush bool
 }
 
-// Best returns the free unit that fits best, or nil: the newest template first, then the busiest node,
-// which lets the others empty.
+// Best returns the free unit that fits best, or nil: one on a cordoned node last, the newest template
+// first, then the busiest node, which lets the others empty.
 //
 // Finding a unit's pod and node is most of the work in a large pool, so view is asked only about a unit
-// that would win if it were free and of the newest template.
+// that would win if it were free, not cordoned and of the newest template.
 func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Unit) {
 	if wish.Revision == "" {
 		wish.Revision = wish.youngestRevision(units, view)
@@ -40,11 +40,11 @@ func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Un
 		return best == nil || order < 0 || order == 0 && u.Name < best.Name
 	}
 	for _, u := range units {
-		if !beats(u, wish.rank(u, true)) {
+		if !beats(u, wish.rank(u, false, true)) {
 			continue
 		}
 		if v := view(u); wish.fits(v) {
-			if r := wish.rank(u, revisionOf(v) == wish.Revision); beats(u, r) {
+			if r := wish.rank(u, v.Node.State == Cordoned, revisionOf(v) == wish.Revision); beats(u, r) {
 				best, bestRank = u, r
 			}
 		}
@@ -68,12 +68,12 @@ func (w Wish) youngestRevision(units []*api.Unit, view func(*api.Unit) Unit) (re
 }
 
 // rank sorts the better unit first.
-type rank [5]int
+type rank [6]int
 
-func (w Wish) rank(u *api.Unit, newest bool) rank {
+func (w Wish) rank(u *api.Unit, cordoned, newest bool) rank {
 	load := w.Load(u.Status.Node)
 	theirs := u.Name[len(u.Name)-1]%2 != w.Half
-	return rank{last(load < 0), last(!newest), last(w.Rush && theirs), -load, last(theirs)}
+	return rank{last(load < 0), last(cordoned), last(!newest), last(w.Rush && theirs), -load, last(theirs)}
 }
 
 func last(is bool) int {

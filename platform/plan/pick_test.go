@@ -36,14 +36,17 @@ func TestBest(t *testing.T) {
 		want  string
 	}{
 		"none is free": {current, []Unit{
-			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", cordoned), unit("f", silent),
+			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", doomed), unit("f", silent),
 			unit("g", request), unit("h", proposed(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
-			unit("l", podless), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
+			unit("l", podless), unit("n", unserved), unit("o", deadSidecar(1)), unit("p", foreign, deleted),
+			unit("q", func(u *Unit) { u.Status.Fault = "full" }), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
 		}, ""},
 		"newest template":   {current, []Unit{unit("a", old, on("crowded")), unit("b")}, "b"},
 		"an old one if not": {current, []Unit{unit("a", old)}, "a"},
 		"youngest pod's":    {Wish{}, []Unit{unit("a", foreign), unit("b", foreign, old, young)}, "b"},
 		"busiest node":      {current, []Unit{unit("a"), unit("b", on("crowded"))}, "b"},
+		"cordoned last":     {current, []Unit{unit("a", cordoned, on("crowded")), unit("b", old)}, "b"},
+		"but not never":     {current, []Unit{unit("a", cordoned)}, "a"},
 		"lapsed node last":  {current, []Unit{unit("a", on("lapsed")), unit("b", old)}, "b"},
 		"selector":          {Wish{Selector: labels.Set{"mode": "ranked"}.AsSelector()}, []Unit{unit("a"), unit("b", ranked)}, "b"},
 		"key":               {Wish{Key: "b"}, []Unit{unit("a"), unit("b", request)}, "b"},

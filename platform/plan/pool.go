@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -31,23 +30,29 @@ type census struct {
 	revision       string
 	current, stale []Unit // the members; stale ones have an old template, or are on a cordoned node
 	leaving, ended []Unit
-	// lost units are on a silent node. They are replaced, but not drained: they may be in mid-match, and
-	// if they come back, scale-down picks whom to spare.
+	// lost units are on a silent node, or out of use on one without an agent. They are replaced, but not
+	// drained: they may be in mid-match, and if they come back, scale-down picks whom to spare.
 	lost []Unit
+	// wait is how soon time alone changes the census, or zero.
+	wait time.Duration
 }
 
-func takeCensus(w *api.Workload, units []Unit) census {
+func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
 	c := census{revision: Revision(w)}
 	for _, u := range units {
+		if u.Spec.Origin != api.OriginPool {
+			continue
+		}
+		cordoned, wait := LeavesCordon(u, w, now)
+		c.wait = soonest(c.wait, wait)
 		switch {
-		case u.Spec.Origin != api.OriginPool:
 		case u.Ended() || u.Pod == nil && u.Leaving():
 			c.ended = append(c.ended, u)
 		case u.Leaving():
 			c.leaving = append(c.leaving, u)
-		case u.Node == Silent:
+		case u.Node.State == Silent, u.Node.State == Unserved && !u.inUse() && !unstarted(u):
 			c.lost = append(c.lost, u)
-		case u.Pod != nil && u.Pod.Labels[api.RevisionLabel] != c.revision || mustMove(u, w):
+		case u.Pod != nil && u.Pod.Labels[api.RevisionLabel] != c.revision || cordoned:
 			c.stale = append(c.stale, u)
 		default:
 			c.current = append(c.current, u)
@@ -57,8 +62,16 @@ func takeCensus(w *api.Workload, units []Unit) census {
 }
 
 // Keep decides how a pool gets to its size and its template. units may hold any of the workload's.
-func Keep(w *api.Workload, units []Unit, now time.Time) Pool {
-	c := takeCensus(w, units)
+func Keep(w *api.Workload, units []Unit, now time.Time) Pool { return keep(w, units, now, true) }
+
+// KeepWithoutOverlap is Keep for a template that writes to a volume which only one may write to. A unit
+// starts only when the one that it replaces has ended.
+func KeepWithoutOverlap(w *api.Workload, units []Unit, now time.Time) Pool {
+	return keep(w, units, now, false)
+}
+
+func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
+	c := takeCensus(w, units, now)
 	size, limit := c.size(w)
 	// Stale units that are in use stop counting as they drain, so they need no successors.
 	goal := min(size, sizeOf(w, count(c.current, Unit.inUse)))
@@ -72,19 +85,27 @@ func Keep(w *api.Workload, units []Unit, now time.Time) Pool {
 		p.dismiss(u, api.DrainScaleDown, now)
 	}
 	p.roll(c, size, goal, now)
+	if !overlap {
+		p.takeTurns(c, size, now)
+	}
+	slow := p.replaceSlowStarters(w, c, now)
 
 	hold := backOff(w, c, now)
 	if hold != nil && hold.Until.After(now) {
-		p.Start, p.After = 0, hold.Until.Sub(now)
+		p.Start, p.After = 0, soonest(p.After, hold.Until.Sub(now))
 	} else if hold != nil {
-		p.After = hold.Until.Add(forgiveness).Sub(now)
+		p.After = soonest(p.After, hold.Until.Add(forgiveness).Sub(now))
 	}
 	for _, u := range c.lost {
-		if left := u.mayReturn(now); left > 0 && p.Start > 0 {
-			p.Start, p.After = p.Start-1, min(left, cmp.Or(p.After, left))
-		}
+		p.holdOneStart(u.Node.mayReturn(now))
 	}
 	for _, u := range c.ended {
+		// The kubelet refuses a pod within moments, and may well refuse the next.
+		if run := u.Spec.LastRun; run != nil && run.Refused && now.Before(run.At.Add(refusalPause)) {
+			p.holdOneStart(run.At.Add(refusalPause).Sub(now))
+			p.After = soonest(p.After, run.At.Add(refusalPause).Sub(now))
+			continue
+		}
 		// The unit that a back-off is about stays for that long, for its logs.
 		if u.DeletionTimestamp == nil && (hold == nil || !hold.Until.After(now) || !c.crashed(u)) {
 			p.Remove = append(p.Remove, u.Unit)
@@ -93,9 +114,17 @@ func Keep(w *api.Workload, units []Unit, now time.Time) Pool {
 	if w.Spec.Check() != nil {
 		p.Start = 0
 	}
+	p.Start, p.After = min(p.Start, c.startsAtOnce()), soonest(p.After, c.wait)
 	p.Status = statusOf(w, c, size, hold, now)
-	p.Status.GrowthLimit = int32(min(limit, math.MaxInt32))
+	p.Status.GrowthLimit, p.Status.SlowStarts = int32(min(limit, math.MaxInt32)), slow
 	return p
+}
+
+// holdOneStart puts one unit's start off by wait, unless that is zero.
+func (p *Pool) holdOneStart(wait time.Duration) {
+	if wait > 0 && p.Start > 0 {
+		p.Start, p.After = p.Start-1, soonest(p.After, wait)
+	}
 }
 
 func (u Unit) ready() bool { return u.Live() && u.Report().Ready }

@@ -151,7 +151,7 @@ func describePool(p Pool) string {
 
 func TestAFlappingNodeStartsNoUnit(t *testing.T) {
 	since := func(ago time.Duration) trait {
-		return func(u *Unit) { u.NodeChanged = metav1.NewTime(epoch.Add(-ago)) }
+		return func(u *Unit) { u.Node.Since = epoch.Add(-ago) }
 	}
 	units := []Unit{unit("a", silent, since(time.Second)), unit("b", silent, since(time.Minute)), unit("c", silent, since(-time.Hour))}
 	pool := Keep(workload(3), units, epoch)

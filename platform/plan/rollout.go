@@ -31,6 +31,18 @@ func (p *Pool) roll(c census, size, goal int, now time.Time) {
 	}
 }
 
+// takeTurns starts a unit only in the place of one that has ended, and so drains a stale unit first: one
+// at a time, while all the current ones are up.
+func (p *Pool) takeTurns(c census, size int, now time.Time) {
+	ending := len(c.leaving) + count(c.ended, func(u Unit) bool { return u.Pod != nil && (runs(u.Pod) || !api.Finished(u.Pod)) })
+	p.Start = max(0, min(p.Start, size-len(c.current)-len(c.stale)-len(c.lost)-ending))
+	if p.Start+len(p.Drains)+ending == 0 && count(c.current, Unit.ready) == len(c.current) {
+		for _, u := range victims(c.stale, 1) {
+			p.dismiss(u, api.DrainReplace, now)
+		}
+	}
+}
+
 // works says whether the unit shows that its template is sound.
 func (u Unit) works() bool { return u.InSet() || u.allocated() }
 

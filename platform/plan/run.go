@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,11 @@ func outcome(u Unit, now time.Time) *api.Run {
 	switch {
 	case u.Report().Shutdown:
 		run.Message = "the program said shutdown"
+	case disrupted(u.Pod, exit):
+		run.Message = "its node ended the pod: " + disruptionOf(u.Pod)
+		run.Moved = u.Spec.Origin == api.OriginRequest
+		run.Refused = u.Status.Phase == api.PhaseStarting && (exit == nil || exit.StartedAt.IsZero())
+		return run
 	case exit != nil:
 		run.Message = strings.TrimSpace(fmt.Sprintf("exit code %d %s", exit.ExitCode, exit.Reason))
 		// Dying of the SIGTERM that ends a drain is no failure.
@@ -40,18 +46,68 @@ func outcome(u Unit, now time.Time) *api.Run {
 		return nil
 	}
 	lived := now.Sub(started)
-	run.Early = !u.Leaving() && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
+	unasked := !u.Leaving() || u.drain() != nil && u.drain().Failure != ""
+	run.Early = unasked && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
 	return run
 }
 
-// exitOf returns how the container that is the unit ended, or nil.
+// disrupted says whether the pod's node refused it, evicted it or lost it, which is no fault of the program.
+func disrupted(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) bool {
+	if pod.DeletionTimestamp != nil && !api.Holds(pod, corev1.DisruptionTarget) {
+		return false
+	}
+	// This is how the runtime and the kubelet report a container that a reboot took.
+	lost := exit != nil && (exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown") && pod.Status.Reason == ""
+	// Of the kubelet's reasons to end a pod, only this one is the template's own wish.
+	byKubelet := pod.Status.Reason != "" && pod.Status.Reason != "DeadlineExceeded"
+	return lost || api.Finished(pod) && (byKubelet || api.Holds(pod, corev1.DisruptionTarget))
+}
+
+func disruptionOf(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget && c.Message != "" {
+			return c.Message
+		}
+	}
+	return cmp.Or(strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message), "it was lost, as in a reboot")
+}
+
+// verdictDelay bounds the time from a container's exit until the kubelet says that it evicted the pod.
+const verdictDelay = 5 * time.Second
+
+// awaitVerdict says how long to wait before a request unit's exit is taken for the program's own doing.
+func awaitVerdict(u Unit, now time.Time) time.Duration {
+	exit := exitOf(u.Pod)
+	if exit == nil || !u.restarts() || api.Finished(u.Pod) || u.Leaving() || u.Report().Shutdown {
+		return 0
+	}
+	return timeLeft(exit.FinishedAt.Time, verdictDelay, now)
+}
+
+// exitOf returns how the unit's container ended, or nil. One that has its public ports counts as well.
 func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	for _, s := range pod.Status.ContainerStatuses {
-		if s.Name == pod.Annotations[api.ContainerAnnotation] {
-			return s.State.Terminated
+	for _, name := range []string{pod.Annotations[api.ContainerAnnotation], PublicContainer(pod)} {
+		for _, s := range pod.Status.ContainerStatuses {
+			if s.Name == name && s.State.Terminated != nil {
+				return s.State.Terminated
+			}
 		}
 	}
 	return nil
+}
+
+// PublicContainer names the container that has all of a Workload's pod's public ports, or returns "".
+func PublicContainer(pod *corev1.Pod) string {
+	public := strings.Split(pod.Annotations[api.PublicPortsAnnotation], ",")
+	for _, c := range pod.Spec.Containers {
+		lacks := func(name string) bool {
+			return name == "" || !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == name })
+		}
+		if !slices.ContainsFunc(public, lacks) {
+			return c.Name
+		}
+	}
+	return ""
 }
 
 func failureOf(pod *corev1.Pod) string {
@@ -74,6 +130,8 @@ func vanished(u Unit, now time.Time) *api.Run {
 	case status.Phase != api.PhaseRunning && status.Phase != api.PhaseDraining, status.PodUID == "",
 		u.Spec.LastRun != nil && u.Spec.LastRun.PodUID == status.PodUID:
 		return nil
+	case u.Node.State == Silent:
+		run.Message, run.Moved = "the pod was lost with its node", u.Spec.Origin == api.OriginRequest
 	case !status.Shutdown && status.DrainReason == "":
 		run.Phase = api.PhaseFailed
 	}
@@ -83,18 +141,37 @@ func vanished(u Unit, now time.Time) *api.Run {
 // record writes a run down, and stops a request unit unless it is to start again.
 func record(u Unit, run *api.Run) Step {
 	var ordered, told api.DrainReason
-	if d := u.Spec.Drain; d != nil && d.PodUID == run.PodUID && d.If == nil {
-		ordered = d.Reason
+	if d := u.Spec.Drain; d != nil && d.PodUID == run.PodUID {
+		if d.If == nil {
+			ordered = d.Reason
+		}
+		if d.Failure != "" {
+			run.Phase, run.Message = api.PhaseFailed, d.Failure
+		}
 	}
 	if u.Status.PodUID == run.PodUID {
 		told = u.Status.DrainReason
 	}
 	return edit(u, func(s *api.UnitSpec) {
-		s.LastRun, s.Drain = run, nil
+		s.LastRun, s.Drain, s.RestartAfter = run, nil, ""
 		if s.Origin == api.OriginRequest {
-			run.Moved = ordered == api.DrainReplace || told == api.DrainReplace
+			run.Moved = run.Moved || ordered == api.DrainReplace || told == api.DrainReplace
 			// After a stop, Stopped is the user's: it is false if they have asked for a start meanwhile.
-			s.Stopped = s.Stopped || !run.Moved && ordered != api.DrainStop
+			s.Stopped = s.Stopped || !run.Moved && ordered != api.DrainStop && !askedAgain(u, run)
 		}
 	})
+}
+
+// askedAgain says whether the unit was asked for when the run was ending or over.
+func askedAgain(u Unit, run *api.Run) bool {
+	if u.Spec.RestartAfter == run.PodUID {
+		return true
+	}
+	if u.Pod == nil || u.Spec.RequestedAt == nil {
+		return false
+	}
+	// The request may have come before the node's word of the exit. Containers' times are whole seconds,
+	// and the request that started the pod must not count.
+	exit, asked := exitOf(u.Pod), u.Spec.RequestedAt.Time
+	return exit != nil && !exit.StartedAt.IsZero() && !asked.Before(exit.FinishedAt.Time) && asked.After(exit.StartedAt.Add(time.Second))
 }

@@ -35,7 +35,7 @@ func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, 
 	case hold != nil:
 		reason, message = "BackOff", "units end soon after they start; "+hold.Message
 	case len(c.lost) > 0:
-		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer; %s", len(c.lost), message)
+		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer, or has no agent that works; %s", len(c.lost), message)
 	case len(c.stale) > 0 && worst < 0:
 		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(c.stale))
 	}
@@ -62,8 +62,11 @@ func obstacle(u Unit) (weight int, reason, message string) {
 		}
 	}
 	switch report := u.Report(); {
+	case u.Broken() != "":
+		return 3, "ContainerFailed", u.Broken()
 	case report.Reason == api.ReasonWaitingForReady:
-		return 2, string(report.Reason), "the program has not said ready (if it never does, set readiness: pod)"
+		return 2, string(report.Reason), "the program in container " + u.Pod.Annotations[api.ContainerAnnotation] +
+			" has not said ready (if it never does, set readiness: pod)"
 	case report.Reason == api.ReasonPodNotReady:
 		return 2, string(report.Reason), "its readiness probe has not passed"
 	case report.PodUID == "" && u.Pod.Spec.NodeName != "":

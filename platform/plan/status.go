@@ -19,6 +19,7 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 		ObservedGeneration: w.Generation,
 		Selector:           labels.Set{api.WorkloadLabel: w.Name, api.OriginLabel: string(api.OriginPool)}.String(),
 		Revision:           c.revision,
+		TemplateHash:       templateHash(w),
 		DesiredReplicas:    int32(size),
 		Replicas:           int32(len(members)),
 		ReadyReplicas:      int32(ready),
@@ -48,6 +49,22 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 		reason, message = api.ReasonNeverFree, "new units are full or busy from their start, so the pool has stopped growing"
 	}
 	set(api.ConditionHeadroom, w.Spec.Spare == 0 || inUse+int(w.Spec.Spare) <= size, reason, message)
+	return status
+}
+
+// Terminating is the status of a deleted Workload that waits for its units.
+func Terminating(w *api.Workload, units []Unit, now time.Time) api.WorkloadStatus {
+	status := api.WorkloadStatus{
+		ObservedGeneration: w.Generation, Selector: w.Status.Selector, Conditions: slices.Clone(w.Status.Conditions),
+		AllocatedReplicas: int32(count(units, Unit.allocated)), DrainingReplicas: int32(len(units)),
+	}
+	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionHeadroom} {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: metav1.ConditionFalse, Reason: api.ReasonTerminating,
+			ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
+			Message: fmt.Sprintf("it was deleted, and goes once %d units have drained; apply it again after that", len(units)),
+		})
+	}
 	return status
 }
 

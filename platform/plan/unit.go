@@ -6,8 +6,9 @@
 package plan
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -17,9 +18,9 @@ type Unit struct {
 	*api.Unit
 	// Pod is nil if none is known.
 	Pod  *corev1.Pod
-	Node NodeState
-	// NodeChanged is when the node's Ready condition last turned, or zero.
-	NodeChanged metav1.Time
+	Node Node
+	// Stuck says that no other node could take the unit and its volumes. It matters only on a cordoned node.
+	Stuck bool
 }
 
 // Owns says whether pod is the unit's, rather than another of that name.
@@ -46,7 +47,7 @@ func (u Unit) Report() *api.Report {
 // Live says whether the unit's program runs, as far as anyone can tell, in the set or not.
 func (u Unit) Live() bool {
 	r := u.Report()
-	return r.PodUID != "" && u.Node != Silent && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
+	return r.PodUID != "" && u.Node.State != Silent && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
 }
 
 // InSet says whether the unit wants new flows.
@@ -54,12 +55,26 @@ func (u Unit) InSet() bool { return u.Live() && u.Report().InSet && u.Pod.Deleti
 
 // Free says whether the unit may be offered an allocation.
 func (u Unit) Free() bool {
-	return u.InSet() && u.Node == Healthy && !u.taken() && !u.Leaving() && u.drain() == nil
+	return u.InSet() && (u.Node.State == Healthy || u.Node.State == Cordoned) && !u.taken() && !u.Leaving() &&
+		u.DeletionTimestamp == nil && u.drain() == nil && u.Report().Fault == "" && u.Broken() == ""
+}
+
+// Broken names a container that has ended for good beside the program, or returns "". One that has merely
+// finished counts only if that keeps the pod from being ready.
+func (u Unit) Broken() string {
+	if u.Pod == nil {
+		return ""
+	}
+	dead := api.DeadSidecar(u.Pod, u.Pod.Annotations[api.ContainerAnnotation])
+	if dead == nil || !u.Live() || dead.State.Terminated.ExitCode == 0 && u.Report().Reason != api.ReasonPodNotReady {
+		return ""
+	}
+	return fmt.Sprintf("container %s exited with code %d, and does not restart", dead.Name, dead.State.Terminated.ExitCode)
 }
 
 // Leaving says whether the unit's pod is bound to end. A drain that its node may yet refuse does not count.
 func (u Unit) Leaving() bool {
-	return u.DeletionTimestamp != nil || u.Spec.Stopped || u.Report().DrainReason != "" ||
+	return u.DeletionTimestamp != nil && u.Spec.Origin != api.OriginPod || u.Spec.Stopped || u.Report().DrainReason != "" ||
 		u.drain() != nil && u.drain().If == nil || u.Pod != nil && u.Pod.DeletionTimestamp != nil
 }
 

@@ -1,41 +1,33 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
 )
 
-// Revision names everything in a Workload that cannot change in a running pod.
-func Revision(w *api.Workload) string {
-	ports := slices.Sorted(slices.Values(w.Spec.PublicPorts))
-	encoded, _ := json.Marshal([]any{w.Spec.Template, w.Spec.Readiness, ports}) // it was decoded from JSON
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:5])
-}
-
-// DrainTimeout is the Workload's, or the default for a unit that has none.
-func DrainTimeout(w *api.Workload) time.Duration {
-	if w == nil || w.Spec.DrainTimeout == nil {
-		return time.Hour
+// DrainTimeout is the Workload's, or the default for a unit that has none. It reports false for never.
+func DrainTimeout(w *api.Workload) (time.Duration, bool) {
+	if w == nil {
+		return time.Hour, true
 	}
-	return w.Spec.DrainTimeout.Duration
+	return w.Spec.DrainTimeout.Or(time.Hour)
 }
 
-// Adopt gives a Workload's unit its finalizer, label and owner. The Workload may be nil.
+// Adopt gives a Workload's unit its finalizer, label and owner. The Workload may be nil. The Unit of
+// somebody else's pod gets only the finalizer, and only while it is the record of an allocation.
 func Adopt(u *api.Unit, w *api.Workload) {
-	if u.DeletionTimestamp != nil {
+	foreign := u.Spec.Origin == api.OriginPod
+	if u.DeletionTimestamp != nil || foreign && u.Spec.Allocation == nil {
 		return
 	}
 	controllerutil.AddFinalizer(u, api.Finalizer)
+	if foreign {
+		return
+	}
 	metav1.SetMetaDataLabel(&u.ObjectMeta, api.WorkloadLabel, u.Spec.Workload)
 	if w != nil && w.DeletionTimestamp == nil && metav1.GetControllerOf(u) == nil {
 		u.OwnerReferences = append(u.OwnerReferences, metav1.OwnerReference{
@@ -44,14 +36,9 @@ func Adopt(u *api.Unit, w *api.Workload) {
 	}
 }
 
-// mustMove says whether a unit has to leave a cordoned node. It need not if its successor could land there
-// again, for that would go on for ever.
-func mustMove(u Unit, w *api.Workload) bool {
-	if u.Node != Cordoned || w == nil {
-		return false
-	}
-	pod := &w.Spec.Template.Spec
-	return pod.NodeName == "" && !slices.ContainsFunc(pod.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
-	})
+// DeletesVolumes says whether somebody has asked for a deleted Unit's volume claims to go with it. The
+// Workload may be nil.
+func DeletesVolumes(u *api.Unit, w *api.Workload) bool {
+	return u.Spec.Origin == api.OriginRequest && (u.Annotations[api.DeleteVolumesAnnotation] == string(u.UID) ||
+		w != nil && w.Spec.VolumeRetention == api.DeleteVolumes && metav1.IsControlledBy(u, w))
 }

@@ -62,7 +62,7 @@ func (w *world) write(s *simulated, seen Unit, change func(*Unit)) bool {
 	u := s.latest()
 	u.Unit, u.Pod = u.DeepCopy(), u.Pod.DeepCopy()
 	change(&u)
-	if !equality.Semantic.DeepEqual(u, s.latest()) {
+	if !equality.Semantic.DeepEqual(u.Unit, s.latest().Unit) || !equality.Semantic.DeepEqual(u.Pod, s.latest().Pod) {
 		u.ResourceVersion = w.next()
 		s.versions = append(s.versions, u)
 	}

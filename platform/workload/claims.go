@@ -3,7 +3,6 @@ package workload
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +21,14 @@ func claimLabels(u *api.Unit) labels.Set {
 	return labels.Set{api.WorkloadLabel: u.Spec.Workload, api.KeyLabel: u.Name}
 }
 
+// unpruned keeps GitOps tools off a claim, which may carry their labels from its template but is in no repository.
+var unpruned = map[string]string{
+	"argocd.argoproj.io/sync-options":    "Prune=false,Delete=false",
+	"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+	"kustomize.toolkit.fluxcd.io/prune":  "disabled",
+	"helm.sh/resource-policy":            "keep",
+}
+
 // ensureClaims never hands a unit a claim that merely has the right name: a caller picks the key.
 func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) error {
 	for _, template := range w.Spec.VolumeClaimTemplates {
@@ -31,7 +38,7 @@ func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) e
 		if apierrors.IsNotFound(err) {
 			claim.ObjectMeta = metav1.ObjectMeta{
 				Namespace: key.Namespace, Name: key.Name,
-				Labels: labels.Merge(template.Labels, claimLabels(u)), Annotations: maps.Clone(template.Annotations),
+				Labels: labels.Merge(template.Labels, claimLabels(u)), Annotations: labels.Merge(unpruned, template.Annotations),
 			}
 			claim.Spec = *template.Spec.DeepCopy()
 			err = r.Client.Create(ctx, claim)
@@ -43,6 +50,13 @@ func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) e
 			return fmt.Errorf("the volume claim %s is still being deleted", key.Name)
 		case !claimLabels(u).AsSelector().Matches(labels.Set(claim.Labels)):
 			return fmt.Errorf("the volume claim %s is not this unit's: choose another key, or label the claim %s", key.Name, claimLabels(u))
+		}
+		if annotations := labels.Merge(unpruned, claim.Annotations); len(annotations) > len(claim.Annotations) {
+			patch := client.MergeFrom(claim.DeepCopy())
+			claim.Annotations = annotations
+			if err := r.Client.Patch(ctx, claim, patch); err != nil {
+				return fmt.Errorf("annotate the volume claim %s: %w", key.Name, err)
+			}
 		}
 	}
 	return nil
@@ -56,16 +70,10 @@ func (r units) claimsOf(ctx context.Context, u *api.Unit) ([]corev1.PersistentVo
 	return claims.Items, nil
 }
 
-// deleteClaims deletes a deleted unit's volumes, if it was destroyed by key.
+// deleteClaims deletes the volumes of a deleted unit.
 func (r units) deleteClaims(ctx context.Context, u *api.Unit) error {
-	if u.Spec.Origin != api.OriginRequest {
-		return nil
-	}
 	claims, err := r.claimsOf(ctx, u)
-	if err != nil || len(claims) == 0 {
-		return err
-	}
-	if byKey, err := r.destroyedByKey(ctx, u); err != nil || !byKey {
+	if err != nil {
 		return err
 	}
 	for _, claim := range claims {
@@ -74,18 +82,4 @@ func (r units) deleteClaims(ctx context.Context, u *api.Unit) error {
 		}
 	}
 	return nil
-}
-
-// destroyedByKey is false for a Unit that goes because its Workload or its CRD does. It trusts no store.
-func (r units) destroyedByKey(ctx context.Context, u *api.Unit) (bool, error) {
-	w, err := r.Workloads.Fetch(ctx, cluster.WorkloadOf(u))
-	if err != nil || w == nil || w.DeletionTimestamp != nil || !metav1.IsControlledBy(u, w) {
-		return false, err
-	}
-	definition := &metav1.PartialObjectMetadata{}
-	definition.SetGroupVersionKind(cluster.DefinitionKind)
-	if err := r.Client.Get(ctx, cluster.Key{Name: "units." + api.GroupVersion.Group}, definition); err != nil {
-		return false, fmt.Errorf("get the Unit CRD: %w", err)
-	}
-	return definition.DeletionTimestamp == nil, nil
 }

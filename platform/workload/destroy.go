@@ -39,12 +39,14 @@ func (r units) destroyIdle(ctx context.Context, u plan.Unit) error {
 	return err
 }
 
-func (r units) finalize(ctx context.Context, u *api.Unit) error {
+func (r units) finalize(ctx context.Context, u *api.Unit, w *api.Workload) error {
 	if !controllerutil.ContainsFinalizer(u, api.Finalizer) {
 		return nil
 	}
-	if err := r.deleteClaims(ctx, u); err != nil {
-		return err
+	if plan.DeletesVolumes(u, w) {
+		if err := r.deleteClaims(ctx, u); err != nil {
+			return err
+		}
 	}
 	_, err := r.Units.Patch(ctx, u, func(u *api.Unit) { controllerutil.RemoveFinalizer(u, api.Finalizer) })
 	return err

@@ -3,12 +3,14 @@ package workload
 import (
 	"context"
 	"errors"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 // dissolve destroys the units of a Workload that is being deleted, and lets it go once they have drained.
@@ -22,19 +24,20 @@ func (r *pools) dissolve(ctx context.Context, key cluster.Key, w *api.Workload) 
 	if err := r.count(ctx, key); err != nil {
 		return err
 	}
-	var owned, left int
+	var owned []plan.Unit
+	var left int
 	var errs []error
-	for _, u := range r.Units.By(cluster.ByWorkload, key) {
+	for _, u := range r.Views(cluster.ByWorkload, key) {
 		if u.Spec.Origin != api.OriginPod {
 			left++
 		}
-		if w == nil || !metav1.IsControlledBy(u, w) {
+		if w == nil || !metav1.IsControlledBy(u.Unit, w) {
 			continue
 		}
-		owned++
+		owned = append(owned, u)
 		// Under --cascade=orphan the garbage collector is about to set the units free.
 		if u.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(w, metav1.FinalizerOrphanDependents) {
-			errs = append(errs, r.Units.Delete(ctx, u))
+			errs = append(errs, r.Units.Delete(ctx, u.Unit))
 		}
 	}
 	if budget := budgetOf(r.Cluster, key); budget != nil && left == 0 {
@@ -43,11 +46,9 @@ func (r *pools) dissolve(ctx context.Context, key cluster.Key, w *api.Workload) 
 	if err := errors.Join(errs...); err != nil || w == nil {
 		return err
 	}
-	if owned > 0 {
-		_, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) {
-			w.Status = api.WorkloadStatus{ObservedGeneration: w.Generation, Selector: w.Status.Selector, DrainingReplicas: int32(owned)}
-		})
-		return err
+	if len(owned) > 0 {
+		_, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = plan.Terminating(w, owned, time.Now()) })
+		return errors.Join(err, ensureGroup(ctx, r.Cluster, key))
 	}
 	_, err := r.Workloads.Patch(ctx, w, func(w *api.Workload) { controllerutil.RemoveFinalizer(w, api.Finalizer) })
 	return err

@@ -40,6 +40,15 @@ func budgetOf(c *cluster.Cluster, workload cluster.Key) *policyv1.PodDisruptionB
 	return nil
 }
 
+// ensureGroup makes whichever of the two is missing.
+func ensureGroup(ctx context.Context, c *cluster.Cluster, workload cluster.Key) error {
+	budget, err := ensureBudget(ctx, c, workload)
+	if err != nil {
+		return err
+	}
+	return ensureNames(ctx, c, workload, budget)
+}
+
 func ensureBudget(ctx context.Context, c *cluster.Cluster, workload cluster.Key) (*policyv1.PodDisruptionBudget, error) {
 	if budget := budgetOf(c, workload); budget != nil {
 		return budget, nil
@@ -74,7 +83,9 @@ func ensureNames(ctx context.Context, c *cluster.Cluster, workload cluster.Key, 
 			PublishNotReadyAddresses: true,
 		},
 	}
-	anchor(service, budget)
+	service.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "PodDisruptionBudget", Name: budget.Name, UID: budget.UID,
+	}}
 	_, err := c.Services.Create(ctx, service)
 	return taken(err, "Service", service.Name)
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 const (
@@ -28,15 +29,28 @@ func mountUnit(pod *corev1.Pod) {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == name })
 	}
 
-	i := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == pod.Annotations[api.ContainerAnnotation] })
-	if i < 0 {
-		i = max(0, slices.IndexFunc(spec.Containers, mounts))
+	named := func(name string) int {
+		return slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == name })
 	}
-	unit := &spec.Containers[i]
+	signals := named(pod.Annotations[api.ContainerAnnotation])
+	serves := signals
+	if signals < 0 {
+		// The first container may be a wrapper that signals, or a log shipper that happens to be listed first.
+		signals = max(0, slices.IndexFunc(spec.Containers, mounts))
+		if serves = named(plan.PublicContainer(pod)); serves < 0 {
+			serves = signals
+		}
+	}
+	for _, i := range []int{signals, serves} {
+		c := &spec.Containers[i]
+		if !mounts(*c) {
+			c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: unitPath})
+		}
+	}
+	// A unit runs once. A program that restarted in place would find a match that is over.
+	unit := &spec.Containers[serves]
+	unit.RestartPolicy, unit.RestartPolicyRules = nil, nil
 	pod.Annotations[api.ContainerAnnotation] = unit.Name
-	if !mounts(*unit) {
-		unit.VolumeMounts = append(unit.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: unitPath})
-	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			if mounts(containers[i]) {

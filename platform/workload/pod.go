@@ -38,7 +38,9 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	if len(w.Spec.PublicPorts) > 0 {
 		pod.Annotations[api.PublicPortsAnnotation] = strings.Join(w.Spec.PublicPorts, ",")
 	}
-	shield(pod, w, true)
+	pod.Labels[api.ShieldLabel] = "true"
+	tellAutoscalers(pod, w)
+	setQuietAfter(pod, w)
 
 	spec := &pod.Spec
 	spec.RestartPolicy = corev1.RestartPolicyNever
@@ -47,7 +49,11 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	if w.Spec.Readiness != api.ReadinessPod {
 		spec.ReadinessGates = append(spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: api.ReadyGate})
 	}
-	tolerateSilence(spec, int64(math.Ceil(plan.DrainTimeout(w).Seconds())))
+	var seconds *int64
+	if timeout, limited := plan.DrainTimeout(w); limited {
+		seconds = new(int64(math.Ceil(timeout.Seconds())))
+	}
+	tolerateSilence(spec, seconds)
 	for _, claim := range w.Spec.VolumeClaimTemplates {
 		source := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		if u.Spec.Origin == api.OriginRequest {
@@ -71,14 +77,14 @@ func userData(w *api.Workload) []byte {
 }
 
 // tolerateSilence replaces the five minutes after which Kubernetes would end the matches of a node that is
-// only cut off. The template's own word wins.
-func tolerateSilence(spec *corev1.PodSpec, seconds int64) {
+// only cut off. Nil is for ever. The template's own word wins.
+func tolerateSilence(spec *corev1.PodSpec, seconds *int64) {
 	for _, key := range []string{corev1.TaintNodeUnreachable, corev1.TaintNodeNotReady} {
 		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
 		}) {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
-				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: &seconds,
+				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: seconds,
 			})
 		}
 	}

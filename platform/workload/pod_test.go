@@ -68,3 +68,19 @@ func TestPodsOutlastASilentNodeForTheDrainTimeout(t *testing.T) {
 	}
 	assert.Equal(t, map[string]int64{corev1.TaintNodeNotReady: 5, corev1.TaintNodeUnreachable: 7200}, seconds)
 }
+
+func TestTheContainerWithThePublicPortsIsTheUnit(t *testing.T) {
+	pod := podOf(t, api.OriginPool, `{publicPorts: [game], template: {spec: {containers: [{name: logs, restartPolicy: Always},
+  {name: server, ports: [{name: game}], restartPolicy: Never, restartPolicyRules: [{action: Restart}]}]}}}`)
+	assert.Equal(t, "server", pod.Annotations[api.ContainerAnnotation])
+	for _, c := range pod.Spec.Containers {
+		assert.True(t, api.MountsUnits(&pod.Spec, c), c.Name)
+		assert.Equal(t, c.Name == "logs", api.MayRestart(c), c.Name)
+	}
+}
+
+func TestPodsOutlastASilentNodeForEverUnderNever(t *testing.T) {
+	pod := podOf(t, api.OriginPool, "{drainTimeout: never, template: {spec: {containers: [{name: server}]}}}")
+	require.Len(t, pod.Spec.Tolerations, 2)
+	assert.Nil(t, pod.Spec.Tolerations[0].TolerationSeconds)
+}

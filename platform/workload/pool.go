@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -35,6 +37,8 @@ type pools struct {
 	counted sync.Map
 	// refused holds a refusal for each Workload whose last create of a Unit met one.
 	refused sync.Map
+	// shared remembers, by claim, whether many may write to it.
+	shared *cache.Expiring
 }
 
 type refusal struct {
@@ -45,7 +49,7 @@ type refusal struct {
 
 // Pools returns the loop that keeps each Workload's pool. Make a new one for each term as leader.
 func Pools(c *cluster.Cluster) cluster.Loop {
-	r := &pools{Cluster: c}
+	r := &pools{Cluster: c, shared: cache.NewExpiring()}
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.Self),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
@@ -65,10 +69,7 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	if err != nil {
 		return 0, err
 	}
-	budget, groupErr := ensureBudget(ctx, r.Cluster, key)
-	if groupErr == nil {
-		groupErr = ensureNames(ctx, r.Cluster, key, budget)
-	}
+	groupErr := ensureGroup(ctx, r.Cluster, key)
 	if groupErr != nil {
 		r.Warn(w, "FailedCreate", groupErr.Error())
 	}
@@ -76,7 +77,10 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 		return 0, err
 	}
 
-	pool := plan.Keep(w, r.Views(cluster.ByWorkload, key), time.Now())
+	pool, err := r.plan(ctx, w)
+	if err != nil {
+		return 0, err
+	}
 	if last, ok := r.refused.Load(key); ok && pool.Start > 0 && last.(refusal).generation == w.Generation {
 		pool.Refused(last.(refusal).message, lookAgain-time.Since(last.(refusal).at))
 	}
@@ -85,6 +89,27 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 		return 0, err
 	}
 	return pool.After, errors.Join(r.apply(ctx, w, pool), groupErr)
+}
+
+func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
+	units := r.Views(cluster.ByWorkload, cluster.KeyOf(w))
+	exclusive, err := r.writesExclusively(ctx, w)
+	if err != nil || !exclusive {
+		return plan.Keep(w, units, time.Now()), err
+	}
+	// No successor can show beforehand that there is somewhere to go.
+	var after time.Duration
+	for i, u := range units {
+		if due, _ := plan.LeavesCordon(u, w, time.Now()); due && u.Spec.Origin == api.OriginPool {
+			if units[i].Stuck, err = stuck(ctx, r.Cluster, w, u.Unit); err != nil {
+				return plan.Pool{}, err
+			}
+			after = lookElsewhere
+		}
+	}
+	pool := plan.KeepWithoutOverlap(w, units, time.Now())
+	pool.After = cmp.Or(min(pool.After, after), pool.After, after)
+	return pool, nil
 }
 
 func (r *pools) count(ctx context.Context, key cluster.Key) error {

@@ -14,14 +14,17 @@ import (
 // start puts a refusal, such as Pod Security's or a quota's, where the Workload's status finds it.
 func (r units) start(ctx context.Context, u *api.Unit, w *api.Workload) (time.Duration, error) {
 	refusal := r.createPod(ctx, u, w)
+	if refusal == nil {
+		r.retries.forget(cluster.WorkloadOf(u))
+	}
 	if refusal == nil || apierrors.IsConflict(refusal) {
 		return 0, refusal
 	}
 	if refusal.Error() != u.Status.Message {
 		r.Warn(u, "FailedCreate", refusal.Error())
 	}
-	_, err := r.setPhase(ctx, u, api.PhaseStarting, refusal.Error())
-	return lookAgain, err
+	_, err := r.setPhase(ctx, u, api.PhaseStarting, refusal.Error(), nil)
+	return time.Second, err
 }
 
 func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) error {
@@ -31,7 +34,10 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	if err := w.Spec.Check(); err != nil {
 		return fmt.Errorf("read the Workload: %w", err)
 	}
-	budget, err := ensureBudget(ctx, r.Cluster, cluster.KeyOf(w))
+	if _, err := ensureBudget(ctx, r.Cluster, cluster.KeyOf(w)); err != nil {
+		return err
+	}
+	namespace, err := r.Namespaces.Find(ctx, cluster.Key{Name: u.Namespace})
 	if err != nil {
 		return err
 	}
@@ -45,7 +51,8 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 		return err
 	}
 	pod := podFor(w, u)
-	anchor(pod, budget)
+	anchor(pod, namespace)
+	avoidNodes(pod, r.AvoidedNodes())
 	_, err = r.Pods.Create(ctx, pod)
 	return taken(err, "pod", u.Name)
 }

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,19 +17,28 @@ import (
 // lookAgain is for what no watch would tell: a refusal that is lifted, or an unwatched pod that ends.
 const lookAgain = 5 * time.Second
 
-type units struct{ *cluster.Cluster }
+type units struct {
+	*cluster.Cluster
+	retries *retries
+}
 
 // Units returns the loop that takes each unit through its life.
 func Units(c *cluster.Cluster) cluster.Loop {
-	return cluster.Loop{Name: "unit", Reconcile: units{c}.reconcile, Triggers: []cluster.Trigger{
+	r := units{c, &retries{byWorkload: map[cluster.Key]retry{}}}
+	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Units, 0, cluster.Self),
 		cluster.On(c.Pods, 0, cluster.Self),
 		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.KeyOf(u)} }),
 		cluster.Fan(c.Workloads, func(old, now *api.Workload) []cluster.Key {
-			if now == nil || old != nil && old.Generation == now.Generation && old.UID == now.UID {
+			if now == nil {
+				r.retries.forget(cluster.KeyOf(old))
+				return nil
+			} else if old != nil && old.Generation == now.Generation && old.UID == now.UID {
 				return nil
 			}
-			return cluster.Keys(c.Units.By(cluster.ByWorkload, cluster.KeyOf(now)))
+			return cluster.Keys(slices.DeleteFunc(c.Units.By(cluster.ByWorkload, cluster.KeyOf(now)), func(u *api.Unit) bool {
+				return plan.Dormant(u) && metav1.IsControlledBy(u, now)
+			}))
 		}),
 	}}
 }
@@ -40,6 +51,11 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	if unit == nil {
 		return 0, nil
 	}
+	if plan.Refused(unit) && r.Pods.Get(key) == nil {
+		if wait := r.retries.wait(unit, r.Workloads.Get(cluster.WorkloadOf(unit)), time.Now()); wait > 0 {
+			return wait, nil
+		}
+	}
 	pod, err := r.podOf(ctx, unit)
 	if err != nil {
 		return 0, err
@@ -50,13 +66,21 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		if w, err = r.Workloads.Find(ctx, cluster.WorkloadOf(unit)); err != nil {
 			return 0, err
 		}
-		if unit, err = r.Units.Patch(ctx, unit, func(u *api.Unit) { plan.Adopt(u, w) }); err != nil {
-			return 0, err
-		}
+	}
+	if unit, err = r.Units.Patch(ctx, unit, func(u *api.Unit) { plan.Adopt(u, w) }); err != nil {
+		return 0, err
 	}
 
 	u := r.ViewWith(unit, pod)
+	if due, _ := plan.LeavesCordon(u, w, time.Now()); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
+		if u.Stuck, err = stuck(ctx, r.Cluster, w, unit); err != nil {
+			return 0, err
+		}
+	}
 	step := plan.Next(u, w, time.Now())
+	if u.Stuck {
+		step.After = min(cmp.Or(step.After, lookElsewhere), lookElsewhere)
+	}
 	if step.Action == plan.Edit {
 		// The write is a trigger, so the next step follows.
 		_, err := r.Units.Patch(ctx, unit, func(u *api.Unit) {
@@ -72,7 +96,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return r.start(ctx, unit, w)
 	}
 	phase, message := plan.Phase(u)
-	if u.Unit, err = r.setPhase(ctx, unit, phase, message); err != nil {
+	if u.Unit, err = r.setPhase(ctx, unit, phase, message, plan.Deadline(u, w)); err != nil {
 		return 0, err
 	}
 	switch {
@@ -81,7 +105,9 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	case step.Action == plan.Destroy:
 		return 0, r.destroyIdle(ctx, u)
 	case step.Action == plan.Finalize:
-		return 0, r.finalize(ctx, u.Unit)
+		return 0, r.finalize(ctx, u.Unit, w)
+	case avoidsNodes(u.Pod):
+		return r.reconsider(ctx, u.Pod)
 	case managed:
 		return step.After, r.upkeep(ctx, u, w)
 	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
@@ -93,7 +119,9 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 // podOf asks the API server for a pod that is not in the store, if anything hangs on it.
 func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	key := cluster.KeyOf(u)
-	if u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.Status.Reason != api.ReasonNotRunning {
+	undisturbed := u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
+		u.Status.Reason != api.ReasonNotRunning && r.JudgeNode(u.Spec.Node).State != plan.Doomed
+	if undisturbed || plan.Dormant(u) && u.Spec.Origin != api.OriginPod {
 		return r.Pods.Get(key), nil
 	}
 	if pod := r.Pods.Get(key); plan.Owns(u, pod) {
@@ -102,8 +130,10 @@ func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	return r.Pods.Fetch(ctx, key)
 }
 
-func (r units) setPhase(ctx context.Context, u *api.Unit, phase api.Phase, message string) (*api.Unit, error) {
-	written, err := r.Units.PatchStatus(ctx, u, func(u *api.Unit) { u.Status.Phase, u.Status.Message = phase, message })
+func (r units) setPhase(ctx context.Context, u *api.Unit, phase api.Phase, message string, deadline *metav1.Time) (*api.Unit, error) {
+	written, err := r.Units.PatchStatus(ctx, u, func(u *api.Unit) {
+		u.Status.Phase, u.Status.Message, u.Status.DrainDeadline = phase, message, deadline
+	})
 	if err == nil && phase == api.PhaseFailed && u.Status.Phase != phase && message != "" {
 		r.Warn(u, "Failed", message)
 	}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
@@ -24,7 +23,7 @@ func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload) error {
 	if u.Pod == nil || u.Pod.DeletionTimestamp != nil || u.Ended() {
 		return nil
 	}
-	budget := budgetOf(r.Cluster, cluster.WorkloadOf(u.Unit))
+	namespace := r.Namespaces.Get(cluster.Key{Name: u.Namespace})
 	old, data, change := u.Pod, []byte(nil), false
 	if w != nil && w.Spec.Check() == nil {
 		data = userData(w)
@@ -38,9 +37,10 @@ func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload) error {
 	}
 	_, err := r.Pods.Patch(ctx, old, func(pod *corev1.Pod) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, api.WorkloadLabel, u.Spec.Workload)
-		shield(pod, w, u.Shielded())
-		if budget != nil {
-			anchor(pod, budget)
+		tellAutoscalers(pod, w)
+		anchor(pod, namespace)
+		if w != nil {
+			setQuietAfter(pod, w)
 		}
 		if change {
 			delete(pod.Annotations, api.UserDataAnnotation)
@@ -52,10 +52,21 @@ func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload) error {
 	return err
 }
 
-// shield keeps evictions and autoscalers off a pod, or lets them have it. A template that sets one of the
-// autoscalers' annotations keeps its value. The Workload may be nil.
-func shield(pod *corev1.Pod, w *api.Workload, on bool) {
-	pod.Labels[api.ShieldLabel] = strconv.FormatBool(on)
+// setQuietAfter passes the Workload's quietAfter on to the pod's agent. It beats the template's annotation.
+func setQuietAfter(pod *corev1.Pod, w *api.Workload) {
+	if after := w.Spec.QuietAfter; after != nil {
+		pod.Annotations[api.QuietAfterAnnotation] = after.Duration.String()
+	} else if text, ok := w.Spec.Template.Annotations[api.QuietAfterAnnotation]; ok {
+		pod.Annotations[api.QuietAfterAnnotation] = text
+	} else {
+		delete(pod.Annotations, api.QuietAfterAnnotation)
+	}
+}
+
+// tellAutoscalers has their annotations follow the pod's shield. A template that sets one of them keeps its
+// value. The Workload may be nil.
+func tellAutoscalers(pod *corev1.Pod, w *api.Workload) {
+	on := pod.Labels[api.ShieldLabel] != "false"
 	// Unless it is told that it may, cluster-autoscaler evicts no pod with a hostPath.
 	for key, value := range map[string]bool{safeToEvict: !on, doNotDisrupt: on} {
 		if w == nil || w.Spec.Template.Annotations[key] == "" {
@@ -64,13 +75,11 @@ func shield(pod *corev1.Pod, w *api.Workload, on bool) {
 	}
 }
 
-// anchor makes the budget a second owner. In a foreground deletion the garbage collector deletes what only
-// the Workload and its Units own, whatever their finalizers, and that would end a match.
-func anchor(obj metav1.Object, budget *policyv1.PodDisruptionBudget) {
-	owners := obj.GetOwnerReferences()
-	if !slices.ContainsFunc(owners, func(o metav1.OwnerReference) bool { return o.UID == budget.UID }) {
-		obj.SetOwnerReferences(append(owners, metav1.OwnerReference{
-			APIVersion: policyv1.SchemeGroupVersion.String(), Kind: "PodDisruptionBudget", Name: budget.Name, UID: budget.UID,
-		}))
+// anchor makes the namespace, which may be nil, a second owner of a pod. In a foreground deletion the garbage
+// collector deletes what only the Workload and its Units own, whatever their finalizers, and that would end
+// a match. Any other owner could be deleted too.
+func anchor(pod *corev1.Pod, namespace *corev1.Namespace) {
+	if namespace != nil && !slices.ContainsFunc(pod.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == namespace.UID }) {
+		pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, UID: namespace.UID})
 	}
 }

@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/plan"
+)
+
+// nodeClock dates the states that no object dates, by when this replica first saw them.
+type nodeClock struct {
+	mu   sync.Mutex
+	seen map[string]plan.Node
+}
+
+func (c *nodeClock) date(name string, node plan.Node) plan.Node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if node.State == plan.Healthy || node.State == plan.Silent || !node.Since.IsZero() {
+		delete(c.seen, name)
+		return node
+	}
+	if seen, ok := c.seen[name]; ok && seen.State == node.State && seen.Warning == node.Warning {
+		return seen
+	}
+	if c.seen == nil {
+		c.seen = map[string]plan.Node{}
+	}
+	node.Since = time.Now()
+	c.seen[name] = node
+	return node
+}
+
+// JudgeNode gives the state of a node.
+func (c *Cluster) JudgeNode(name string) plan.Node {
+	key := NodeKey(name)
+	return c.nodeClock.date(name, plan.JudgeNodeAndAgents(c.Nodes.Get(key), c.Agents.By(ByNode, key), time.Now()))
+}
+
+// AvoidedNodes returns the nodes that new pods are to be kept off, in order.
+func (c *Cluster) AvoidedNodes() (names []string) {
+	for _, node := range c.Nodes.All() {
+		if c.JudgeNode(node.Name).Avoided(time.Now()) {
+			names = append(names, node.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// OnNodeState reconciles, whenever a node's state may have changed, the keys that affected gives for its Units.
+func (c *Cluster) OnNodeState(affected func(*api.Unit) []Key) Trigger {
+	unitsOn := func(node string) (keys []Key) {
+		c.JudgeNode(node) // so that the change is dated now, also on a node without units
+		for _, u := range c.Units.By(ByNode, NodeKey(node)) {
+			keys = append(keys, affected(u)...)
+		}
+		return keys
+	}
+	nodes := Fan(c.Nodes, func(old, now *corev1.Node) []Key {
+		if now == nil {
+			return unitsOn(old.Name)
+		} else if was, is := plan.JudgeNode(old), plan.JudgeNode(now); was.State == is.State && was.Warning == is.Warning {
+			return nil
+		}
+		return unitsOn(now.Name)
+	})
+	agents := Fan(c.Agents, func(old, now *corev1.Pod) []Key {
+		if now == nil {
+			return unitsOn(old.Spec.NodeName)
+		} else if old != nil && plan.Serves(old) == plan.Serves(now) {
+			return nil
+		}
+		return unitsOn(now.Spec.NodeName)
+	})
+	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
+		return errors.Join(nodes.Start(ctx, queue), agents.Start(ctx, queue))
+	})
+}

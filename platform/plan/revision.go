@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// Revision names everything in a Workload that cannot change in a running pod.
+//
+// Only an edit by the user gives a new one. The name in the status stands for as long as the spec's
+// generation does, whatever defaults a later CRD fills in, and after that for as long as the hash does.
+func Revision(w *api.Workload) string {
+	status := &w.Status
+	if status.Revision != "" && w.Generation > 0 && status.ObservedGeneration == w.Generation {
+		return status.Revision
+	}
+	hash := templateHash(w)
+	// A status without a hash has a revision that was computed from the Go types.
+	if status.TemplateHash == hash || status.TemplateHash == "" && status.Revision == hashWith(w, w.Spec.Template) {
+		return status.Revision
+	}
+	return hash
+}
+
+// templateHash goes by the template as it was written, which no library's version changes.
+func templateHash(w *api.Workload) string {
+	written := w.Spec.WrittenTemplate
+	if written == nil {
+		written, _ = json.Marshal(w.Spec.Template) // it has nothing that JSON cannot hold
+	}
+	decoder := json.NewDecoder(bytes.NewReader(written))
+	decoder.UseNumber()
+	var template any
+	_ = decoder.Decode(&template) // it is JSON either way
+	dropBlanks(template)
+	return hashWith(w, template)
+}
+
+func hashWith(w *api.Workload, template any) string {
+	encoded, _ := json.Marshal([]any{template, w.Spec.Readiness, slices.Sorted(slices.Values(w.Spec.PublicPorts))})
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:5])
+}
+
+// dropBlanks removes what clients add to a template that they only pass through. Other empty objects have
+// a meaning, as emptyDir does.
+func dropBlanks(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			dropBlanks(item)
+		}
+	case map[string]any:
+		maps.DeleteFunc(value, func(key string, field any) bool {
+			dropBlanks(field)
+			switch field := field.(type) {
+			case []any:
+				return len(field) == 0
+			case map[string]any:
+				return len(field) == 0 && slices.Contains([]string{"metadata", "labels", "annotations", "resources"}, key)
+			}
+			return field == nil
+		})
+	}
+}

@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+const (
+	// firstStarts is how many units an empty pool starts before it has seen a pod of theirs admitted.
+	firstStarts = 16
+	// refusalPause is how long a unit whose pod the kubelet refused goes without a successor.
+	refusalPause        = 5 * time.Second
+	defaultStartTimeout = 30 * time.Minute
+	// mostDoublings keeps a doubled startTimeout within the range of a duration.
+	mostDoublings = 10
+)
+
+// startsAtOnce lets a pool double with each round whose pods were admitted, and stops it at a refusal.
+func (c census) startsAtOnce() int {
+	if slices.ContainsFunc(c.current, func(u Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
+		return 0
+	}
+	waiting := count(c.current, func(u Unit) bool { return u.Pod == nil })
+	return max(0, max(firstStarts, len(c.current)+len(c.stale)-waiting)-waiting)
+}
+
+// Refused says whether the last try at the unit's pod was refused, as by a quota, and it still wants one.
+func Refused(u *api.Unit) bool {
+	return u.Status.Phase == api.PhaseStarting && u.Status.Message != "" && !u.Spec.Stopped && u.DeletionTimestamp == nil
+}
+
+// replaceSlowStarters drains the units that have missed startTimeout, and returns the count of such misses.
+// Units that were started before the last round was counted belong to that round.
+func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *api.SlowStarts {
+	base, limited := w.Spec.StartTimeout.Or(defaultStartTimeout)
+	if !limited {
+		return nil
+	}
+	var past api.SlowStarts
+	if slow := w.Status.SlowStarts; slow != nil && w.Status.Revision == c.revision {
+		past = *slow
+	}
+	next, settled := past, len(c.current) > 0
+	for _, u := range c.current {
+		if u.Status.Phase == api.PhaseRunning || u.ready() {
+			continue
+		}
+		settled = false
+		started := startOf(u)
+		if started.IsZero() || u.drain() != nil || u.Node.State == Unserved {
+			continue
+		}
+		round := past.Rounds
+		if u.CreationTimestamp.Before(&past.At) {
+			round--
+		}
+		timeout := max(base, base<<min(max(round, 0), mostDoublings))
+		if left := started.Add(timeout).Sub(now); left > 0 {
+			p.After = soonest(p.After, left)
+			continue
+		}
+		if round == past.Rounds {
+			next = api.SlowStarts{Rounds: round + 1, At: metav1.NewTime(now).Rfc3339Copy()}
+		}
+		if !slices.ContainsFunc(p.Drains, func(d Drain) bool { return d.Unit == u.Unit }) {
+			p.Drains = append(p.Drains, Drain{u.Unit, replacement(u, fmt.Sprintf("it was not ready within %v (startTimeout)", timeout), now)})
+		}
+	}
+	// Until a unit that was started since the last miss is ready, the next one still needs the longer time.
+	proved := slices.ContainsFunc(c.current, func(u Unit) bool { return !u.CreationTimestamp.Before(&past.At) })
+	if next.Rounds == 0 || settled && proved {
+		return nil
+	}
+	return &next
+}
+
+// startOf returns when the unit's container began to run, or zero.
+func startOf(u Unit) time.Time {
+	if u.Pod != nil {
+		for _, s := range u.Pod.Status.ContainerStatuses {
+			if s.Name == u.Pod.Annotations[api.ContainerAnnotation] && s.State.Running != nil {
+				return s.State.Running.StartedAt.Time
+			}
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,60 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// mostAvoided bounds what a cluster without agents adds to each pod.
+const mostAvoided = 100
+
+// avoidNodes keeps a new pod off nodes that look fine to the scheduler and cannot serve a unit.
+func avoidNodes(pod *corev1.Pod, nodes []string) {
+	if len(nodes) == 0 || pod.Spec.NodeName != "" {
+		return
+	}
+	nodes = nodes[:min(len(nodes), mostAvoided)]
+	pod.Annotations[api.AvoidedNodesAnnotation] = strings.Join(nodes, ",")
+	if pod.Spec.Affinity == nil {
+		pod.Spec.Affinity = &corev1.Affinity{}
+	}
+	if pod.Spec.Affinity.NodeAffinity == nil {
+		pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{}
+	}
+	required := &pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if *required == nil {
+		*required = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
+	}
+	// A node has to match only one term, and a requirement on a field takes only one value.
+	for i := range (*required).NodeSelectorTerms {
+		term := &(*required).NodeSelectorTerms[i]
+		for _, node := range nodes {
+			term.MatchFields = append(term.MatchFields,
+				corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node}})
+		}
+	}
+}
+
+// avoidsNodes says whether the pod has yet to find a node, and was kept off some.
+func avoidsNodes(pod *corev1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && pod.Annotations[api.AvoidedNodesAnnotation] != ""
+}
+
+// reconsider deletes such a pod once a node that it avoids has recovered. Its unit then gets another.
+func (r units) reconsider(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
+	recovered := func(name string) bool {
+		return r.Nodes.Get(cluster.NodeKey(name)) != nil && !r.JudgeNode(name).Avoided(time.Now())
+	}
+	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
+		return 0, r.Pods.Delete(ctx, pod)
+	}
+	return time.Second, nil
+}
