@@ -9,7 +9,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: allocations.zaroz.dev
 spec:
   group: zaroz.dev
@@ -249,7 +251,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: units.zaroz.dev
 spec:
   group: zaroz.dev
@@ -281,6 +285,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.players
+      name: Players
+      priority: 1
+      type: integer
     - jsonPath: .status.phase
       name: Phase
       priority: 1
@@ -336,6 +344,8 @@ spec:
                 type: object
               drain:
                 properties:
+                  failure:
+                    type: string
                   if:
                     properties:
                       activity:
@@ -349,6 +359,10 @@ spec:
                         type: string
                     type: object
                   ifAllocation:
+                    type: string
+                  latest:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
                   podUID:
                     type: string
@@ -389,6 +403,8 @@ spec:
                     type: string
                   podUID:
                     type: string
+                  refused:
+                    type: boolean
                 required:
                 - at
                 - phase
@@ -406,6 +422,12 @@ spec:
                 x-kubernetes-validations:
                 - message: origin cannot be changed
                   rule: self == oldSelf
+              requestedAt:
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                type: string
+              restartAfter:
+                type: string
               stopped:
                 type: boolean
               userData:
@@ -469,12 +491,18 @@ spec:
               allocations:
                 format: int64
                 type: integer
+              drainDeadline:
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
+                type: string
               drainReason:
                 enum:
                 - stop
                 - destroy
                 - replace
                 - scale_down
+                type: string
+              fault:
                 type: string
               inSet:
                 type: boolean
@@ -490,6 +518,9 @@ spec:
                 - Stopped
                 - Failed
                 type: string
+              players:
+                format: int32
+                type: integer
               podUID:
                 type: string
               privateName:
@@ -538,7 +569,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: workloads.zaroz.dev
 spec:
   group: zaroz.dev
@@ -597,9 +630,9 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 90s, 5m or 1h30m
-                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self)
-                    >= duration('0s')
+                - message: must be a duration such as 90s, 5m or 1h30m, or never
+                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               idleAction:
                 default: none
                 enum:
@@ -627,6 +660,13 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: set
+              quietAfter:
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 24h, such as 90s or 5m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('24h')
               readiness:
                 default: signal
                 enum:
@@ -644,6 +684,16 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              startTimeout:
+                default: 30m
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be more than 0; to wait without end, write never
+                  rule: self.matches('[1-9]') || self == 'never'
+                - message: must be a duration such as 90s, 5m or 1h30m, or never
+                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               template:
                 properties:
                   metadata:
@@ -4822,6 +4872,12 @@ spec:
                 - message: each needs a metadata.name, other than zaroz
                   rule: self.all(c, has(c.metadata) && has(c.metadata.name) && c.metadata.name
                     != 'zaroz')
+              volumeRetention:
+                default: retain
+                enum:
+                - retain
+                - delete
+                type: string
             required:
             - template
             type: object
@@ -4917,6 +4973,20 @@ spec:
               revision:
                 type: string
               selector:
+                type: string
+              slowStarts:
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  rounds:
+                    format: int32
+                    type: integer
+                required:
+                - at
+                - rounds
+                type: object
+              templateHash:
                 type: string
               updatedReplicas:
                 default: 0
@@ -5120,7 +5190,22 @@ rules:
   - get
   - list
   - create
+  - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -5492,12 +5577,17 @@ spec:
     messageExpression: '''an agent may write only the pods and Units of its own node,
       which is '' + variables.node'
     reason: Forbidden
-  - expression: '!variables.pod || variables.before.metadata.?labels == variables.after.metadata.?labels'
-    message: an agent may not change a pod's labels
+  - expression: '!variables.pod || variables.labelsAfter.all(k, k == ''zaroz.dev/shielded''
+      || variables.labelsBefore[?k] == variables.labelsAfter[?k]) && variables.labelsBefore.all(k,
+      k in variables.labelsAfter)'
+    message: of a pod's labels, an agent may change only zaroz.dev/shielded
     reason: Forbidden
   - expression: request.operation != 'DELETE' || variables.before.status.phase in
-      ['Succeeded', 'Failed']
-    message: an agent may delete only a pod that has finished
+      ['Succeeded', 'Failed'] || variables.before.spec.restartPolicy == 'Always' &&
+      variables.before.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))
+      && variables.before.spec.?volumes.orValue([]).exists(v, v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units'))
+    message: an agent may delete only a pod that has finished, or a unit that its
+      owner will replace
     reason: Forbidden
   - expression: |-
       variables.pod || variables.status || variables.after.spec.origin == 'pod' && ['allocation', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
@@ -5520,6 +5610,10 @@ spec:
     name: before
   - expression: 'object == null ? dyn(oldObject) : dyn(object)'
     name: after
+  - expression: variables.before.metadata.?labels.orValue({})
+    name: labelsBefore
+  - expression: variables.after.metadata.?labels.orValue({})
+    name: labelsAfter
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -5554,6 +5648,33 @@ spec:
     name: now
   - expression: oldObject.metadata.?annotations.orValue({})
     name: old
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-keep-crds
+spec:
+  matchConditions:
+  - expression: oldObject.metadata.name in ['workloads.zaroz.dev', 'units.zaroz.dev',
+      'allocations.zaroz.dev']
+    name: ours
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - DELETE
+      resources:
+      - customresourcedefinitions
+  validations:
+  - expression: oldObject.metadata.?annotations[?'zaroz.dev/allow-delete'].orValue('')
+      == 'true'
+    messageExpression: '''this would delete every object of the kind and end their
+      matches; if you mean that, first run: kubectl annotate crd '' + oldObject.metadata.name
+      + '' zaroz.dev/allow-delete=true'''
+    reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -5691,6 +5812,15 @@ metadata:
   name: zaroz-controller-nodes
 spec:
   policyName: zaroz-controller-nodes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-keep-crds
+spec:
+  policyName: zaroz-keep-crds
   validationActions:
   - Deny
 ---

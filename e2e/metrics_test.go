@@ -33,6 +33,14 @@ func TestMetricsAreThoseOfTheRulesAndTheManual(t *testing.T) {
 	ns.Create(workload)
 	unit := ns.AwaitPool(workload)[0]
 	ns.Matchmaker().Allocate("match", "")
+	Hold(t, 1, Route{Client, UDP, publicAddr(unit, "game", IPv4)})
+	Eventually(t, func(c *assert.CollectT) {
+		var pages string
+		for _, controller := range ns.Controllers() {
+			pages += fetchPage(c, netip.AddrPortFrom(controller.Addr(IPv4), 8080), "/metrics")
+		}
+		assert.Regexp(c, `zaroz_unit_players\{unit="`+unit.Name+`".*\} 1\n`, pages)
+	})
 
 	targets := []netip.AddrPort{netip.AddrPortFrom(unit.Node().Addr(IPv4), 9747)}
 	for _, controller := range ns.Controllers() {
@@ -46,7 +54,7 @@ func TestMetricsAreThoseOfTheRulesAndTheManual(t *testing.T) {
 	found := func(pattern string) bool { return regexp.MustCompile("(?m)^" + pattern).MatchString(scraped) }
 	assert.True(t, found(`zaroz_units\{state="InSet"\} [1-9]`), "the unit is counted")
 	assert.True(t, found(`zaroz_signal_duration_seconds_count [1-9]`), "its signal is counted")
-	assert.False(t, found(".*"+unit.Name), "no label names a unit")
+	assert.NotContains(t, fetchPage(t, targets[0], "/metrics"), unit.Name, "the node's open port names no unit")
 
 	rules, err := os.ReadFile("../deploy/monitoring/alerts.yaml")
 	require.NoError(t, err)

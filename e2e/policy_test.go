@@ -41,6 +41,7 @@ func TestAgentIsHeldToItsOwnNode(t *testing.T) {
 
 	assert.NoError(t, agent.Status().Patch(ctx, unit("own", api.UnitSpec{}), full))
 	assert.NoError(t, agent.Status().Patch(ctx, own, message))
+	assert.NoError(t, agent.Status().Patch(ctx, own.DeepCopy(), patch(`{"metadata": {"labels": {"zaroz.dev/shielded": "true"}}}`)))
 	assert.NoError(t, agent.Create(ctx, unit("new", api.UnitSpec{Origin: api.OriginPod, Node: "n1"})))
 	for _, c := range []struct {
 		err  error
@@ -53,6 +54,7 @@ func TestAgentIsHeldToItsOwnNode(t *testing.T) {
 		{agent.Delete(ctx, foreign), "its own node"},
 		{agent.Delete(ctx, own), "has finished"},
 		{agent.Status().Patch(ctx, own, patch(`{"metadata": {"labels": {"app": "bank"}}}`)), "labels"},
+		{agent.Status().Patch(ctx, own, patch(`{"metadata": {"labels": {"zaroz.dev/workload": null}}}`)), "labels"},
 		{agent.Create(ctx, unit("new", api.UnitSpec{Workload: "arena", Node: "n1"})), "origin pod"},
 		{agent.Patch(ctx, unit("own", api.UnitSpec{}), patch(`{"spec": {"stopped": true}}`)), "origin pod"},
 		{agent.Status().Patch(ctx, unit("own", api.UnitSpec{}), patch(`{"status": {"phase": "Failed"}}`)), "controller's"},

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/players"
 	"zaroz.dev/zaroz/unitdir"
 )
 
@@ -34,12 +36,15 @@ type Config struct {
 
 func (c Config) stateDir() string { return filepath.Join(c.Dir, "state") }
 
+func (c Config) playersDir() string { return filepath.Join(c.Datapath.PinDir, "players") }
+
 // agent is the parts that serve a node, for as long as it holds the node's lock.
 type agent struct {
 	Config
 	cluster  *cluster
 	runtime  *containerRuntime
 	datapath *lb.Datapath
+	players  *players.Monitor
 	watcher  *unitdir.Watcher
 	mounts   mounts
 	ports    *portBook
@@ -78,6 +83,10 @@ func serve(ctx context.Context, c Config, runtime *containerRuntime) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, a.datapath.Close()) }()
+	if a.players, err = players.Open(players.Config{PinDir: c.playersDir(), Log: c.Log}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.players.Close()) }()
 	if a.watcher, err = unitdir.NewWatcher(c.Log); err != nil {
 		return err
 	}
@@ -100,7 +109,14 @@ func serve(ctx context.Context, c Config, runtime *containerRuntime) (err error)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.serveDebug(ctx, stepDown) })
 	group.Go(func() error { return a.datapath.Run(ctx) })
-	for _, loop := range []func(context.Context){a.units.run, a.routes.run, a.followContainers, a.listen, a.probeAPI, a.announceRelaying, a.serveMetrics} {
+	group.Go(func() error {
+		return a.players.Run(ctx, func(id string) {
+			if u := a.units.get(types.UID(id)); u != nil {
+				u.changed.ring()
+			}
+		})
+	})
+	for _, loop := range []func(context.Context){a.units.run, a.routes.run, a.followContainers, a.probeAPI, a.announce, a.serveMetrics} {
 		group.Go(func() error { loop(ctx); return nil })
 	}
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {

@@ -21,6 +21,9 @@ func (s *sighting) readAnnotations(annotations map[string]string, containers []c
 
 	s.PublicPorts, s.faults[api.PublicPortsAnnotation] = parsePublicPorts(annotations[api.PublicPortsAnnotation], s.Ports)
 
+	s.IgnorePorts, s.faults[api.IgnorePortsAnnotation] = ignoredPorts(annotations, containers, s.PublicPorts)
+	s.QuietAfter, s.faults[api.QuietAfterAnnotation] = parseQuietAfter(annotations[api.QuietAfterAnnotation])
+
 	name, err := parseContainer(annotations[api.ContainerAnnotation], containers)
 	if s.faults[api.ContainerAnnotation] = err; name != "" {
 		s.Container = name

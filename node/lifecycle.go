@@ -21,7 +21,6 @@ func (u *unit) run(ctx context.Context) (removed bool) {
 	defer watching.Wait()
 	defer cancel()
 	defer u.closeDirectory()
-	defer u.listener.rest()
 
 	for {
 		// A write to the API server grows a stack to tens of KiB, which this goroutine would keep.
@@ -47,10 +46,14 @@ func (u *unit) step(ctx context.Context, r *reporter) (wait time.Duration, done 
 			return retryInterval, false
 		}
 	}
-	if short, behind := u.assignPorts(nil), u.catchUp(); short || behind {
+	if short, behind := u.assignPorts(nil), u.catchUp(); !u.watchPlayers() || short || behind {
 		wait = retryInterval
 	}
 	rec := u.snapshot()
+	// An agent that has just started would report that it cannot tell who plays, and take that back at once.
+	if inspected, _ := u.agent.processes.lookup(rec.Container.ID); rec.running() && !inspected && time.Since(r.started) < runtimeTimeout {
+		return retryInterval, false
+	}
 	again, told := r.tell(ctx)
 	// The last report goes out before the checkpoint goes, unless there is no pod left to report on.
 	if rec.finished() && (told || rec.Pod.Gone) {
@@ -152,7 +155,7 @@ func (u *unit) remove() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.active = false
-	if err := errors.Join(u.agent.datapath.DeleteUnit(string(u.uid)), u.agent.mounts.remove(u.uid)); err != nil {
+	if err := errors.Join(u.agent.datapath.DeleteUnit(string(u.uid)), u.agent.players.Forget(string(u.uid)), u.agent.mounts.remove(u.uid)); err != nil {
 		return err
 	}
 	_, _ = u.agent.ports.assign(u.uid, nil, u.rec.Public, nil) // wanting none cannot fail

@@ -30,6 +30,9 @@ func (u *unit) obey(r *record, object *api.Unit) {
 func (r *record) obey(object *api.Unit) (dataErr, offerErr error) {
 	spec, status := object.Spec, object.Status
 	next := orders{Origin: spec.Origin, Workload: spec.Workload, UserData: r.Orders.UserData, Drain: spec.Drain}
+	if status.DrainDeadline != nil && spec.Drain != nil && spec.Drain.PodUID == r.Pod.UID {
+		next.Deadline = status.DrainDeadline.UTC()
+	}
 	if r.Pod.Unit != "" {
 		next.Labels = object.Labels
 	}

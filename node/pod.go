@@ -5,10 +5,12 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
@@ -22,8 +24,10 @@ type pod struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	// Unit is the Unit object that owns the pod. A pod of origin pod has none.
 	Unit types.UID `json:"unit,omitempty"`
-	// Replicated says that a ReplicaSet owns the pod, which would leave it lying around once finished.
-	Replicated  bool   `json:"replicated,omitempty"`
+	// Replicated says that a ReplicaSet owns the pod, and so may pick it in a scale-down.
+	Replicated bool `json:"replicated,omitempty"`
+	// Replaced says that the pod is not meant to finish: its owner would start another.
+	Replaced    bool   `json:"replaced,omitempty"`
 	PrivateName string `json:"private_name,omitempty"`
 
 	Container   string    `json:"container"`
@@ -33,8 +37,11 @@ type pod struct {
 
 	Gated  bool `json:"gated,omitempty"`
 	Probed bool `json:"probed,omitempty"`
-	// Dials holds the period, in seconds, of each probe that opens a TCP connection to the pod.
-	Dials       []int32      `json:"dials,omitempty"`
+	// ProbePorts, IgnorePorts and QuietAfter say who is a player. Zero stands for the default.
+	ProbePorts  []uint16      `json:"probe_ports,omitempty"`
+	IgnorePorts []uint16      `json:"ignore_ports,omitempty"`
+	QuietAfter  time.Duration `json:"quiet_after,omitempty"`
+
 	HostNetwork bool         `json:"host_network,omitempty"`
 	HostAddrs   []netip.Addr `json:"host_addrs,omitempty"`
 	// Sandboxed says that the pod may have a network stack that the node's kernel cannot see into.
@@ -44,10 +51,16 @@ type pod struct {
 	ContainerID     string `json:"container_id,omitempty"`
 	ContainersReady bool   `json:"containers_ready,omitempty"`
 	GateOpen        bool   `json:"gate_open,omitempty"`
-	// Leaving is set once the pod is being deleted.
-	Leaving api.DrainReason `json:"leaving,omitempty"`
-	Ended   bool            `json:"ended,omitempty"`
-	Gone    bool            `json:"gone,omitempty"`
+	// Shield and DeletionCost are the values of that label and that annotation.
+	Shield       string `json:"shield,omitempty"`
+	DeletionCost string `json:"deletion_cost,omitempty"`
+	// Broken says that another container has failed for good.
+	Broken bool `json:"broken,omitempty"`
+	// Leaving and DeletedAt are set once the pod is being deleted.
+	DeletedAt time.Time       `json:"deleted_at,omitzero"`
+	Leaving   api.DrainReason `json:"leaving,omitempty"`
+	Ended     bool            `json:"ended,omitempty"`
+	Gone      bool            `json:"gone,omitempty"`
 }
 
 // sighting is one version of a pod on this node.
@@ -55,6 +68,7 @@ type sighting struct {
 	pod
 	unit      bool
 	hostPorts []uint16
+	bytes     int
 	// containerIDs is what the pod's status gives, by the containers' names.
 	containerIDs map[string]string
 	// faults says, by annotation, why it could not be read.
@@ -79,7 +93,7 @@ func sight(p *corev1.Pod, domain string) *sighting {
 	if mounting >= len(p.Spec.Containers) {
 		mounting = 0 // only a sidecar or an init container signals, for the pod's first container
 	}
-	s.unit = true
+	s.unit, s.bytes = true, p.Size()
 	s.pod = pod{
 		UID: p.UID, Namespace: p.Namespace, Name: p.Name, Labels: p.Labels,
 		Unit:        types.UID(p.Annotations[api.UnitAnnotation]),
@@ -87,9 +101,12 @@ func sight(p *corev1.Pod, domain string) *sighting {
 		HostNetwork: p.Spec.HostNetwork,
 		Sandboxed:   p.Spec.RuntimeClassName != nil,
 		Gated:       api.Gated(&p.Spec),
+
+		Shield: p.Labels[api.ShieldLabel], DeletionCost: p.Annotations[corev1.PodDeletionCost],
 	}
 	if owner := metav1.GetControllerOf(p); owner != nil {
 		s.Replicated = owner.Kind == "ReplicaSet" || owner.Kind == "ReplicationController"
+		s.Replaced = p.Spec.RestartPolicy == corev1.RestartPolicyAlways && owner.Kind != "Node" // which owns a static pod
 	}
 	if p.Spec.Hostname != "" && p.Spec.Subdomain != "" {
 		s.PrivateName = strings.Join([]string{p.Spec.Hostname, p.Spec.Subdomain, p.Namespace, "svc", domain}, ".")
@@ -104,9 +121,9 @@ func sight(p *corev1.Pod, domain string) *sighting {
 
 func (p *pod) readContainer(c corev1.Container) {
 	p.Probed = p.Probed || c.ReadinessProbe != nil || c.StartupProbe != nil
-	for _, probe := range []*corev1.Probe{c.ReadinessProbe, c.LivenessProbe} {
-		if probe != nil && probe.Exec == nil {
-			p.Dials = append(p.Dials, max(1, probe.PeriodSeconds))
+	for _, probe := range []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe} {
+		if port := probePort(probe, c); port != 0 && !slices.Contains(p.ProbePorts, port) {
+			p.ProbePorts = append(p.ProbePorts, port)
 		}
 	}
 	for _, port := range c.Ports {
@@ -119,6 +136,8 @@ func (p *pod) readContainer(c corev1.Container) {
 func (s *sighting) readStatus(p *corev1.Pod) {
 	s.ContainersReady, s.GateOpen = api.Holds(p, corev1.ContainersReady), api.Holds(p, api.ReadyGate)
 	s.Ended = api.Finished(p)
+	dead := api.DeadSidecar(p, s.Container)
+	s.Broken = dead != nil && dead.State.Terminated.ExitCode != 0
 	s.containerIDs = map[string]string{}
 	for _, c := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses) {
 		_, s.containerIDs[c.Name], _ = strings.Cut(c.ContainerID, "://")
@@ -130,6 +149,8 @@ func (s *sighting) readStatus(p *corev1.Pod) {
 	}
 	if p.DeletionTimestamp != nil {
 		s.Leaving = api.DrainDestroy
+		// The timestamp is the end of the grace period.
+		s.DeletedAt = p.DeletionTimestamp.Add(-time.Duration(ptr.Deref(p.DeletionGracePeriodSeconds, 0)) * time.Second).UTC()
 		if api.Holds(p, corev1.DisruptionTarget) {
 			s.Leaving = api.DrainReplace
 		}
@@ -145,6 +166,12 @@ func (s *sighting) over(before pod) pod {
 	}
 	if s.faults[api.PublicPortsAnnotation] != nil {
 		p.PublicPorts = before.PublicPorts
+	}
+	if s.faults[api.IgnorePortsAnnotation] != nil {
+		p.IgnorePorts = before.IgnorePorts
+	}
+	if s.faults[api.QuietAfterAnnotation] != nil {
+		p.QuietAfter = before.QuietAfter
 	}
 	p.Container = cmp.Or(before.Container, p.Container)
 	p.ContainerID = s.containerIDs[p.Container]

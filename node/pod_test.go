@@ -87,6 +87,12 @@ func TestBadAnnotationChangesNothing(t *testing.T) {
 		{api.PublicPortsAnnotation, "admin,gaem", `"gaem"; the pod has ["admin" "game"]`},
 		{api.PublicPortsAnnotation, "voice", `no TCP or UDP container port is named "voice"`},
 		{api.ContainerAnnotation, "sever", `"sever"; the pod has ["proxy" "server"]`},
+		{api.IgnorePortsAnnotation, "9100,admn", `"admn" is neither a number`},
+		{api.IgnorePortsAnnotation, "65536", `"65536" is neither a number`},
+		{api.IgnorePortsAnnotation, strings.Repeat("1,", 33), "limit is 32"},
+		{api.QuietAfterAnnotation, "60", "such as 90s"},
+		{api.QuietAfterAnnotation, "1,5m", "such as 90s"},
+		{api.QuietAfterAnnotation, "0s", "from 1s to 24h"},
 		{api.UserDataAnnotation, `{"secret": hunter2}`, "JSON"},
 		{api.UserDataAnnotation, `"` + strings.Repeat("x", api.MaxUserData) + `"`, "limit is 65536"},
 	} {

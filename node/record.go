@@ -35,6 +35,8 @@ type orders struct {
 	UserData string            `json:"user_data,omitempty"`
 	Offer    *offer            `json:"offer,omitempty"`
 	Drain    *api.Drain        `json:"drain,omitempty"`
+	// Deadline is when that drain ends in SIGTERM at the latest.
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 type offer struct {
@@ -150,16 +152,36 @@ func (r *record) outOfSet() api.Reason {
 // accepts says whether the node takes the open offer.
 func (r *record) accepts() bool {
 	o := r.Orders.Offer
-	return o.PodUID == r.Pod.UID && !o.Unfit && r.outOfSet() == "" && r.Signals.NotFree(r.view(""), r.Pod.Gated) == ""
+	return o.PodUID == r.Pod.UID && !o.Unfit && !r.Pod.Broken && r.outOfSet() == "" && r.Signals.NotFree(r.view(""), r.Pod.Gated) == ""
 }
 
-// quiet says that SIGTERM would cut no match. It asks silent only where the signals leave that open.
-func (r *record) quiet(silent func() bool) bool {
+// quiet says that SIGTERM would cut no match. players is nil where the node cannot tell.
+func (r *record) quiet(players *int32) bool {
 	switch {
 	case r.taken():
 		return false
 	case !r.running(), r.Signals.Activity == unitdir.Idle:
 		return true
 	}
-	return !r.Signals.Full && !r.Signals.SaidBusy && silent()
+	return !r.Signals.Full && !r.Signals.SaidBusy && players != nil && *players == 0
+}
+
+// stake is what the end of a pod would cost.
+type stake int
+
+const (
+	nothingAtStake stake = iota
+	playersAtStake       // there are players, or may be
+	matchAtStake         // the unit is allocated, busy or full
+)
+
+// stake counts the players of an idle unit too: it may be about to say busy.
+func (r *record) stake(players *int32) stake {
+	switch {
+	case r.running() && (r.allocated() || r.Signals.Activity == unitdir.Busy || r.Signals.Full && r.Signals.Activity != unitdir.Idle):
+		return matchAtStake
+	case !r.quiet(players), players != nil && *players > 0:
+		return playersAtStake
+	}
+	return nothingAtStake
 }

@@ -84,7 +84,7 @@ func TestTheSet(t *testing.T) {
 			r := serving(c.changes...)
 			require.Equal(t, c.want, r.outOfSet())
 			require.Equal(t, c.want == "", r.backend().InSet)
-			require.Equal(t, c.want == "", r.report("n1", "").InSet)
+			require.Equal(t, c.want == "", r.report("n1", "", nil).InSet)
 		})
 	}
 }
@@ -100,6 +100,7 @@ func TestOffers(t *testing.T) {
 		"full":          {changes{full}, false},
 		"draining":      {changes{deleted}, false},
 		"not ready":     {changes{gated}, false},
+		"dead sidecar":  {changes{func(r *record) { r.Pod.Broken = true }}, false},
 		"another pod's": {changes{func(r *record) { r.Pod.UID = "p2" }}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,23 +154,30 @@ func TestDrainOrders(t *testing.T) {
 	}
 }
 
-func TestQuiet(t *testing.T) {
+func TestQuietAndStake(t *testing.T) {
 	cleared := func(r *record) { r.Signals.Activity = "" }
+	none, some := new(int32(0)), new(int32(3))
 	for name, c := range map[string]struct {
-		changes      changes
-		silent, want bool
+		changes changes
+		players *int32
+		quiet   bool
+		stake   stake
 	}{
-		"empty":               {nil, true, true},
-		"has players":         {nil, false, false},
-		"idle with players":   {changes{busy, idle}, false, true},
-		"idle, but allocated": {changes{idle, accepted}, true, false},
-		"busy":                {changes{busy}, true, false},
-		"once said busy":      {changes{busy, cleared}, true, false},
-		"full":                {changes{full}, true, false},
-		"exited":              {changes{busy, accepted, dead}, false, true},
+		"empty":               {nil, none, true, nothingAtStake},
+		"has players":         {nil, some, false, playersAtStake},
+		"cannot be seen":      {nil, nil, false, playersAtStake},
+		"unseen, but idle":    {changes{idle}, nil, true, nothingAtStake},
+		"idle with players":   {changes{busy, idle}, some, true, playersAtStake},
+		"idle, but allocated": {changes{idle, accepted}, none, false, matchAtStake},
+		"offered":             {changes{offerMade}, none, false, playersAtStake},
+		"busy":                {changes{busy}, none, false, matchAtStake},
+		"once said busy":      {changes{busy, cleared}, none, false, playersAtStake},
+		"full":                {changes{full}, none, false, matchAtStake},
+		"exited":              {changes{busy, accepted, dead}, none, true, nothingAtStake},
 	} {
 		t.Run(name, func(t *testing.T) {
-			require.Equal(t, c.want, serving(c.changes...).quiet(func() bool { return c.silent }))
+			require.Equal(t, c.quiet, serving(c.changes...).quiet(c.players))
+			require.Equal(t, c.stake, serving(c.changes...).stake(c.players))
 		})
 	}
 }

@@ -5,39 +5,37 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"zaroz.dev/zaroz/api"
 )
 
-// A unit's signals can cause this many API writes a second, and this many at once. Beyond that the
-// cluster hears the latest state a moment later.
-const (
-	writeRate  = 10
-	writeBurst = 20
-)
-
 // reporter is a unit's dealings with the API server. Only the unit's goroutine uses it.
 type reporter struct {
 	*unit
 	feed    *feed[*api.Unit, *api.Unit]
-	limiter *rate.Limiter
+	budget  budget
+	started time.Time
 	// written is the server's answer to the last write, which the watch may not have brought yet.
 	written *api.Unit
 	obeyed  *api.Unit
-	// hurried is the last offer whose answer was let past the limiter.
-	hurried string
-	// gate is what the last write made of the pod's gate condition, until the watch shows the same.
-	gate *bool
+	// answered is the last offer that this agent has begun to answer.
+	answered string
+	// reported is when the status was last written.
+	reported time.Time
+	// copied is the pod's labels as they were last given to its Unit, or nil.
+	copied map[string]string
+	gate   lastWrite[bool]
+	guard  lastWrite[string]
 }
 
 func newReporter(u *unit) *reporter {
 	return &reporter{
 		unit:    u,
 		feed:    &feed[*api.Unit, *api.Unit]{keep: whole[*api.Unit], changed: u.changed},
-		limiter: rate.NewLimiter(writeRate, writeBurst),
+		budget:  newBudget(),
+		started: time.Now(),
 	}
 }
 
@@ -85,36 +83,51 @@ func (r *reporter) tell(ctx context.Context) (wait time.Duration, told bool) {
 		return 0, false // the end of the outage rings
 	}
 	rec := r.snapshot()
+	// Somebody waits for an answer, and the controller paces offers. So each one starts the budget anew.
+	if rec.offered() && rec.Orders.Offer.Token != r.answered {
+		r.answered, r.budget = rec.Orders.Offer.Token, newBudget()
+	}
+	players := r.countPlayers(&rec)
 	var writes []write
 	if known {
-		writes, wait = r.unitWrites(&rec, object)
+		writes, wait = r.unitWrites(&rec, object, players)
+	}
+	// The shield goes first, but for an answer.
+	if guard := r.guardWrites(&rec, players); rec.offered() {
+		writes = append(writes, guard...)
+	} else {
+		writes = append(guard, writes...)
 	}
 	writes = append(writes, r.podWrites(&rec)...)
 	if len(writes) == 0 {
 		return wait, known
 	}
-	// The first try at an answer is paced by the controller, and somebody is waiting for it.
-	if rec.offered() && rec.Orders.Offer.Token != r.hurried && r.directory().Settling() == 0 {
-		r.hurried = rec.Orders.Offer.Token
-	} else if !r.limiter.AllowN(time.Now(), len(writes)) {
-		return time.Second / writeRate, false
-	}
+	return sooner(wait, r.send(ctx, writes)), false
+}
+
+// send makes the writes that the budget allows, and says when to look again.
+func (r *reporter) send(ctx context.Context, writes []write) (wait time.Duration) {
 	writeCtx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	var errs []error
 	for _, w := range writes {
-		result := "ok"
-		switch err := w(writeCtx); {
+		if pause := r.budget.take(w, time.Now()); pause > 0 {
+			wait = sooner(wait, pause)
+			continue
+		}
+		result, err := "ok", w.send(writeCtx)
+		switch {
 		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 			result = "stale" // the watch is about to bring a newer view
 		case err != nil && ctx.Err() == nil:
 			result, errs = "error", append(errs, err)
 		}
+		if err != nil {
+			r.budget.refund(w, time.Now())
+		}
 		r.agent.metrics.writes.WithLabelValues(result).Inc()
+		wait = sooner(wait, retryInterval)
 	}
 	r.warn("ReportFailed", "", errors.Join(errs...))
-	return sooner(wait, retryInterval), false
+	return wait
 }
-
-// write is one call to the API server.
-type write func(context.Context) error

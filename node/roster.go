@@ -153,6 +153,7 @@ func (r *roster) sweep() error {
 			errs = append(errs, r.agent.mounts.remove(uid))
 		}
 	}
+	errs = append(errs, r.agent.players.Prune(func(id string) bool { return r.get(types.UID(id)) != nil }))
 	if err := r.agent.datapath.Prune(); err != nil {
 		errs = append(errs, fmt.Errorf("prune the datapath: %w", err))
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/players"
 )
 
 // Uninstall takes the node over from its agent, and removes every program, pin, mount and file.
@@ -29,7 +30,7 @@ func Uninstall(ctx context.Context, c Config, removed func()) error {
 	c.Datapath.CgroupRoot, _ = findCgroupRoot(c.CgroupDir) // without one there are no hooks to remove
 	m := mounts(c.Dir)
 	uids, err := m.list()
-	errs := []error{err, lb.Remove(c.Datapath)}
+	errs := []error{err, players.Remove(c.playersDir()), lb.Remove(c.Datapath)}
 	for _, uid := range uids {
 		errs = append(errs, m.remove(uid))
 	}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,8 +26,9 @@ type unit struct {
 	uid   types.UID
 	log   *slog.Logger
 	// changed wakes the unit's goroutine.
-	changed  bell
-	listener listener
+	changed bell
+	// podBytes is the size of the pod's object.
+	podBytes atomic.Int64
 
 	mu  sync.Mutex
 	rec record
@@ -131,6 +133,19 @@ func (u *unit) catchUp() bool {
 	return u.behind
 }
 
+// reportOf is the record's report, less what the node has failed to put in force. The caller holds the lock.
+func (u *unit) reportOf(rec *record, players *int32) api.Report {
+	report := rec.report(u.agent.Node, u.agent.routes.publicHost(), players)
+	// The notice is written only once it is in the checkpoint, and SIGTERM may follow its confirmation.
+	if u.saved.Drain == "" {
+		report.DrainReason = ""
+	}
+	if u.behind {
+		report.Fault = "its map entry, checkpoint or files cannot be written; the pod's Events have the error"
+	}
+	return report
+}
+
 // warn logs err and puts it in an Event on the pod, once for as long as it stays the same. A nil err
 // says that the fault on that subject is over.
 func (u *unit) warn(reason, subject string, err error) {
@@ -164,6 +179,7 @@ func (u *unit) hearPod(s *sighting) {
 	for annotation, err := range s.faults {
 		u.warn("BadAnnotation", annotation+" is ignored", err)
 	}
+	u.podBytes.Store(int64(s.bytes))
 	u.update(func(r *record) { r.Pod = s.over(r.Pod) })
 	if rec := u.snapshot(); s.ContainerID != "" && (s.ContainerID != rec.Container.ID || s.ContainersReady && !rec.running()) {
 		u.agent.containersChanged.ring() // the polling for this unit may have backed off

@@ -10,14 +10,17 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 )
 
 // unitWrites returns the next write that the Unit object needs, if any, and when to look again.
-func (r *reporter) unitWrites(rec *record, object *api.Unit) ([]write, time.Duration) {
+func (r *reporter) unitWrites(rec *record, object *api.Unit, players *int32) ([]write, time.Duration) {
 	p, ours := rec.Pod, rec.Pod.has(object)
 	var clash error
 	if object != nil && !ours && object.Spec.Origin != api.OriginPod && p.Unit == "" {
@@ -27,56 +30,98 @@ func (r *reporter) unitWrites(rec *record, object *api.Unit) ([]write, time.Dura
 
 	switch {
 	case object == nil && p.Unit == "" && p.Leaving == "":
-		return []write{func(ctx context.Context) error { return r.create(ctx, p) }}, 0
+		return []write{{send: func(ctx context.Context) error { return r.create(ctx, p) }, urgency: owed}}, 0
 	case !ours, object.Spec.Node != r.agent.Node:
 		// An earlier pod's Unit is about to be collected, or the controller has yet to name this node.
 		return nil, 0
 	case p.Gone && object.Status.PodUID != p.UID:
 		return nil, 0
-	case p.Unit == "" && !maps.Equal(object.Labels, p.Labels):
-		return []write{func(ctx context.Context) error {
-			side := func(labels map[string]string, workload string) fields {
-				return fields{"metadata": fields{"labels": labels}, "spec": api.UnitSpec{Workload: workload}}
-			}
-			return r.patch(ctx, object, side(object.Labels, object.Spec.Workload), side(p.Labels, rec.workload()))
-		}}, 0
 	}
 
-	var wait time.Duration
-	report := rec.report(r.agent.Node, r.agent.routes.publicHost())
-	report.Quiet = r.judgeQuiet(rec)
-	if rec.offered() {
-		if wait = r.directory().Settling(); wait == 0 {
-			return []write{func(ctx context.Context) error { return r.answer(ctx, object) }}, 0
-		}
+	if p.Unit == "" && r.labelsDiffer(p.Labels, object.Labels) {
+		return []write{{send: func(ctx context.Context) error { return r.copyLabels(ctx, object, rec) }, urgency: owed}}, 0
 	}
-	if equality.Semantic.DeepEqual(report, object.Status.Report) {
-		return nil, wait
-	}
-	return []write{func(ctx context.Context) error { return r.patchStatus(ctx, object, report) }}, wait
+	return r.statusWrites(rec, object, players)
 }
 
-// judgeQuiet has the listener at work only for as long as the answer hangs on it.
-func (r *reporter) judgeQuiet(rec *record) bool {
-	var listening bool
-	quiet := rec.quiet(func() bool {
-		// Nothing acts on the silence of somebody else's pod until it is asked to drain.
-		listening = rec.Pod.Unit != "" || rec.Orders.Drain != nil
-		return listening && r.listener.silent(rec, r.agent.processes.pid(rec.Container.ID), time.Now())
-	})
-	if !listening {
-		r.listener.rest()
+// labelsDiffer says whether the pod's labels are to be sent to its Unit. A policy may add labels to the Unit,
+// or change or refuse ours, so nothing is sent twice.
+func (r *reporter) labelsDiffer(pod, unit map[string]string) bool {
+	if maps.Equal(pod, unit) {
+		r.copied = labels.Merge(pod, nil)
 	}
-	return quiet
+	return !maps.Equal(pod, unit) && (r.copied == nil || !maps.Equal(pod, r.copied))
+}
+
+// playersInterval is how often a changed number of players is worth a write by itself.
+const playersInterval = 10 * time.Second
+
+func (r *reporter) statusWrites(rec *record, object *api.Unit, players *int32) (writes []write, wait time.Duration) {
+	if rec.offered() {
+		if wait = r.directory().Settling(); wait == 0 {
+			return []write{{send: func(ctx context.Context) error { return r.answer(ctx, object, players) }, urgency: owed}}, 0
+		}
+	}
+	r.mu.Lock()
+	before, report := object.Status.Report, r.reportOf(rec, players)
+	r.mu.Unlock()
+	if equality.Semantic.DeepEqual(report, before) {
+		return nil, wait
+	}
+	if left := playersInterval - time.Since(r.reported); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
+		if before.Players = players; equality.Semantic.DeepEqual(report, before) {
+			return nil, sooner(wait, left)
+		}
+	}
+	send := func(ctx context.Context) error { return r.patchStatus(ctx, object, report) }
+	return []write{{send, unitBytes(object), urgencyOf(before, report)}}, wait
+}
+
+// unitBytes is about the size of a Unit in etcd.
+func unitBytes(object *api.Unit) int {
+	size := 2<<10 + len(object.Spec.JSON())
+	if offer := object.Spec.Allocation; offer != nil {
+		size += len(offer.JSON())
+	}
+	for _, texts := range []map[string]string{object.Labels, object.Annotations} {
+		for key, value := range texts {
+			size += len(key) + len(value)
+		}
+	}
+	return size
+}
+
+// urgencyOf puts first what a program cannot repeat, and then what keeps players away or SIGTERM off.
+func urgencyOf(before, now api.Report) urgency {
+	switch {
+	case before.PodUID != now.PodUID, before.DrainReason != now.DrainReason, before.Shutdown != now.Shutdown,
+		!equality.Semantic.DeepEqual(before.Allocation, now.Allocation),
+		before.Reason != api.ReasonNotRunning && now.Reason == api.ReasonNotRunning:
+		return owed
+	case before.InSet && !now.InSet, before.Quiet && !now.Quiet, before.Activity != api.Busy && now.Activity == api.Busy:
+		return urgent
+	}
+	return routine
+}
+
+func (r *reporter) copyLabels(ctx context.Context, object *api.Unit, rec *record) error {
+	side := func(set map[string]string, workload string) fields {
+		return fields{"metadata": fields{"labels": set}, "spec": api.UnitSpec{Workload: workload}}
+	}
+	err := r.patch(ctx, object, side(object.Labels, object.Spec.Workload), side(rec.Pod.Labels, rec.workload()))
+	if err == nil || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+		r.copied = labels.Merge(rec.Pod.Labels, nil)
+	}
+	return err
 }
 
 // answer accepts or declines the open offer, by what the unit has said up to this instant.
-func (r *reporter) answer(ctx context.Context, object *api.Unit) error {
+func (r *reporter) answer(ctx context.Context, object *api.Unit, players *int32) error {
 	r.directory().Flush()
 	var report api.Report
 	r.update(func(rec *record) {
 		now := time.Now()
-		report = rec.report(r.agent.Node, r.agent.routes.publicHost())
+		report = r.reportOf(rec, players)
 		report.Allocation = &api.Answer{Token: rec.Orders.Offer.Token, ID: rec.Orders.Offer.ID, State: api.Declined}
 		if r.agent.cluster.reach.outlived(object.Spec.Allocation.Since.Time, now) {
 			return
@@ -114,6 +159,7 @@ func (r *reporter) patchStatus(ctx context.Context, object *api.Unit, report api
 	if object.Status.PodUID == "" {
 		before = fields{} // so that false is written, and shows in kubectl's columns
 	}
+	r.reported = time.Now()
 	return r.patch(ctx, object, fields{"status": before}, fields{"status": report}, "status")
 }
 

@@ -49,6 +49,9 @@ func (r *record) view(host string) unitdir.View {
 		},
 		Drain: string(r.Drain),
 	}
+	if r.Drain != "" {
+		v.Deadline = cmp.Or(r.Pod.DeletedAt, r.Orders.Deadline)
+	}
 	if r.Pod.Unit != "" {
 		v.Unit.Labels, v.Unit.Origin = r.Orders.Labels, string(r.Orders.Origin)
 	}
@@ -70,8 +73,8 @@ func (r *record) view(host string) unitdir.View {
 	return v
 }
 
-// report is the unit as the cluster sees it, but for Quiet, which takes a look at the pod's network.
-func (r *record) report(node, host string) api.Report {
+// report is the unit as the cluster sees it. players is nil where the node cannot tell.
+func (r *record) report(node, host string, players *int32) api.Report {
 	reason := r.outOfSet()
 	return api.Report{
 		Node:            node,
@@ -85,6 +88,8 @@ func (r *record) report(node, host string) api.Report {
 		InSet:           reason == "",
 		Reason:          reason,
 		DrainReason:     r.Drain,
+		Quiet:           r.quiet(players),
+		Players:         players,
 		Allocation:      r.Answer,
 		Allocations:     r.Generation,
 	}

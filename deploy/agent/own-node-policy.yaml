@@ -23,6 +23,10 @@ spec:
     expression: "oldObject == null ? dyn(object) : dyn(oldObject)"
   - name: after
     expression: "object == null ? dyn(oldObject) : dyn(object)"
+  - name: labelsBefore
+    expression: variables.before.metadata.?labels.orValue({})
+  - name: labelsAfter
+    expression: variables.after.metadata.?labels.orValue({})
   validations:
   - expression: >-
       [variables.before, variables.after].all(o,
@@ -30,12 +34,17 @@ spec:
     messageExpression: "'an agent may write only the pods and Units of its own node, which is ' + variables.node"
     reason: Forbidden
   - expression: >-
-      !variables.pod || variables.before.metadata.?labels == variables.after.metadata.?labels
-    message: an agent may not change a pod's labels
+      !variables.pod ||
+      variables.labelsAfter.all(k, k == 'zaroz.dev/shielded' || variables.labelsBefore[?k] == variables.labelsAfter[?k]) &&
+      variables.labelsBefore.all(k, k in variables.labelsAfter)
+    message: of a pod's labels, an agent may change only zaroz.dev/shielded
     reason: Forbidden
   - expression: >-
-      request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed']
-    message: an agent may delete only a pod that has finished
+      request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed'] ||
+      variables.before.spec.restartPolicy == 'Always' &&
+      variables.before.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) &&
+      variables.before.spec.?volumes.orValue([]).exists(v, v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units'))
+    message: an agent may delete only a pod that has finished, or a unit that its owner will replace
     reason: Forbidden
   - expression: >-
       variables.pod || variables.status || variables.after.spec.origin == 'pod' &&

@@ -14,7 +14,7 @@ rules:
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [zaroz.dev], resources: [units], verbs: [list, watch, create, patch]}
 - {apiGroups: [zaroz.dev], resources: [units/status], verbs: [patch]}
-# The readiness gate, and the end of a pod that said shutdown.
+# The readiness gate, the shield, and the end of a pod that said shutdown.
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
