@@ -33,13 +33,8 @@ func readyEndpointNodes(c *assert.CollectT, ns *Namespace) (nodes []string) {
 // poolOnNode2 starts a pool whose one unit is on node 2. Its replacement may go anywhere.
 func poolOnNode2(t *testing.T) (*Namespace, *Service, *Pod) {
 	ns, w := NewNamespace(t), ArenaWorkload(1)
-	// Unlike a cordon, a label that the scheduler has not heard of yet cannot send the unit to node 1.
-	w.Spec.Template.Spec.NodeSelector = map[string]string{ns.Name: "true"}
-	t.Cleanup(func() { Cluster(t, "kubectl", "label", "nodes", "--all", ns.Name+"-") })
-	Cluster(t, "kubectl", "label", "node", "n2", ns.Name+"=true")
-	ns.Create(w)
-	pod := ns.AwaitPool(w)[0]
-	Cluster(t, "kubectl", "label", "node", "n1", ns.Name+"=true")
+	var pod *Pod
+	startOn(t, ns, w, 2, func() { pod = ns.AwaitPool(w)[0] })
 	return ns, ns.Expose(ArenaService("arena")), pod
 }
 
@@ -88,6 +83,12 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 	plain.Signal("accepting", "false")
 	before := plain.AwaitReason(api.ReasonNotAccepting).Status
 
+	worlds := ArenaWorkload(0)
+	worlds.Name, worlds.Spec.Template.Spec.NodeSelector = "worlds", onlyOn(2)
+	ns.Create(worlds, &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: "world"}, Spec: api.UnitSpec{Workload: worlds.Name}})
+	awaitUnitPhase(ns, "world", api.PhaseRunning)
+	world := ns.Pod("world")
+
 	reboot := sync.OnceFunc(func() { Cluster(t, "reboot", "2") })
 	defer reboot()
 	Cluster(t, "kill", "2")
@@ -107,5 +108,6 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 		assert.True(c, apierrors.IsNotFound(ns.Get(pooled.Name, new(api.Unit))), "a pool unit runs once")
 		assert.NoDirExists(c, pooled.Path(""))
 	})
+	awaitRestart(ns, world)
 	awaitSystem(t)
 }

@@ -1,0 +1,135 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// saver has a container log its start to /save/log, and save for three seconds on SIGTERM.
+func saver(c *corev1.Container) {
+	c.SecurityContext, c.Args = nil, nil
+	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "save", MountPath: "/save"})
+	c.Command = []string{"sh", "-c", `echo open >>/save/log; trap 'sleep 3; echo saved >>/save/log; exit 0' TERM
+		arena -drain=false -linger=false & wait`}
+}
+
+func nodeFolder(ns *Namespace) corev1.Volume {
+	return corev1.Volume{Name: "save", VolumeSource: corev1.VolumeSource{
+		HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/" + ns.Name, Type: new(corev1.HostPathDirectoryOrCreate)},
+	}}
+}
+
+// awaitSecondWriter waits for a second saver on node 1, and checks that the first had finished by then.
+func awaitSecondWriter(t *testing.T, ns *Namespace) {
+	t.Helper()
+	var log []byte
+	Eventually(t, func(c *assert.CollectT) {
+		log, _ = os.ReadFile(Node(1).Path("/var/lib/" + ns.Name + "/log"))
+		assert.Equal(c, 2, strings.Count(string(log), "open"))
+	})
+	assert.Equal(t, "open\nsaved\nopen\n", string(log))
+}
+
+// watchForEarlyEnds returns a check that no pod was ever finished while a container of it ran, or refused.
+// Such a pod loses its name, its share of the node and, under Calico, its network.
+func watchForEarlyEnds(t *testing.T, ns *Namespace) (check func()) {
+	changes, err := Kube.Watch(t.Context(), &corev1.PodList{}, client.InNamespace(ns.Name))
+	require.NoError(t, err)
+	var faults []string
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for event := range changes.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && api.Finished(pod) {
+				if s := pod.Status.ContainerStatuses; pod.Status.Reason != "" || len(s) > 0 && s[0].State.Running != nil {
+					faults = append(faults, fmt.Sprint(pod.Name, " ", pod.Status.Phase, " ", pod.Status.Reason))
+				}
+			}
+		}
+	})
+	return func() {
+		changes.Stop()
+		watching.Wait()
+		assert.Empty(t, faults)
+	}
+}
+
+// mostOfANode asks for so much CPU that a node has room for one such container.
+func mostOfANode(t *testing.T, n Node) corev1.ResourceRequirements {
+	var node corev1.Node
+	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Name: n.Name()}, &node))
+	share := resource.NewMilliQuantity(node.Status.Allocatable.Cpu().MilliValue()*6/10, resource.DecimalSI)
+	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *share}}
+}
+
+func onlyOn(n Node) map[string]string { return map[string]string{corev1.LabelHostname: n.Name()} }
+
+func TestShutdownOfAStatefulSetsPodLeavesOneWriter(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	spec := ArenaPod("", 1)
+	saver(&spec.Spec.Containers[0])
+	spec.Spec.Volumes, spec.Spec.TerminationGracePeriodSeconds = append(spec.Spec.Volumes, nodeFolder(ns)), new(int64(60))
+	noEarlyEnd := watchForEarlyEnds(t, ns)
+	ns.Create(&appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "world"},
+		Spec:       appsv1.StatefulSetSpec{Selector: &metav1.LabelSelector{MatchLabels: spec.Labels}, Template: templateOf(spec)},
+	})
+	pod := ns.Pod("world-0")
+	pod.AwaitReason("")
+	pod.Signal("shutdown", "")
+	awaitSecondWriter(t, ns)
+	noEarlyEnd()
+}
+
+func TestShutdownInAPoolKeepsThePodsPlaceUntilItEnds(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	w := ArenaWorkload(1)
+	spec := &w.Spec.Template.Spec
+	saver(&spec.Containers[0])
+	spec.Volumes, spec.TerminationGracePeriodSeconds = []corev1.Volume{nodeFolder(ns)}, new(int64(60))
+	spec.NodeSelector, spec.Containers[0].Resources = onlyOn(1), mostOfANode(t, 1)
+	noEarlyEnd := watchForEarlyEnds(t, ns)
+	ns.Create(w)
+	ns.AwaitPool(w)[0].Signal("shutdown", "")
+	awaitSecondWriter(t, ns)
+	noEarlyEnd()
+}
+
+func TestRolloutOverOneClaimLeavesOneWriter(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	w := ArenaWorkload(1)
+	withVolume(t, ns, w)
+	ns.Create(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "save-world"}, Spec: w.Spec.VolumeClaimTemplates[0].Spec})
+	spec := &w.Spec.Template.Spec
+	w.Spec.VolumeClaimTemplates, spec.Containers[0].VolumeMounts = nil, nil
+	saver(&spec.Containers[0])
+	spec.Volumes = []corev1.Volume{{Name: "save", VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "save-world"},
+	}}}
+	spec.TerminationGracePeriodSeconds = new(int64(60))
+	ns.Create(w)
+	pod := ns.AwaitPool(w)[0]
+	crowd := Hold(t, 1, Route{ControlPlane, TCP, pod.GameAddr(IPv4)})
+	ns.Edit(w, func() { w.Spec.Template.Labels = map[string]string{"build": "2"} })
+	awaitNotice(pod, api.DrainReplace)
+	assert.Len(t, ns.Units(t), 1)
+	crowd.Finish()
+	awaitSecondWriter(t, ns)
+}

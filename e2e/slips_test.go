@@ -1,0 +1,98 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+func requireClaim(ns *Namespace) (claim corev1.PersistentVolumeClaim) {
+	ns.t.Helper()
+	require.NoError(ns.t, ns.Get("save-world", &claim))
+	require.Nil(ns.t, claim.DeletionTimestamp)
+	return claim
+}
+
+func TestDeletedUnitKeepsItsVolumeUnlessTheWorkloadSaysDelete(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	m, w := ns.Matchmaker(), ArenaWorkload(0)
+	withVolume(t, ns, w)
+	ns.Create(w)
+	startWorld(ns, m).Sh("echo castle > /save/world")
+	Cluster(t, "kubectl", "-n", ns.Name, "delete", "units", "--all")
+	assert.Contains(t, requireClaim(ns).Annotations["argocd.argoproj.io/sync-options"], "Prune=false")
+	assert.Contains(t, Cluster(t, "kubectl", "-n", ns.Name, "get", "pvc", "-l", api.KeyLabel, "-L", api.KeyLabel), "save-world")
+	assert.Equal(t, "castle\n", startWorld(ns, m).Sh("cat /save/world"))
+
+	ns.Edit(w, func() { w.Spec.VolumeRetention = api.DeleteVolumes })
+	Cluster(t, "kubectl", "-n", ns.Name, "delete", "unit", "world")
+	awaitGone(ns, "save-world", &corev1.PersistentVolumeClaim{})
+}
+
+func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	w := ArenaWorkload(1, impatient)
+	ns.Create(w)
+	pod := ns.AwaitPool(w)[0]
+	allocateUnit(t, ns, pod, "match")
+	crowd := playOn(t, pod)
+	ns.Delete(w, client.PropagationPolicy(metav1.DeletePropagationForeground))
+	awaitNotice(pod, api.DrainDestroy)
+	Cluster(t, "kubectl", "-n", ns.Name, "delete", "pdb", "arena-units", "--cascade=foreground", "--timeout=60s")
+	outlastQuiet()
+	assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
+	assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pod)), "the shield is back")
+	assert.Regexp(t, `arena +0 +0 +0 +1 +0 +1 +Terminating`, Cluster(t, "kubectl", "-n", ns.Name, "get", "workloads"))
+	ns.awaitStatus("arena", "PROBLEM Terminating")
+	crowd.Finish()
+}
+
+func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
+	ns := NewNamespace(t)
+	m, w := ns.Matchmaker(), ArenaWorkload(0, impatient)
+	withVolume(t, ns, w)
+	pool := ArenaWorkload(1, impatient)
+	pool.Name = "pool"
+	ns.Create(w, pool)
+	world, pooled := startWorld(ns, m), ns.AwaitPool(pool)[0]
+	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match"}, Spec: api.AllocationSpec{Workload: "pool"}})
+	awaitAllocation(ns, "match", api.Allocated)
+	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, pooled.Read(c, "allocation.json"), "match") })
+	crowds, unchanged := []*Crowd{playOn(t, world), playOn(t, pooled)}, stampFiles(t, pooled)
+
+	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
+	Cluster(t, "install")
+	require.ErrorContains(t, err, "zaroz.dev/allow-delete=true")
+	awaitSocket(t, pooled)
+	pooled.Signal("busy", "")
+	awaitActivity(pooled, api.Busy)
+	assert.Nil(t, pooled.AwaitReason("").DeletionTimestamp)
+	awaitAllocation(ns, "match", api.Allocated)
+	unchanged()
+
+	const crd = "crd/units.zaroz.dev"
+	Cluster(t, "kubectl", "annotate", crd, "zaroz.dev/allow-delete=true")
+	Cluster(t, "kubectl", "delete", crd, "--wait=false")
+	awaitNotice(world, api.DrainDestroy)
+	Cluster(t, "kubectl", "patch", crd, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+	Cluster(t, "kubectl", "wait", "--for=delete", crd, "--timeout=60s")
+	Cluster(t, "install")
+	for _, crowd := range crowds {
+		crowd.Finish()
+	}
+	awaitGone(ns, "world", &corev1.Pod{})
+	awaitGone(ns, "world", &api.Unit{})
+	requireClaim(ns)
+	awaitSystem(t)
+}
