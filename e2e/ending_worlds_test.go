@@ -70,7 +70,8 @@ func TestPodThatTheKubeletRefusesIsNoCrash(t *testing.T) {
 		}
 		assert.Len(c, refused, 2)
 	})
-	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) { assert.Nil(c, status.BackOff) })
+	awaitShortfall(ns, w, "FailedCreate", "OutOfcpu")
+	assert.Nil(t, w.Status.BackOff)
 }
 
 func TestAskingForAWorldKeepsItOrStartsIt(t *testing.T) {

@@ -101,7 +101,7 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	case !mountsUnits(&m.Pod.Spec):
 		return volumeFault(&m.Pod.Spec)
 	case node == "":
-		return problem("NotScheduled", sentence("Its pod has no node", condition(m.Pod, corev1.PodScheduled).Message),
+		return problem("NotScheduled", sentence("Its pod has no node", condition(m.Pod, corev1.PodScheduled).Message+plan.Avoidance(m.Pod)),
 			"Add nodes, or loosen the pod's requests and constraints.")
 	case said.Shutdown:
 		return note(string(api.ReasonShutDown), "Its program said shutdown.", "")

@@ -145,7 +145,8 @@ func Ask(u *api.Unit, now time.Time) (starts bool) {
 	ran := status.Phase == api.PhaseRunning || status.Phase == api.PhaseDraining
 	// The controller may be about to stop the unit for what has happened already, but not been recorded.
 	ending := u.Spec.Drain != nil || ran && (status.Shutdown || status.Reason == api.ReasonNotRunning || status.DrainReason != "")
-	starts = u.Spec.Stopped || ending && u.Spec.RestartAfter != status.PodUID
+	moving := u.Spec.Drain != nil && u.Spec.Drain.Reason == api.DrainReplace // it starts again in any case
+	starts = u.Spec.Stopped || ending && !moving && u.Spec.RestartAfter != status.PodUID
 	u.Spec.Stopped, u.Spec.RequestedAt = false, new(metav1.NewMicroTime(now))
 	if ending {
 		u.Spec.RestartAfter = status.PodUID

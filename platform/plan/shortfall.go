@@ -30,8 +30,12 @@ func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, 
 			worst, reason, message = weight, why, "unit "+u.Name+": "+text
 		}
 	}
+	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u Unit) bool { return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused })
 	switch {
 	case worst > 2:
+	case len(refused) > 0:
+		u := slices.MinFunc(refused, func(a, b Unit) int { return strings.Compare(a.Name, b.Name) })
+		reason, message = "FailedCreate", "unit "+u.Name+": "+u.Spec.LastRun.Message
 	case hold != nil:
 		reason, message = "BackOff", "units end soon after they start; "+hold.Message
 	case len(c.lost) > 0:
@@ -53,7 +57,7 @@ func obstacle(u Unit) (weight int, reason, message string) {
 	}
 	for _, c := range u.Pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return 3, "Unschedulable", c.Message
+			return 3, "Unschedulable", c.Message + Avoidance(u.Pod)
 		}
 	}
 	for _, s := range slices.Concat(u.Pod.Status.InitContainerStatuses, u.Pod.Status.ContainerStatuses) {
@@ -73,4 +77,13 @@ func obstacle(u Unit) (weight int, reason, message string) {
 		return 1, "Starting", "the agent on node " + u.Pod.Spec.NodeName + " has not reported it yet"
 	}
 	return 0, "Starting", "its container has not started yet"
+}
+
+// Avoidance is what to add to the scheduler's message, which blames node affinity for the nodes that the
+// controller keeps a pod off.
+func Avoidance(pod *corev1.Pod) string {
+	if nodes := pod.Annotations[api.AvoidedNodesAnnotation]; nodes != "" {
+		return " It avoids nodes that have no working agent or are about to go: " + nodes
+	}
+	return ""
 }
