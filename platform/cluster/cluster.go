@@ -94,7 +94,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	ours := labels.NewSelector().Add(*labelled)
 	c.Units.trim, c.Units.topics = trimUnit, unitTopics
 	c.Allocations.trim, c.Allocations.topics = trimAllocation, allocationTopics
-	c.Nodes.trim = trimNode
+	c.Nodes.trim, c.Nodes.topics = trimNode, nodeTopics
 	c.Pods.selector, c.Pods.trim, c.Pods.topics = ours, trimPod, labelTopics
 	c.Services.selector, c.Services.topics = ours, labelTopics
 	c.Slices.selector, c.Slices.topics = labels.Set{discoveryv1.LabelManagedBy: api.SliceManager}.AsSelector(), labelTopics

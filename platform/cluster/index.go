@@ -11,12 +11,13 @@ import (
 
 // The indexes, for Store.By.
 const (
-	ByWorkload = "workload" // Units, Pods, Services and Slices, by namespace and workload
-	ByNode     = "node"     // Units and Agents, by NodeKey
-	ByID       = "id"       // Allocations, by namespace and id
-	Offerable  = "free"     // Units that look free and are not asked for by key, by namespace and workload
-	InUse      = "in use"   // Units that are allocated or busy, by NodeKey
-	Waiting    = "waiting"  // Allocations that are Pending, by namespace and workload
+	ByWorkload = "workload"  // Units, Pods, Services and Slices, by namespace and workload
+	ByNode     = "node"      // Units and Agents, by NodeKey
+	ByID       = "id"        // Allocations, by namespace and id
+	Offerable  = "free"      // Units that look free and are not asked for by key, by namespace and workload
+	InUse      = "in use"    // Units that are allocated or busy, by NodeKey
+	Waiting    = "waiting"   // Allocations that are Pending, by namespace and workload
+	Reporting  = "reporting" // Nodes whose kubelet is heard from, by the empty key
 )
 
 // NodeKey returns the key of a Node.
@@ -58,3 +59,12 @@ func allocationTopics(a *api.Allocation) []Topic {
 func labelTopics[T Object](obj T) []Topic { return []Topic{{ByWorkload, Labelled(obj)}} }
 
 func agentTopics(p *corev1.Pod) []Topic { return []Topic{{ByNode, NodeKey(p.Spec.NodeName)}} }
+
+func nodeTopics(n *corev1.Node) []Topic {
+	for _, c := range n.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown {
+			return []Topic{{Index: Reporting}}
+		}
+	}
+	return nil
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,8 +43,19 @@ func (c *nodeClock) date(name string, node plan.Node) plan.Node {
 // JudgeNode gives the state of a node.
 func (c *Cluster) JudgeNode(name string) plan.Node {
 	key := NodeKey(name)
-	return c.nodeClock.date(name, plan.JudgeNodeAndAgents(c.Nodes.Get(key), c.Agents.By(ByNode, key), time.Now()))
+	node := c.Nodes.Get(key)
+	if node != nil && c.noNodeReports() {
+		assumed := *node
+		assumed.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		node = &assumed
+	}
+	return c.nodeClock.date(name, plan.JudgeNodeAndAgents(node, c.Agents.By(ByNode, key), time.Now()))
 }
+
+// noNodeReports says that Kubernetes has lost sight of every node. As this process still runs and reaches the
+// API server, the fault is the control plane's: after an outage its watch on the nodes' Leases can be stale
+// for a minute. Nodes then count as Ready. That is safe, since a node that is really gone accepts no offer.
+func (c *Cluster) noNodeReports() bool { return c.Nodes.Count(Reporting, Key{}) == 0 }
 
 // AvoidedNodes returns the nodes that new pods are to be kept off, in order.
 func (c *Cluster) AvoidedNodes() (names []string) {
@@ -65,13 +77,20 @@ func (c *Cluster) OnNodeState(affected func(*api.Unit) []Key) Trigger {
 		}
 		return keys
 	}
-	nodes := Fan(c.Nodes, func(old, now *corev1.Node) []Key {
-		if now == nil {
-			return unitsOn(old.Name)
-		} else if was, is := plan.JudgeNode(old), plan.JudgeNode(now); was.State == is.State && was.Warning == is.Warning {
-			return nil
+	var noneReported atomic.Bool
+	noneReported.Store(c.noNodeReports())
+	nodes := Fan(c.Nodes, func(old, now *corev1.Node) (keys []Key) {
+		if none := c.noNodeReports(); noneReported.Swap(none) != none {
+			for _, node := range c.Nodes.All() {
+				keys = append(keys, unitsOn(node.Name)...)
+			}
 		}
-		return unitsOn(now.Name)
+		if now == nil {
+			return append(keys, unitsOn(old.Name)...)
+		} else if was, is := plan.JudgeNode(old), plan.JudgeNode(now); was.State == is.State && was.Warning == is.Warning {
+			return keys
+		}
+		return append(keys, unitsOn(now.Name)...)
 	})
 	agents := Fan(c.Agents, func(old, now *corev1.Pod) []Key {
 		if now == nil {
