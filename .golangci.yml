@@ -71,7 +71,7 @@ linters:
             - {pkg: zaroz.dev/zaroz, desc: local mode needs only the contract}
             - {pkg: k8s.io, desc: local mode needs no cluster}
         examples:
-          files: ["${base-path}/examples/**"]
+          files: ["${base-path}/examples/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: zaroz.dev/zaroz, desc: a unit needs no SDK}
