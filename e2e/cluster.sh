@@ -4,6 +4,7 @@
 #
 #   cluster.sh up | down | running         start afresh; remove every trace; exit 0 if it is up
 #   cluster.sh install                     build this checkout's images and roll out deploy/zaroz.yaml
+#   cluster.sh install-release             start afresh with the last release; install then upgrades it
 #   cluster.sh test-images                 load the images that only the tests need
 #   cluster.sh image NAME ENTRYPOINT ROOT  load the folder ROOT as an image; ENTRYPOINT is a JSON array
 #   cluster.sh kubectl ARG...              kubectl as the cluster's admin
@@ -36,6 +37,7 @@ source "$REPO/e2e/cluster/control-plane.sh"
 source "$REPO/e2e/cluster/node.sh"
 source "$REPO/e2e/cluster/images.sh"
 source "$REPO/e2e/cluster/faults.sh"
+source "$REPO/e2e/cluster/released.sh"
 
 up() {
   local n
@@ -101,6 +103,7 @@ main() {
   esac
   case $verb in
   install) install_zaroz ;;
+  install-release) install_release ;;
   test-images) load_test_images ;;
   image) load_image "$@" ;;
   kubectl) kubectl_ "$@" ;;

@@ -51,8 +51,8 @@ load_test_images() {
   load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
 }
 
-install_zaroz() {
-  local bin=$REPO/bin/e2e workloads workload
+load_zaroz_images() {
+  local bin=$REPO/bin/e2e
   say "building zaroz and the example game server"
   # Without the commit in it, a binary changes only when its code does.
   CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/zaroz/" ./cmd/zaroz
@@ -65,8 +65,17 @@ install_zaroz() {
     kubectl_ -n zaroz-system delete pods --all >/dev/null
     stamp zaroz:dev "$bin/zaroz/zaroz"
   fi
-  say "rolling out deploy/zaroz.yaml"
-  kubectl_ apply -f "$REPO/deploy/zaroz.yaml" >/dev/null
+}
+
+install_zaroz() {
+  load_zaroz_images
+  roll_out "$REPO/deploy/zaroz.yaml"
+}
+
+roll_out() { # MANIFEST
+  local workloads workload
+  say "rolling out ${1#"$REPO/"}"
+  kubectl_ apply -f "$1" >/dev/null
   workloads=$(kubectl_ -n zaroz-system get daemonsets,deployments -o name)
   for workload in $workloads; do
     kubectl_ -n zaroz-system rollout status --timeout 2m "$workload" >/dev/null && continue
