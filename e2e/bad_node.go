@@ -4,12 +4,15 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
@@ -44,10 +47,26 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 // parallel.
 func FillRun(t testing.TB, n Node) (end func()) {
 	t.Helper()
-	end = sync.OnceFunc(func() { n.Run(t, "sh", "-ec", "mount -o remount,size=50% /run; rm -f /run/filler") })
-	t.Cleanup(end)
 	// A tmpfs can shrink to what it holds, which spares filling half of the machine's memory.
-	n.Run(t, "sh", "-ec", `mount -o remount,size=$(($(df -k --output=used /run | tail -1) + 1024))k /run
-		cat /dev/zero >/run/filler 2>/dev/null || true`)
+	n.Run(t, "sh", "-ec", "mount -o remount,size=$(($(df -k --output=used /run | tail -1) + 256))k /run")
+	filler, err := os.Create(n.Path("/run/filler"))
+	require.NoError(t, err)
+	fill := func() {
+		for err := error(nil); err == nil; {
+			_, err = filler.Write(make([]byte, 4096))
+		}
+	}
+	fill()
+	// Whatever ends on the node frees some room, which a runaway log would take as well.
+	ctx, stop := context.WithCancel(context.Background())
+	var filling sync.WaitGroup
+	filling.Go(func() { wait.Until(fill, time.Millisecond, ctx.Done()) })
+	end = sync.OnceFunc(func() {
+		stop()
+		filling.Wait()
+		assert.NoError(t, filler.Close())
+		n.Run(t, "sh", "-ec", "mount -o remount,size=50% /run; rm -f /run/filler")
+	})
+	t.Cleanup(end)
 	return end
 }

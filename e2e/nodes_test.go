@@ -135,6 +135,7 @@ func TestPoolCarriesOnBesideANodeWithoutAnAgent(t *testing.T) {
 }
 
 func TestPoolCarriesOnBesideANodeWithAFullRun(t *testing.T) {
+	awaitNoUnits(t) // their end would make room
 	var mend func()
 	ns, playing, crowd := spareElsewhere(t, func() { mend = FillRun(t, 2) })
 	ns.awaitStatus(playing.Name, "NodeFault", "is full")

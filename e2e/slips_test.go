@@ -72,6 +72,7 @@ func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
 	crowds, unchanged := []*Crowd{playOn(t, world), playOn(t, pooled)}, stampFiles(t, pooled)
 
 	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
+	Cluster(t, "kubectl", "wait", "--for=delete", "namespace/"+SystemNamespace, "--timeout=2m")
 	Cluster(t, "install")
 	require.ErrorContains(t, err, "zaroz.dev/allow-delete=true")
 	awaitSocket(t, pooled)
