@@ -34,12 +34,13 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 	patch(`{"updateStrategy": {"type": "OnDelete"}, "template": {"spec": {"affinity": {"nodeAffinity": {
 		"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [
 			{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["` + n.Name() + `"]}]}]}}}}}}`)
-	Eventually(t, func(c *assert.CollectT) {
+	// After an outage, the DaemonSet controller can take minutes to get over its back-off.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		var pods corev1.PodList
 		require.NoError(c, Kube.List(context.Background(), &pods, client.InNamespace(SystemNamespace),
 			client.MatchingLabels{api.PartLabel: api.AgentName}, client.MatchingFields{"spec.nodeName": n.Name()}))
 		assert.Zero(c, len(pods.Items))
-	}, "the agent of %s goes", n.Name())
+	}, 5*Patience, 100*time.Millisecond, "the agent of %s goes", n.Name())
 	return end
 }
 

@@ -8,66 +8,126 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
 
-// inject causes one fault, and returns when the API server is there again. With spare it leaves the
-// agent and the controller on node 2 alone.
-func (c *chaos) inject(dice *rand.Rand, spare bool) {
-	victims := systemPods(c.t)
-	if spare {
-		victims = slices.DeleteFunc(victims, func(p *Pod) bool { return p.Node() == 2 })
+// fault is one kind of trouble. inject returns when it is over, or for a kill, when it is done.
+type fault struct {
+	name   string
+	inject func(*rand.Rand)
+}
+
+// shuffledFaults returns one round of faults, which has each kind.
+func (c *chaos) shuffledFaults(dice *rand.Rand) []fault {
+	kill := func(name string) fault {
+		return fault{"kill " + name, func(dice *rand.Rand) { c.killOne(dice, c.victims(), name) }}
 	}
+	outage := func(how string) fault { return fault{"API " + how, func(dice *rand.Rand) { c.outage(dice, how) }} }
+	faults := slices.Concat(
+		slices.Repeat([]fault{kill(api.AgentName)}, 4),
+		slices.Repeat([]fault{kill(api.ControllerName), kill("pool"), {"evictions", c.evictAll}}, 3),
+		[]fault{
+			outage("stop"), outage("drop"), outage("freeze"), {"upgrade", c.upgrade},
+			{"short cordon", c.cordonAll}, {"long cordon", c.cordonOne}, {"no agent", c.removeAgent}, {"full /run", c.fillRun},
+		})
+	dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	return faults
+}
+
+// runningPool returns the pool's running pods that the test has not ended.
+func (c *chaos) runningPool() (pool []*Pod) {
 	var pods corev1.PodList
-	require.NoError(c.t, c.ns.Client.List(c.t.Context(), &pods))
-	var pool []*Pod
-	c.mu.Lock()
-	for i, p := range pods.Items {
-		if p.Labels[api.WorkloadLabel] == "pool" && p.Status.Phase == corev1.PodRunning && !c.killed[p.Name] {
-			pool = append(pool, &Pod{Pod: &pods.Items[i], t: c.t})
+	require.NoError(c.t, c.ns.Client.List(c.t.Context(), &pods, client.MatchingLabels{api.WorkloadLabel: "pool"}))
+	for i := range pods.Items {
+		if p := (&Pod{Pod: &pods.Items[i], t: c.t}); p.Status.Phase == corev1.PodRunning && p.DeletionTimestamp == nil && !c.hasEnded(p) {
+			pool = append(pool, p)
 		}
 	}
-	c.mu.Unlock()
+	return pool
+}
+
+// victims returns the pods of which one may be killed.
+func (c *chaos) victims() []*Pod {
+	victims := slices.DeleteFunc(systemPods(c.t), func(p *Pod) bool { return c.spare && p.Node() == 2 })
 	// Replacements wait for the pool's back-off and the scheduler's. Matches must go on meanwhile.
-	if len(pool) > matchmakers {
+	if pool := c.runningPool(); len(pool) > matchmakers {
 		victims = append(victims, pool...)
 	}
-	kill := func(prefix string) {
-		candidates := slices.DeleteFunc(slices.Clone(victims), func(p *Pod) bool { return !strings.HasPrefix(p.Name, prefix) })
-		pick := dice.IntN(1 << 20)
-		if len(candidates) == 0 {
-			return
-		}
-		p := candidates[pick%len(candidates)]
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if p.killIfRunning() {
-			c.killed[p.Name] = true
-			c.counts["fault: kill "+prefix]++
-		}
-	}
+	return victims
+}
 
-	switch roll := dice.IntN(10); {
-	case roll < 3:
-		kill(api.AgentName)
-	case roll < 5:
-		kill(api.ControllerName)
-	case roll < 7:
-		kill("pool")
-	case roll < 8 && !spare:
+func (c *chaos) killOne(dice *rand.Rand, victims []*Pod, prefix string) {
+	candidates := slices.DeleteFunc(victims, func(p *Pod) bool { return !strings.HasPrefix(p.Name, prefix) })
+	pick := dice.IntN(1 << 20)
+	if len(candidates) == 0 {
+		return
+	}
+	p := candidates[pick%len(candidates)]
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.killIfRunning() {
+		c.ended[p.Name] = true
+		c.counts["killed: "+prefix]++
+		c.logf("killed %s", p.Name)
+	}
+}
+
+func (c *chaos) outage(dice *rand.Rand, how string) {
+	victims := c.victims()
+	end := Outage(c.t, how)
+	pause(c.t.Context(), dice, 5*time.Second)
+	c.killOne(dice, victims, []string{api.AgentName, "pool", "nobody"}[dice.IntN(3)])
+	pause(c.t.Context(), dice, 5*time.Second)
+	end()
+}
+
+func (c *chaos) upgrade(*rand.Rand) {
+	if !c.spare {
 		Cluster(c.t, "kubectl", "-n", SystemNamespace, "rollout", "restart", "daemonset/"+api.AgentName)
 		awaitSystem(c.t)
-		c.count("fault: upgrade", 1)
-	default:
-		how := []string{"stop", "drop", "freeze"}[dice.IntN(3)]
-		end := Outage(c.t, how)
-		pause(c.t.Context(), dice, 5*time.Second)
-		kill([]string{api.AgentName, "pool", "nobody"}[dice.IntN(3)])
-		pause(c.t.Context(), dice, 5*time.Second)
-		end()
-		c.count("fault: API "+how, 1)
 	}
+}
+
+// shieldTime is far longer than an agent takes to shield a unit that it has given to a match.
+const shieldTime = 2 * time.Second
+
+// evictAll tries to evict the lobby and the pool's units, until one goes. Those with players must be refused.
+func (c *chaos) evictAll(*rand.Rand) {
+	refused := func(p *Pod, err error) {
+		assert.True(c.t, apierrors.IsTooManyRequests(err), "the eviction of %s, which has players, got: %v", p.Name, err)
+		c.counts["evictions refused"]++
+	}
+	pool := c.runningPool()
+	// While this is held, no match begins or ends.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	refused(c.lobby, c.evict(c.lobby))
+	mayGo := len(pool) > matchmakers
+	for _, p := range pool {
+		match, played := c.matches[p.Name]
+		if played && time.Since(match.since) > shieldTime {
+			refused(p, c.evict(p))
+		} else if !played && mayGo && c.evict(p) == nil {
+			// An allocation in this very instant may have lost the race.
+			c.ended[p.Name], mayGo = true, false
+			c.counts["evictions granted"]++
+			c.logf("evicted %s", p.Name)
+		}
+	}
+}
+
+func (c *chaos) evict(p *Pod) error {
+	return Clientset.CoreV1().RESTClient().Post().Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("eviction").
+		Body(&policyv1.Eviction{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
+		}).MaxRetries(0).Do(c.t.Context()).Error()
 }

@@ -5,54 +5,74 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// stayedFlat compares the present footprint with an earlier one.
-func (c *chaos) stayedFlat(baseline map[string]int) {
-	end := c.footprint()
-	for _, what := range slices.Sorted(maps.Keys(baseline)) {
-		before := baseline[what]
-		if assert.Contains(c.t, end, what, "a process that was spared has exited") && before+end[what] > 0 {
-			c.t.Logf("%s: %d halfway, %d at the end", what, before, end[what])
-			assert.LessOrEqual(c.t, end[what], before+before/4+footprintSlack(what), what)
+// footprint is what must stay flat on a node, but for the share of its pods.
+type footprint struct {
+	pods  int
+	sizes map[string]int
+}
+
+// stayedFlat compares the present footprints with earlier ones.
+func (c *chaos) stayedFlat(baseline map[Node]footprint) {
+	ends := c.footprints()
+	for _, n := range Nodes {
+		start, end := baseline[n], ends[n]
+		c.t.Logf("%s pods: %d halfway, %d at the end", n.Name(), start.pods, end.pods)
+		for _, what := range slices.Sorted(maps.Keys(start.sizes)) {
+			before, after := start.sizes[what], end.sizes[what]
+			if assert.Contains(c.t, end.sizes, what, "a process that was spared has exited") && before+after > 0 {
+				c.t.Logf("%s %s: %d halfway, %d at the end", n.Name(), what, before, after)
+				slack, perPod := footprintSlack(what)
+				assert.LessOrEqual(c.t, after, before+before/4+slack+perPod*max(end.pods-start.pods, 0), "%s %s", n.Name(), what)
+			}
 		}
 	}
 }
 
-// footprint measures what must stay flat.
-func (c *chaos) footprint() map[string]int {
+func (c *chaos) footprints() map[Node]footprint {
 	awaitSystem(c.t)
-	sizes := map[string]int{}
-	for _, p := range systemPods(c.t) {
-		if p.Node() == 2 {
-			u, process := p.usage(), fmt.Sprintf("%s (pid %d)", p.Name, p.PID())
-			sizes[process+" KiB"], sizes[process+" descriptors"] = u.MemoryKiB, u.Descriptors
-		}
-	}
+	all := map[Node]footprint{}
 	for _, n := range Nodes {
 		// A count fails if a file or an entry goes away in the middle of it.
 		Eventually(c.t, func(e *assert.CollectT) {
-			for what, count := range holdings(e, n) {
-				sizes[n.Name()+" "+what] = count
-			}
+			var pods corev1.PodList
+			require.NoError(e, c.ns.Client.List(c.t.Context(), &pods, client.MatchingFields{"spec.nodeName": n.Name()}))
+			sizes := holdings(e, n)
+			// A unit keeps a version of a file for each match, up to a limit that a soak does not reach.
+			versions, err := filepath.Glob(n.Path("/run/zaroz/units/*/versions/*"))
+			require.NoError(e, err)
+			sizes["files in /run/zaroz/units"] -= len(versions)
+			sizes["files in /run/zaroz/state"] -= len(versions)
+			all[n] = footprint{len(pods.Items), sizes}
 		})
 	}
-	return sizes
+	for _, p := range systemPods(c.t) {
+		if p.Node() == 2 {
+			u, process := p.usage(), fmt.Sprintf("%s (pid %d)", p.Name, p.PID())
+			all[2].sizes[process+" KiB"], all[2].sizes[process+" descriptors"] = u.MemoryKiB, u.Descriptors
+		}
+	}
+	return all
 }
 
-// footprintSlack allows for what comes and goes: the pool's units change nodes, and flows expire in waves.
-func footprintSlack(what string) int {
+// footprintSlack allows for what comes and goes: flows expire in waves, and cordons move pods to the other node.
+func footprintSlack(what string) (slack, perPod int) {
 	switch {
 	case strings.HasSuffix(what, "KiB"):
-		return 4 << 10
+		return 4 << 10, 256
 	case strings.Contains(what, "flows"):
-		return 2000
+		return 2000, 0
 	case strings.Contains(what, "goroutines"), strings.Contains(what, "files"):
-		return 200
+		return 200, 30
 	}
-	return 30
+	return 30, 10
 }

@@ -5,13 +5,11 @@ package e2e
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,15 +27,28 @@ type chaos struct {
 	t    *testing.T
 	ns   *Namespace
 	seed uint64
-	// overdue is how many matchmakers have waited so long that the faults pause for them.
-	overdue atomic.Int32
+	// lobby is a Workload's unit that has players throughout, and is never allocated.
+	lobby *Pod
+	// spare keeps the faults away from the agent and the controller on node 2.
+	spare bool
 
 	mu     sync.Mutex
 	counts map[string]int
-	// killed holds the pool's units whose process the test has ended, and with it any match.
-	killed map[string]bool
-	// holders gives the allocation that each of the pool's units was given to.
-	holders map[string]string
+	// ended holds the pool's units that the test has killed or evicted, and with them any match.
+	ended map[string]bool
+	// matches gives the match on each of the pool's units.
+	matches map[string]runningMatch
+}
+
+type runningMatch struct {
+	id    string
+	since time.Time
+}
+
+func (c *chaos) hasEnded(unit *Pod) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.ended[unit.Name]
 }
 
 func (c *chaos) count(what string, n int) {
@@ -49,11 +60,17 @@ func (c *chaos) count(what string, n int) {
 // dice returns an actor's own random numbers, so that its choices do not depend on the others' pace.
 func (c *chaos) dice(actor int) *rand.Rand { return rand.New(rand.NewPCG(c.seed, uint64(actor))) }
 
-func pause(ctx context.Context, dice *rand.Rand, upTo time.Duration) {
+// sleep returns false if ctx has ended.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
-	case <-time.After(time.Duration(dice.Int64N(int64(upTo)))):
+	case <-time.After(d):
 	}
+	return ctx.Err() == nil
+}
+
+func pause(ctx context.Context, dice *rand.Rand, upTo time.Duration) {
+	sleep(ctx, time.Duration(dice.Int64N(int64(upTo))))
 }
 
 // TestChaos runs for the duration in SOAK with the seed in SEED.
@@ -63,12 +80,14 @@ func TestChaos(t *testing.T) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SEED"), "1"), 10, 64)
 	require.NoError(t, err, "SEED")
 	ns := NewNamespace(t)
-	c := &chaos{t: t, ns: ns, seed: seed, counts: map[string]int{}, killed: map[string]bool{}, holders: map[string]string{}}
+	c := &chaos{t: t, ns: ns, seed: seed, counts: map[string]int{}, ended: map[string]bool{}, matches: map[string]runningMatch{}}
 
 	// Players and signals are on four units that live throughout. Matches are on a pool whose units die.
 	svc := ns.Expose(ArenaService("arena"))
-	ns.CreateYAML(`{apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: pool}, spec: {replicas: 4, template: {spec: {
-  terminationGracePeriodSeconds: 2, containers: [{name: server, image: "` + ArenaImage + `"}]}}}}`)
+	pool, lobby := fragileWorkload("pool", 4), fragileWorkload("lobby", 1)
+	ns.Create(pool, lobby)
+	// After a long cordon the lobby drains for the rest of the run.
+	Cluster(t, "kubectl", "-n", ns.Name, "patch", "workload/lobby", "--type=merge", "-p", `{"spec": {"drainTimeout": "1000h"}}`)
 	units := ns.StartUnits(ArenaPod("a1", 1), ArenaPod("b1", 1), ArenaPod("a2", 2), ArenaPod("b2", 2))
 	awaitAll(t, outsideRoutes(svc, 1), "a1", "b1")
 	awaitAll(t, outsideRoutes(svc, 2), "a2", "b2")
@@ -83,6 +102,11 @@ func TestChaos(t *testing.T) {
 			crowds = append(crowds, Hold(t, 2, outsideRoutes(svc, 1)...))
 		}
 	}
+	c.lobby = ns.AwaitPool(lobby)[0]
+	crowds = append(crowds, Hold(t, 1, publicRoutes(c.lobby)...))
+	c.lobby.AwaitUnit(func(e *assert.CollectT, u *api.Unit) { assert.False(e, u.Status.Quiet) })
+	ns.AwaitPool(pool)
+	makers := [matchmakers]poolClient{byObjects{ns.Client}, &byHTTPS{ns.Matchmaker()}}
 
 	ctx, stop := context.WithCancel(t.Context())
 	var actors sync.WaitGroup
@@ -91,22 +115,25 @@ func TestChaos(t *testing.T) {
 	for i, unit := range units {
 		actors.Go(func() { c.signal(ctx, c.dice(10+i), unit, outsideRoutes(svc, unit.Node())) })
 	}
-	for i := range matchmakers {
-		actors.Go(func() { c.allocate(ctx, c.dice(20+i), fmt.Sprint("maker", i)) })
+	for i, name := range []string{"objects", "https"} {
+		actors.Go(func() { c.makeMatches(ctx, c.dice(20+i), name, makers[i]) })
 	}
 
 	// A leak shows only in a process that lives long, so a soak spares node 2's after its first third.
 	soak, dice, start := length >= 5*time.Minute, c.dice(0), time.Now()
-	var baseline map[string]int
-	for time.Since(start) < length && !t.Failed() && !slices.ContainsFunc(crowds, (*Crowd).Hurt) {
+	var baseline map[Node]footprint
+	for faults := []fault(nil); time.Since(start) < length && !t.Failed() && !slices.ContainsFunc(crowds, (*Crowd).Hurt); faults = faults[1:] {
 		if soak && baseline == nil && time.Since(start) > length/2 {
-			baseline = c.footprint()
+			baseline = c.footprints()
 		}
-		if c.overdue.Load() > 0 {
-			time.Sleep(time.Second)
-			continue
+		if len(faults) == 0 {
+			faults = c.shuffledFaults(dice)
 		}
-		c.inject(dice, soak && time.Since(start) > length/3)
+		c.awaitReadyNode()
+		c.spare = soak && time.Since(start) > length/3
+		c.logf("fault: %s", faults[0].name)
+		faults[0].inject(dice)
+		c.count("fault: "+faults[0].name, 1)
 		pause(ctx, dice, 3*time.Second)
 	}
 	if baseline != nil && !t.Failed() {
@@ -132,7 +159,7 @@ func TestChaos(t *testing.T) {
 		c.count("packets", crowd.Leave().Sent)
 	}
 	t.Logf("seed %d for %v: %v", seed, length, c.counts)
-	for _, what := range []string{"packets", "signals acknowledged", "allocations"} {
+	for _, what := range []string{"packets", "signals acknowledged", "allocations by objects", "allocations by https", "packets in matches"} {
 		assert.Positive(t, c.counts[what], what)
 	}
 }

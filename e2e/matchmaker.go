@@ -68,7 +68,7 @@ func (ns *Namespace) Matchmaker(roles ...string) Matchmaker {
 			Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Name: account.Name}},
 		})
 	}
-	token := &authenticationv1.TokenRequest{}
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}} // for a soak
 	require.NoError(ns.t, Kube.SubResource("token").Create(ns.t.Context(), account, token))
 	m := Matchmaker{Namespace: ns.Name, Token: token.Status.Token, t: ns.t}
 
