@@ -28,6 +28,9 @@ type Allocation struct {
 	// +kubebuilder:default={phase: Pending}
 	// +optional
 	Status AllocationStatus `json:"status,omitzero"`
+
+	// Fault says what could not be read. The rest of the object is as stored.
+	Fault string `json:"-"`
 }
 
 // AllocationList is a list of Allocations.
@@ -62,6 +65,7 @@ type AllocationSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:XValidation:rule="size(bytes(self)) <= 128",message="id has at most 128 bytes"
+	// +kubebuilder:validation:XValidation:rule="self != '.' && self != '..'",message="id cannot be . or .., which no URL's path can hold"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="id cannot be changed"
 	ID string `json:"id,omitempty"`
 	// Key asks for one unit by name. Nothing else gets a request unit.

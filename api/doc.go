@@ -2,7 +2,7 @@
 // users put on pods and Services. The CRDs in deploy/ are generated from it.
 //
 // One object that cannot be decoded fails the list of its whole kind, and the API server lets through
-// times and numbers that Go refuses. Hence the patterns on times, and WorkloadSpec.UnmarshalJSON.
+// times and numbers that Go refuses. Hence the patterns on times, each kind's UnmarshalJSON, and LimitNesting.
 //
 // +groupName=zaroz.dev
 // +versionName=v1

@@ -29,6 +29,9 @@ type Unit struct {
 	Spec UnitSpec `json:"spec"`
 	// +optional
 	Status UnitStatus `json:"status,omitzero"`
+
+	// Fault says what could not be read. The rest of the object is as stored.
+	Fault string `json:"-"`
 }
 
 // UnitList is a list of Units.

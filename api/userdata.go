@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -42,8 +43,25 @@ func (d UserData) Check() error {
 		return errors.New("userData and userDataJSON are both set: remove one")
 	case len(data) > MaxUserData:
 		return fmt.Errorf("user data has %d bytes, and the limit is %d", len(data), MaxUserData)
+	case tooDeep(data):
+		return errTooDeep
 	case data != nil && !json.Valid(data):
 		return errors.New("userDataJSON is not valid JSON")
 	}
 	return nil
+}
+
+var errTooDeep = fmt.Errorf("user data is nested more than %d levels deep", MaxUserDataDepth)
+
+func tooDeep(data []byte) bool {
+	var n nesting
+	return slices.ContainsFunc(data, func(b byte) bool { return n.step(b) > MaxUserDataDepth })
+}
+
+// depthFault is set for every Value that LimitNesting may have cut.
+func (d UserData) depthFault() string {
+	if d.Value != nil && tooDeep(d.Value.Raw) {
+		return errTooDeep.Error()
+	}
+	return ""
 }

@@ -31,6 +31,9 @@ type Workload struct {
 	Spec WorkloadSpec `json:"spec"`
 	// +optional
 	Status WorkloadStatus `json:"status,omitzero"`
+
+	// Fault says what could not be read. The rest of the object is as stored.
+	Fault string `json:"-"`
 }
 
 // WorkloadList is a list of Workloads.
@@ -126,10 +129,18 @@ func (s *WorkloadSpec) UnmarshalJSON(data []byte) error {
 	type plain WorkloadSpec
 	var written struct{ Template json.RawMessage }
 	_ = json.Unmarshal(data, &written) // the next call meets the same error
-	*s = WorkloadSpec{WrittenTemplate: written.Template}
-	if err := json.Unmarshal(data, (*plain)(s)); err != nil {
-		s.Fault = err.Error()
+	*s = WorkloadSpec{}
+	var fault string
+	var err error
+	if hugeExponent.Match(data) {
+		fault, err = salvage(data, (*plain)(s))
+	} else {
+		err = json.Unmarshal(data, (*plain)(s))
 	}
+	if err != nil {
+		fault = err.Error()
+	}
+	s.WrittenTemplate, s.Fault = written.Template, fault
 	return nil
 }
 

@@ -34,6 +34,7 @@ func connect() (err error) {
 	Config.Dial = ControlPlane.DialContext
 	Config.Proxy = noProxy
 	Config.QPS = -1
+	Config.Wrap(api.LimitNesting)
 
 	types := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(types), api.AddToScheme(types)); err != nil {

@@ -49,6 +49,7 @@ func newCluster(ctx context.Context, config *rest.Config, node string) (*cluster
 	c := &cluster{dialer: connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)}
 	config.Dial = c.dialer.DialContext
 	config.QPS = -1 // each unit has a limit of its own, so that none queues behind another
+	config.Wrap(api.LimitNesting)
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("configure the API client: %w", err)

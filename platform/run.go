@@ -4,7 +4,7 @@
 //   - cluster mirrors the API server and writes to it
 //   - plan makes the decisions, as pure functions
 //   - endpoints, workload and allocation apply them
-//   - httpapi serves matchmakers
+//   - httpapi serves matchmakers, and limit keeps them from crowding one another out
 package platform
 
 import (
@@ -69,7 +69,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 			return []cluster.Loop{
 				endpoints.Slices(c), endpoints.Relays(c),
 				workload.Pools(c), workload.Units(c),
-				allocator.Loop(), allocator.Releases(),
+				allocator.Loop(), allocator.Releases(), c.Faults(),
 			}
 		})
 	})

@@ -41,6 +41,7 @@ func (f *Facts) Explain(question string) (*Report, error) {
 	default:
 		return nil, f.unknown(kind, name)
 	}
+	f.addUnreadable(r)
 	r.add("namespace/"+f.SystemNamespace, f.controllerFault())
 	if len(f.Unread) > 0 {
 		r.add("namespace/"+r.Namespace, note("Unread", "You may not read "+strings.Join(f.Unread, ", ")+", so causes there go unseen.", ""))

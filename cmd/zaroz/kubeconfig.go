@@ -71,6 +71,7 @@ func (k *kubeconfig) connect() (client.Reader, string, error) {
 		return nil, "", err
 	}
 	config.QPS, config.Timeout = -1, cmp.Or(config.Timeout, 30*time.Second)
+	config.Wrap(api.LimitNesting)
 	// Every error is returned as well.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())

@@ -84,6 +84,8 @@ spec:
                 x-kubernetes-validations:
                 - message: id has at most 128 bytes
                   rule: size(bytes(self)) <= 128
+                - message: id cannot be . or .., which no URL's path can hold
+                  rule: self != '.' && self != '..'
                 - message: id cannot be changed
                   rule: self == oldSelf
               key:

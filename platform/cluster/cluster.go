@@ -63,6 +63,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	config.QPS = -1 // the API server's own priority and fairness does the limiting
 	// A dial into a black hole has to start afresh, or it sits out the kernel's ever longer pauses.
 	config.Dial = (&net.Dialer{Timeout: 3 * time.Second}).DialContext
+	config.Wrap(api.LimitNesting)
 	brief := rest.CopyConfig(config)
 	brief.Timeout = 4 * time.Second
 

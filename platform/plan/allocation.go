@@ -34,6 +34,8 @@ func Advance(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp bool)
 	switch {
 	case a.Status.Phase == api.Allocated && offered && !over(unit, answer):
 		return Stay
+	case a.Status.Phase == api.Allocated && (a.Fault != "" || unit != nil && unit.Fault != ""):
+		return Stay // what looks like the match's end may be a field that could not be read
 	case a.Status.Phase == api.Allocated:
 		return Drop
 	case offered && accepted:
@@ -64,6 +66,12 @@ func Standing(a *api.Allocation, unit *api.Unit) (offered bool, answer *api.Answ
 		return true, nil
 	}
 	return true, answer
+}
+
+// Playing says whether a unit's node has accepted its offer, and the match has not ended.
+func Playing(unit *api.Unit) bool {
+	offer, answer := unit.Spec.Allocation, unit.Status.Allocation
+	return offer != nil && answer != nil && answer.Token == offer.Token && !over(unit, answer)
 }
 
 // over does not rely on the node alone, which may be dead.

@@ -18,6 +18,7 @@ func TestAdvance(t *testing.T) {
 	rivals := func(u *Unit) { u.Spec.Allocation.Token = "rival" }
 	originals := func(u *Unit) { u.Spec.Allocation.Name = "original" }
 	earlier := func(u *Unit) { u.Status.Allocation.Token = "earlier" }
+	unreadable := func(u *Unit) { u.Fault, u.Status.PodUID = "status.podUID", "" }
 	for name, c := range map[string]struct {
 		unit                        *api.Unit
 		open                        time.Duration
@@ -34,6 +35,7 @@ func TestAdvance(t *testing.T) {
 		"declined":          {at("3", answered(api.Declined)), 0, Withdraw, Withdraw, Drop},
 		"accepted":          {at("3", allocated), time.Hour, Confirm, Confirm, Stay},
 		"ended":             {at("4", answered(api.Ended)), 0, Confirm, Confirm, Drop},
+		"it is unreadable":  {at("4", allocated, unreadable), 0, Confirm, Confirm, Stay},
 		"its pod is gone":   {at("4", allocated, ended(api.PhaseFailed)), 0, Confirm, Confirm, Drop},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -42,6 +44,8 @@ func TestAdvance(t *testing.T) {
 			assert.Equal(t, c.givenUp, Advance(a, c.unit, c.open, true))
 			a.Status.Phase = api.Allocated
 			assert.Equal(t, c.allocated, Advance(a, c.unit, c.open, false))
+			a.Fault = "spec.candidate"
+			assert.Equal(t, Stay, Advance(a, c.unit, c.open, false))
 		})
 	}
 }

@@ -1,0 +1,34 @@
+# CEL cannot recurse, so this looks at the value as text, for 101 arrays or objects that open before any
+# closes. User data that is too deep in another way is stored, and then named by the controller.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-user-data
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads, units, allocations], operations: [CREATE, UPDATE]}
+  matchConditions:
+  - name: edited
+    expression: >-
+      ['userData', 'userDataJSON'].exists(field, dyn(object.spec)[?field].hasValue() &&
+        (oldObject == null || dyn(object.spec)[?field] != dyn(oldObject.spec)[?field]))
+  variables:
+  - name: value
+    expression: dyn(object.spec).?userData.orValue(dyn(0))
+  - name: text
+    expression: >-
+      type(variables.value) == list || type(variables.value) == map ?
+      '%s'.format([variables.value]) : string(object.spec.?userDataJSON.orValue(''))
+  validations:
+  - expression: >-
+      !variables.text.matches(r'^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}')
+    message: user data is nested more than 100 levels deep
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-user-data
+spec:
+  policyName: zaroz-user-data
+  validationActions: [Deny]
