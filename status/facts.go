@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -49,10 +50,11 @@ const (
 	unreadSystem = "the agents' pods"
 )
 
-// Gather reads the facts. It needs the right to list the namespace's pods, Services and Zaroz objects,
-// and does without the rest.
-func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace string) (*Facts, error) {
+// Gather reads the facts that Explain needs for a question. It needs the right to list the namespace's pods,
+// Services and Zaroz objects, and does without the rest.
+func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace, question string) (*Facts, error) {
 	f := &Facts{SystemNamespace: systemNamespace}
+	unit := f.readUnit(ctx, c, namespace, question)
 	var group errgroup.Group
 	var mu sync.Mutex
 	optional := func(what string, read func() error) {
@@ -68,11 +70,27 @@ func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace str
 		})
 	}
 	list := func(into client.ObjectList, options ...client.ListOption) func() error {
-		return func() error { return c.List(ctx, into, options...) }
+		return func() error { return listInPages(ctx, c, into, options...) }
 	}
 	here := client.InNamespace(namespace)
-	for _, into := range []client.ObjectList{&f.Workloads, &f.Units, &f.Allocations, &f.Pods, &f.Services} {
-		group.Go(list(into, here))
+	group.Go(list(&f.Workloads, here))
+	group.Go(list(&f.Services, here))
+	system, warnings := client.InNamespace(systemNamespace), client.MatchingFields{"type": corev1.EventTypeWarning}
+	var agents corev1.PodList
+	if unit == nil {
+		for _, into := range []client.ObjectList{&f.Units, &f.Allocations, &f.Pods} {
+			group.Go(list(into, here))
+		}
+		optional(unreadNodes, list(&f.Nodes))
+		optional(unreadSystem, list(&f.SystemPods, system))
+	} else {
+		warnings["involvedObject.name"] = unit.name
+		optional(unreadSystem, list(&f.SystemPods, system, client.MatchingLabels{api.PartLabel: api.ControllerName}))
+		if unit.Pod != nil && unit.Pod.Spec.NodeName != "" {
+			node := unit.Pod.Spec.NodeName
+			optional(unreadNodes, list(&f.Nodes, client.MatchingFields{"metadata.name": node}))
+			optional(unreadSystem, list(&agents, system, client.MatchingLabels{api.PartLabel: api.AgentName}, client.MatchingFields{"spec.nodeName": node}))
+		}
 	}
 	optional("the namespace", func() error {
 		err := c.Get(ctx, client.ObjectKey{Name: namespace}, &f.Namespace)
@@ -84,9 +102,7 @@ func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace str
 	optional("Deployments", list(&f.Deployments, here))
 	optional("StatefulSets", list(&f.StatefulSets, here))
 	optional("Jobs", list(&f.Jobs, here))
-	optional("Events", list(&f.Warnings, here, client.MatchingFields{"type": corev1.EventTypeWarning}))
-	optional(unreadNodes, list(&f.Nodes))
-	optional(unreadSystem, list(&f.SystemPods, client.InNamespace(systemNamespace)))
+	optional("Events", list(&f.Warnings, here, warnings))
 
 	switch err := group.Wait(); {
 	case meta.IsNoMatchError(err):
@@ -96,8 +112,12 @@ func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace str
 	case err != nil:
 		return nil, fmt.Errorf("read the cluster: %w", err)
 	}
+	if unit != nil && !strings.Contains(question, "/") && slices.Contains(f.workloadNames(), unit.name) {
+		return Gather(ctx, c, namespace, systemNamespace, "")
+	}
 	f.Namespace.Name = namespace
-	slices.Sort(f.Unread)
+	f.SystemPods.Items = append(f.SystemPods.Items, agents.Items...)
+	f.Unread = distinct(f.Unread)
 	slices.SortStableFunc(f.Warnings.Items, func(a, b corev1.Event) int {
 		return cmp.Or(b.LastTimestamp.Compare(a.LastTimestamp.Time), b.EventTime.Compare(a.EventTime.Time))
 	})

@@ -45,12 +45,13 @@ Service, Deployment, StatefulSet or Job works too.`,
 		if err != nil {
 			return err
 		}
+		question := strings.Join(args, "")
 		ask := func(ctx context.Context) (*status.Report, error) {
-			facts, err := status.Gather(ctx, c, namespace, kube.systemNamespace)
+			facts, err := status.Gather(ctx, c, namespace, kube.systemNamespace, question)
 			if err != nil {
 				return nil, err
 			}
-			return facts.Explain(strings.Join(args, ""))
+			return facts.Explain(question)
 		}
 		report, err := ask(command.Context())
 		if err != nil {
@@ -63,7 +64,7 @@ Service, Deployment, StatefulSet or Job works too.`,
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		if c, namespace, err := kube.connect(); err == nil && len(args) == 0 {
-			if facts, err := status.Gather(command.Context(), c, namespace, kube.systemNamespace); err == nil {
+			if facts, err := status.Gather(command.Context(), c, namespace, kube.systemNamespace, ""); err == nil {
 				names = facts.Names()
 			}
 		}

@@ -96,21 +96,28 @@ func (s *Store[T]) Count(index string, key Key) int {
 	return len(s.index[Topic{index, key}])
 }
 
+// Groups returns the keys under which an index holds anything, in no order.
+func (s *Store[T]) Groups(index string) (keys []Key) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for topic := range s.index {
+		if topic.Index == index {
+			keys = append(keys, topic.Key)
+		}
+	}
+	return keys
+}
+
 func (s *Store[T]) listed() <-chan struct{} { return s.synced }
 
 func (s *Store[T]) run(ctx context.Context) {
-	options := func(raw metav1.ListOptions) *client.ListOptions {
-		return &client.ListOptions{
-			Namespace: s.namespace, LabelSelector: s.selector, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw,
-		}
-	}
+	scope := &client.ListOptions{Namespace: s.namespace, LabelSelector: s.selector}
 	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			list := s.emptyList.DeepCopyObject().(client.ObjectList)
-			return list, s.client.List(ctx, list, options(raw))
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			return s.list(ctx, scope)
 		},
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return s.client.Watch(ctx, s.emptyList, options(raw))
+			return s.client.Watch(ctx, s.emptyList, scope, &client.ListOptions{Raw: &raw})
 		},
 	}
 	cache.NewReflectorWithOptions(source, s.empty, feed[T]{s}, cache.ReflectorOptions{

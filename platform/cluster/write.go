@@ -2,13 +2,13 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -28,16 +28,18 @@ func (s *Store[T]) Find(ctx context.Context, key Key) (T, error) {
 	return s.Fetch(ctx, key)
 }
 
-// Refresh brings in the matching objects that the watch has yet to deliver.
-func (s *Store[T]) Refresh(ctx context.Context, options ...client.ListOption) error {
-	list := s.emptyList.DeepCopyObject().(client.ObjectList)
-	if err := s.client.List(ctx, list, options...); err != nil {
-		return fmt.Errorf("list each %s: %w", s.kind(), err)
+// Whole asks the API server for obj with all that the store trims away. It fails with a conflict unless
+// obj is the latest version.
+func (s *Store[T]) Whole(ctx context.Context, obj T) (T, error) {
+	whole := s.empty.DeepCopyObject().(T)
+	err := s.client.Get(ctx, KeyOf(obj), whole)
+	if err == nil && whole.GetResourceVersion() != obj.GetResourceVersion() {
+		err = apierrors.NewConflict(schema.GroupResource{Resource: s.kind()}, obj.GetName(), errors.New("it has changed"))
 	}
-	return meta.EachListItemWithAlloc(list, func(obj runtime.Object) error {
-		s.observe(obj.(T))
-		return nil
-	})
+	if err != nil {
+		return whole, fmt.Errorf("get %s %s: %w", s.kind(), KeyOf(obj), err)
+	}
+	return whole, nil
 }
 
 // Create takes obj over, and returns it as stored.

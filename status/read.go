@@ -1,0 +1,79 @@
+package status
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// pageSize bounds how many objects are in memory with their user data.
+const pageSize = 100
+
+// readUnit reads the one Unit and pod that a question is about. It returns nil if the question may be about
+// more, or after an error, which reading the whole namespace then meets again.
+func (f *Facts) readUnit(ctx context.Context, c client.Reader, namespace, question string) *member {
+	kind, name, err := parseQuestion(question)
+	if err != nil || name == "" || kind == KindWorkload {
+		return nil
+	}
+	var one Facts
+	for _, into := range []client.ObjectList{&one.Units, &one.Pods} {
+		// A workload of that name comes first.
+		if others := into.DeepCopyObject().(client.ObjectList); kind == "" {
+			err := c.List(ctx, others, client.InNamespace(namespace), client.MatchingLabels{api.WorkloadLabel: name}, client.Limit(1))
+			if err != nil || meta.LenList(others) > 0 {
+				return nil
+			}
+		}
+		if listInPages(ctx, c, into, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}) != nil {
+			return nil
+		}
+	}
+	members := one.members()
+	if len(members) == 0 {
+		return nil
+	}
+	f.Units, f.Pods = one.Units, one.Pods
+	return &members[0]
+}
+
+// listInPages fills a list, and drops from each page what no diagnosis reads.
+func listInPages(ctx context.Context, c client.Reader, into client.ObjectList, options ...client.ListOption) error {
+	var items []runtime.Object
+	for next := ""; ; {
+		page := into.DeepCopyObject().(client.ObjectList)
+		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(pageSize), client.Continue(next)}, options...)...); err != nil {
+			return err
+		}
+		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			trim(item.(client.Object))
+			items = append(items, item)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if next = page.GetContinue(); next == "" {
+			return meta.SetList(into, items)
+		}
+	}
+}
+
+func trim(obj client.Object) {
+	obj.SetManagedFields(nil)
+	delete(obj.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	delete(obj.GetAnnotations(), api.UserDataAnnotation)
+	switch obj := obj.(type) {
+	case *api.Allocation:
+		obj.Spec.UserData = api.UserData{}
+	case *api.Unit:
+		if obj.Spec.UserData = (api.UserData{}); obj.Spec.Allocation != nil {
+			obj.Spec.Allocation.UserData = api.UserData{}
+		}
+	}
+}
