@@ -49,10 +49,10 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, delete]
-# To tell a Unit that is destroyed by key from one that goes with its CRD, whose volumes are kept.
+# To tell an Allocation that was released from one that went with its CRD.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [units.zaroz.dev]
+  resourceNames: [allocations.zaroz.dev]
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -13,6 +13,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 	"zaroz.dev/zaroz/platform/plan"
 )
 
@@ -22,13 +23,19 @@ type Allocator struct {
 
 	picking sync.Mutex
 	claimed map[cluster.Key]claim // the units that this replica is about to make an offer to, or that declined
-	lapsed  *cache.Expiring       // the nodes that have let an offer lapse
 	opened  *cache.Expiring       // when an offer was first seen, by token
+
+	failures   nodeFailures
+	waiters    *limit.Shares
+	newWaiters *limit.Rates
 }
 
 // New returns an Allocator for a cluster whose stores have synced by the time that it is used.
 func New(c *cluster.Cluster) *Allocator {
-	return &Allocator{Cluster: c, claimed: map[cluster.Key]claim{}, lapsed: cache.NewExpiring(), opened: cache.NewExpiring()}
+	return &Allocator{
+		Cluster: c, claimed: map[cluster.Key]claim{}, opened: cache.NewExpiring(), failures: nodeFailures{counts: cache.NewExpiring()},
+		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
+	}
 }
 
 // progress is an Allocation with its candidate, and the move that is due.
@@ -36,11 +43,14 @@ type progress struct {
 	*api.Allocation
 	unit *api.Unit
 	move plan.Move
+	// open is how long the offer has had no answer.
+	open time.Duration
+	// userData is set by a request, which holds what the store does not.
+	userData *api.UserData
 }
 
 func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool) (progress, error) {
 	p := progress{Allocation: al}
-	var open time.Duration
 	if c := al.Spec.Candidate; c != nil {
 		key := cluster.Key{Namespace: al.Namespace, Name: c.Unit}
 		p.unit = a.Units.Get(key)
@@ -53,13 +63,10 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 			}
 		}
 		if offered, answer := plan.Standing(al, p.unit); offered && answer == nil {
-			open = a.openFor(c.Token)
+			p.open = a.openFor(c.Token)
 		}
 	}
-	p.move = plan.Advance(al, p.unit, open, giveUp)
-	if p.move == plan.Withdraw && open >= plan.OfferTimeout {
-		a.lapsed.Set(p.unit.Status.Node, nil, 30*time.Second)
-	}
+	p.move = plan.Advance(al, p.unit, p.open, giveUp)
 	return p, nil
 }
 
@@ -85,27 +92,17 @@ func (a *Allocator) perform(ctx context.Context, p progress) (err error) {
 			a.unclaim(p.Namespace, candidate)
 		}
 	case plan.Offer:
-		_, err = a.Units.Patch(ctx, p.unit, func(u *api.Unit) {
-			u.Spec.Allocation = &api.Offer{
-				Token: p.Spec.Candidate.Token, Name: p.Name, ID: p.ID(), PodUID: u.Status.PodUID, Since: metav1.NowMicro(),
-				UserData: api.UserData{Text: string(p.Spec.JSON())},
-			}
-		})
+		err = a.offer(ctx, p)
 	case plan.Withdraw:
-		if _, answer := plan.Standing(p.Allocation, p.unit); answer != nil {
-			a.rest(p.unit)
-		}
-		err = a.clearOffer(ctx, p.unit)
+		err = a.withdraw(ctx, p)
 	case plan.Confirm:
-		_, err = a.Allocations.PatchStatus(ctx, p.Allocation, func(al *api.Allocation) { al.Status = allocated(p.unit) })
+		a.failures.reset(p.unit.Status.Node)
+		if err = a.renewOffer(ctx, p); err == nil {
+			_, err = a.Allocations.PatchStatus(ctx, p.Allocation, func(al *api.Allocation) { al.Status = allocated(p.unit) })
+		}
 	case plan.Drop:
 		err = a.Allocations.Delete(ctx, p.Allocation)
 	}
-	return err
-}
-
-func (a *Allocator) clearOffer(ctx context.Context, unit *api.Unit) error {
-	_, err := a.Units.Patch(ctx, unit, func(u *api.Unit) { u.Spec.Allocation = nil })
 	return err
 }
 

@@ -26,10 +26,10 @@ const restTime = 250 * time.Millisecond
 // claim picks the best free unit that no other request of this replica is after. It returns nil if there is none.
 func (a *Allocator) claim(al *api.Allocation) *api.Candidate {
 	selector, err := selectorOf(al)
-	if err != nil {
+	if err != nil || a.terminating(al) {
 		return nil
 	}
-	workload := cluster.Key{Namespace: al.Namespace, Name: al.Spec.Workload}
+	workload := workloadOf(al)
 	wish := plan.Wish{Key: al.Spec.Key, Selector: selector, Load: a.loads()}
 	if w := a.Workloads.Get(workload); w != nil {
 		wish.Revision = w.Status.Revision
@@ -53,9 +53,9 @@ func (a *Allocator) claim(al *api.Allocation) *api.Candidate {
 	} else if u := a.Units.Get(cluster.Key{Namespace: al.Namespace, Name: al.Spec.Key}); u != nil && cluster.WorkloadOf(u) == workload {
 		units = append(units, u)
 	}
-	if wish.Rush {
-		units = slices.DeleteFunc(units, func(u *api.Unit) bool { return !a.claimed[cluster.KeyOf(u)].until.IsZero() })
-	}
+	units = slices.DeleteFunc(units, func(u *api.Unit) bool {
+		return u.Fault != "" || wish.Rush && !a.claimed[cluster.KeyOf(u)].until.IsZero()
+	})
 	best := plan.Best(units, a.View, wish)
 	if best == nil {
 		return nil
@@ -79,15 +79,16 @@ func (a *Allocator) rest(u *api.Unit) {
 	a.claimed[cluster.KeyOf(u)] = claim{until: time.Now().Add(restTime)}
 }
 
-// loads returns a plan.Wish.Load that looks each node up once.
+// loads returns a plan.Wish.Load that looks each node up once. Of the nodes that fail offers, the one
+// that has failed the fewest ranks first.
 func (a *Allocator) loads() func(string) int {
 	known := map[string]int{}
 	return func(node string) int {
 		load, ok := known[node]
 		if !ok {
 			load = a.Units.Count(cluster.InUse, cluster.NodeKey(node))
-			if _, lapsed := a.lapsed.Get(node); lapsed {
-				load = -1
+			if failures := a.failures.of(node); failures >= suspectAt {
+				load = -failures
 			}
 			known[node] = load
 		}

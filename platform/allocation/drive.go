@@ -11,16 +11,13 @@ import (
 )
 
 // drive makes a Pending Allocation's moves until it is Allocated, given up, or deleted by somebody else.
-func (r request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
 	wake := make(chan struct{}, 1)
-	workload := cluster.Key{Namespace: al.Namespace, Name: al.Spec.Workload}
 	defer r.Allocations.Notify(cluster.Topic{Key: cluster.KeyOf(al)}, wake)()
-	defer r.Units.Notify(cluster.Topic{Index: cluster.Offerable, Key: workload}, wake)()
+	defer r.Units.Notify(cluster.Topic{Index: cluster.Offerable, Key: workloadOf(al)}, wake)()
 	unwatch := func() {}
 	defer func() { unwatch() }()
-	// The tick is for the deadlines, and for what frees a unit without a change to it.
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
+	abandoned := r.abandoned
 
 	for giveUp := false; ; {
 		latest, err := r.latest(ctx, al)
@@ -28,7 +25,7 @@ func (r request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation
 		case err != nil:
 			return nil, err
 		case latest == nil:
-			return nil, ErrNoCapacity
+			return nil, r.refusal()
 		case latest.Status.Phase == api.Allocated:
 			return latest, nil
 		}
@@ -38,24 +35,32 @@ func (r request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation
 
 		giveUp = giveUp || r.over()
 		if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
-			return nil, ErrNoCapacity
+			return nil, r.refusal()
 		}
 		p, err := r.assess(ctx, al, giveUp)
 		if err == nil {
+			p.userData = &r.want.Spec.UserData
 			err = r.perform(ctx, p)
 		}
 		switch {
 		case err == nil && p.move == plan.Drop:
-			return nil, ErrNoCapacity
-		case errors.Is(err, ErrNoCapacity) && time.Now().After(r.waitUntil):
+			return nil, r.refusal()
+		case errors.Is(err, ErrNoCapacity) && (time.Now().After(r.waitUntil) || r.terminating(al)):
 			giveUp = true
 			continue
 		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.Stale(err):
 			return nil, err
 		}
+		// The pause is for the deadlines, and for what frees a unit without a change to it.
+		pause := 100 * time.Millisecond
+		if left := time.Until(r.waitUntil); al.Spec.Candidate == nil && left > 0 && errors.Is(err, ErrNoCapacity) {
+			pause = min(left, time.Second)
+		}
 		select {
 		case <-wake:
-		case <-tick.C:
+		case <-time.After(pause):
+		case <-abandoned:
+			abandoned = nil
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
@@ -63,7 +68,7 @@ func (r request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation
 }
 
 // latest returns the newest version of al that this replica knows, or nil once it has been deleted.
-func (r request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+func (r *request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
 	now := r.Allocations.Get(cluster.KeyOf(al))
 	var err error
 	if now == nil || cluster.Newer(al.ResourceVersion, now.ResourceVersion) {
@@ -75,7 +80,7 @@ func (r request) latest(ctx context.Context, al *api.Allocation) (*api.Allocatio
 	return now, nil
 }
 
-func (r request) over() bool {
+func (r *request) over() bool {
 	select {
 	case <-r.abandoned:
 		return true

@@ -18,6 +18,8 @@ import (
 	"zaroz.dev/zaroz/platform/cluster"
 )
 
+func idOf(al *api.Allocation) cluster.Key { return cluster.Key{Namespace: al.Namespace, Name: al.ID()} }
+
 // namesFor returns the object names to try for an id: the id itself if it can be one, and a digest for when
 // it cannot, or is the name of an Allocation with another id.
 func namesFor(id string) []string {
@@ -32,7 +34,11 @@ func namesFor(id string) []string {
 // Lookup asks the API server for the Allocation with an id, user data and all. If there is none it returns
 // nil, and the name that a new one should have.
 func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, vacant string, err error) {
-	holders := a.Allocations.By(cluster.ByID, cluster.Key{Namespace: namespace, Name: id})
+	key := cluster.Key{Namespace: namespace, Name: id}
+	if err := a.releaseID(ctx, key); err != nil {
+		return nil, "", err
+	}
+	holders := a.Allocations.By(cluster.ByID, key)
 	slices.SortFunc(holders, seniority)
 	var names []string
 	for _, al := range holders {
@@ -54,8 +60,8 @@ func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *ap
 
 // sameRequest ignores how the JSON is laid out.
 func sameRequest(a, b *api.Allocation) bool {
-	return a.Spec.Workload == b.Spec.Workload && a.Spec.Key == b.Spec.Key &&
-		equality.Semantic.DeepEqual(a.Spec.Selector, b.Spec.Selector) &&
+	sameChoice := a.Spec.Key == b.Spec.Key && equality.Semantic.DeepEqual(a.Spec.Selector, b.Spec.Selector)
+	return a.Spec.Workload == b.Spec.Workload && (sameChoice || a.Annotations[restoredAnnotation] != "") &&
 		reflect.DeepEqual(parse(a.Spec.JSON()), parse(b.Spec.JSON()))
 }
 

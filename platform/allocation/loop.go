@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +21,7 @@ func (a *Allocator) Loop() cluster.Loop {
 	return cluster.Loop{Name: "allocation", Reconcile: a.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(a.Allocations, 0, cluster.Self),
 		cluster.On(a.Units, 0, offeredTo),
+		cluster.Every(recheckTime, a.due),
 		cluster.Fan(a.Units, func(_, now *api.Unit) []cluster.Key {
 			if now == nil || !now.Status.InSet || now.Spec.Allocation != nil {
 				return nil
@@ -67,55 +67,20 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	if requested && (p.move == plan.Pick || p.move == plan.Offer) {
 		return max(time.Millisecond, time.Until(al.Spec.Expires.Time)), nil
 	}
-	if p.move == plan.Pick {
+	if p.move == plan.Pick || p.move == plan.Offer && al.Fault != "" {
 		if err := a.check(al); err != nil {
-			return time.Second, a.explain(ctx, al, err.Error())
+			return 0, a.explain(ctx, al, err.Error())
+		}
+		// That may give this Allocation its unit back, in which case the next write is refused as stale.
+		if err := a.releaseID(ctx, idOf(al)); err != nil {
+			return 0, err
 		}
 	}
-	err = a.perform(ctx, p)
-	if errors.Is(err, ErrNoCapacity) {
-		err = a.explain(ctx, al, a.shortage(al))
-	}
-	if pending {
-		// Not everything that frees a unit is a trigger: an uncordoned node is not, nor is the time.
-		return time.Second, err
+	switch err = a.perform(ctx, p); {
+	case errors.Is(err, ErrNoCapacity):
+		return 0, a.explain(ctx, al, a.shortage(al))
+	case pending:
+		return time.Second, err // the offer may lapse
 	}
 	return 0, err
-}
-
-// check finds the faults that the CRD cannot.
-func (a *Allocator) check(al *api.Allocation) error {
-	if _, err := selectorOf(al); err != nil {
-		return fmt.Errorf("selector: %w", err)
-	}
-	for _, other := range a.Allocations.By(cluster.ByID, cluster.Key{Namespace: al.Namespace, Name: al.ID()}) {
-		ahead := other.Status.Phase == api.Allocated || al.Spec.Candidate == nil && (other.Spec.Candidate != nil || seniority(other, al) < 0)
-		if other.Name != al.Name && ahead {
-			return fmt.Errorf("the Allocation %s has the same id", other.Name)
-		}
-	}
-	return al.Spec.Check()
-}
-
-func (a *Allocator) shortage(al *api.Allocation) string {
-	switch {
-	case !a.Known(cluster.Key{Namespace: al.Namespace, Name: al.Spec.Workload}):
-		return "there is no workload " + al.Spec.Workload
-	case al.Spec.Key != "":
-		return "the workload has no free unit with that key"
-	case al.Spec.Selector != nil:
-		return "no free unit matches the selector"
-	}
-	return "no unit is free"
-}
-
-// Known says whether the stores hold a Workload of that name, or anything with its label.
-func (a *Allocator) Known(workload cluster.Key) bool {
-	return a.Workloads.Get(workload) != nil || a.Pods.Count(cluster.ByWorkload, workload) > 0 ||
-		a.Services.Count(cluster.ByWorkload, workload) > 0
-}
-
-func (a *Allocator) explain(ctx context.Context, al *api.Allocation, message string) error {
-	_, err := a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) { al.Status.Message = message })
-	return err
 }

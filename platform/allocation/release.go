@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,13 +37,50 @@ func candidateOf(al *api.Allocation) cluster.Key {
 
 func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Duration, error) {
 	unit := a.Units.Get(key)
-	if unit == nil || unit.Spec.Allocation == nil || backs(a.Allocations.Get(offeredTo(unit)), unit) {
+	if unit == nil || unit.Spec.Allocation == nil {
 		return 0, nil
 	}
-	if al, err := a.Allocations.Fetch(ctx, offeredTo(unit)); err != nil || backs(al, unit) {
-		return 0, err
+	err := a.releaseOrRestore(ctx, unit)
+	if errors.Is(err, ErrNoDefinition) || errors.Is(err, errNameTaken) {
+		a.Warn(unit, "AllocationLost", "the unit stays allocated, and its Allocation will be restored: "+err.Error())
+		return 5 * time.Second, nil
 	}
-	return 0, a.clearOffer(ctx, unit)
+	return 0, err
+}
+
+// releaseID does the loop's work at once for the units that are offered an id. An id whose Allocation was
+// lost must neither take a second unit nor seem released.
+func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
+	for _, unit := range a.Units.By(cluster.ByID, id) {
+		if err := a.releaseOrRestore(ctx, unit); err != nil && !cluster.Stale(err) && !errors.Is(err, errNameTaken) {
+			return err
+		}
+	}
+	return nil
+}
+
+// releaseOrRestore deals with a unit's offer if no Allocation stands behind it.
+func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error {
+	if backs(a.Allocations.Get(offeredTo(unit)), unit) {
+		return nil
+	}
+	al, err := a.Allocations.Fetch(ctx, offeredTo(unit))
+	if err != nil || backs(al, unit) {
+		return err
+	}
+	// What cannot be read may be the very field that ties the two together.
+	if al != nil && al.Fault != "" && al.Status.Phase == api.Allocated {
+		return nil
+	}
+	if plan.Playing(unit) {
+		switch lost, err := a.lostWithDefinition(ctx, unit.Spec.Allocation); {
+		case err != nil:
+			return err
+		case lost:
+			return a.restore(ctx, unit, al)
+		}
+	}
+	return a.clearOffer(ctx, unit)
 }
 
 func backs(al *api.Allocation, unit *api.Unit) bool {

@@ -13,11 +13,12 @@ import (
 const (
 	ByWorkload = "workload"  // Units, Pods, Services and Slices, by namespace and workload
 	ByNode     = "node"      // Units and Agents, by NodeKey
-	ByID       = "id"        // Allocations, by namespace and id
+	ByID       = "id"        // Allocations, and Units with an offer, by namespace and id
 	Offerable  = "free"      // Units that look free and are not asked for by key, by namespace and workload
 	InUse      = "in use"    // Units that are allocated or busy, by NodeKey
 	Waiting    = "waiting"   // Allocations that are Pending, by namespace and workload
 	Reporting  = "reporting" // Nodes whose kubelet is heard from, by the empty key
+
 )
 
 // NodeKey returns the key of a Node.
@@ -39,6 +40,9 @@ func ServiceOf(s *discoveryv1.EndpointSlice) Key {
 func unitTopics(u *api.Unit) []Topic {
 	node := NodeKey(cmp.Or(u.Spec.Node, u.Status.Node)) // a node without an agent reports nothing
 	topics := []Topic{{ByWorkload, WorkloadOf(u)}, {ByNode, node}}
+	if offer := u.Spec.Allocation; offer != nil {
+		topics = append(topics, Topic{ByID, Key{Namespace: u.Namespace, Name: offer.ID}})
+	}
 	switch {
 	case u.Spec.Allocation != nil || u.Status.Activity == api.Busy:
 		return append(topics, Topic{InUse, node})

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -59,6 +60,18 @@ func Fan[T Object](s *Store[T], affected func(old, now T) []Key) Trigger {
 				changes.Done(change)
 			}
 		}()
+		return nil
+	})
+}
+
+// Every reconciles the keys that due gives, once in each period.
+func Every(period time.Duration, due func() []Key) Trigger {
+	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
+		go wait.Until(func() {
+			for _, key := range due() {
+				queue.Add(key)
+			}
+		}, period, ctx.Done())
 		return nil
 	})
 }

@@ -25,10 +25,14 @@ func trimUnit(u *api.Unit) {
 	}
 }
 
+// trimAllocation keeps only the verdict on the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
-	if a.Status.Phase == api.Allocated {
-		a.Spec.UserData = api.UserData{}
+	if a.Status.Phase != api.Allocated && a.Fault == "" {
+		if err := a.Spec.Check(); err != nil {
+			a.Fault = err.Error()
+		}
 	}
+	a.Spec.UserData = api.UserData{}
 }
 
 func trimNode(n *corev1.Node) {

@@ -1,0 +1,84 @@
+package allocation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
+)
+
+// restoredAnnotation marks an Allocation that was made from its unit's offer, which has no key or selector.
+const restoredAnnotation = "zaroz.dev/restored"
+
+// The reasons for which a match has no Allocation for now.
+var (
+	ErrNoDefinition = errors.New("the CRD allocations.zaroz.dev is gone or being deleted")
+	errNameTaken    = errors.New("another Allocation has the name of the one that was lost with its CRD")
+)
+
+// lostWithDefinition says whether an offer is older than the Allocations' CRD, so that nobody has released it.
+func (a *Allocator) lostWithDefinition(ctx context.Context, offer *api.Offer) (bool, error) {
+	definition := &metav1.PartialObjectMetadata{}
+	definition.SetGroupVersionKind(cluster.DefinitionKind)
+	switch err := a.Client.Get(ctx, cluster.Key{Name: "allocations." + api.GroupVersion.Group}, definition); {
+	case client.IgnoreNotFound(err) != nil:
+		return false, fmt.Errorf("get the CRD of Allocations: %w", err)
+	case err != nil || definition.DeletionTimestamp != nil:
+		return false, ErrNoDefinition
+	}
+	return definition.CreationTimestamp.After(offer.Since.Time), nil
+}
+
+// restore puts an Allocation behind a unit's accepted offer again. existing has the offer's name, or is nil.
+// The usual moves then confirm it.
+func (a *Allocator) restore(ctx context.Context, unit *api.Unit, existing *api.Allocation) error {
+	offer := unit.Spec.Allocation
+	// The Unit is past every version on which this offer could be written.
+	candidate := &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
+	if existing != nil {
+		if existing.ID() != offer.ID || existing.Spec.Workload != unit.Spec.Workload || existing.Spec.Candidate != nil {
+			return errNameTaken
+		}
+		_, err := a.Allocations.Patch(ctx, existing, func(al *api.Allocation) { al.Spec.Candidate = candidate })
+		return err
+	}
+	// The store has no user data. Any version of the Unit will do, so a busy one cannot put this off.
+	whole := &api.Unit{}
+	if err := a.Client.Get(ctx, cluster.KeyOf(unit), whole); err != nil {
+		return fmt.Errorf("get the Unit: %w", err)
+	}
+	if whole.Spec.Allocation == nil || whole.Spec.Allocation.Token != offer.Token {
+		return nil
+	}
+	_, err := a.Allocations.Create(ctx, &api.Allocation{
+		ObjectMeta: metav1.ObjectMeta{Namespace: unit.Namespace, Name: offer.Name, Annotations: map[string]string{restoredAnnotation: "true"}},
+		// Being expired, it takes no other unit if this one ends first.
+		Spec: api.AllocationSpec{
+			Workload: unit.Spec.Workload, ID: offer.ID, UserData: whole.Spec.Allocation.UserData, Candidate: candidate, Expires: &candidate.Since,
+		},
+	})
+	return err
+}
+
+// offerTime is now, but never before the Allocation was created. So an offer is never older than the CRD
+// of its Allocation, whatever this replica's clock says.
+func offerTime(al *api.Allocation) metav1.MicroTime {
+	if now := metav1.NowMicro(); now.After(al.CreationTimestamp.Time) {
+		return now
+	}
+	return metav1.NewMicroTime(al.CreationTimestamp.Time)
+}
+
+// renewOffer dates a restored Allocation's offer anew, so that its next deletion is a release.
+func (a *Allocator) renewOffer(ctx context.Context, p progress) error {
+	if !p.CreationTimestamp.After(p.unit.Spec.Allocation.Since.Time) {
+		return nil
+	}
+	_, err := a.Units.Patch(ctx, p.unit, func(u *api.Unit) { u.Spec.Allocation.Since = offerTime(p.Allocation) })
+	return err
+}
