@@ -12,7 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 )
+
+const maxHealthConnections = 128
 
 // serveHealth answers probes and scrapes until ctx ends. Once a replica is ready it stays so: in an outage it
 // is needed to say 503.
@@ -20,7 +23,7 @@ func serveHealth(ctx context.Context, address string, c *cluster.Cluster, certif
 	own := prometheus.NewRegistry()
 	own.MustRegister(census{c})
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
@@ -29,7 +32,7 @@ func serveHealth(ctx context.Context, address string, c *cluster.Cluster, certif
 			http.Error(w, "waiting for the first lists from the API server, and for a certificate", http.StatusServiceUnavailable)
 		}
 	})
-	server := &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	server := limit.NewServer(address, mux, maxHealthConnections)
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve health and metrics: %w", err)

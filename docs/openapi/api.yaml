@@ -25,7 +25,7 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                id: {type: string, description: Up to 128 bytes. The default is a new UUID.}
+                id: {type: string, description: "Up to 128 bytes, and neither . nor .. The default is a new UUID, and then a repeat takes a second unit."}
                 key: {type: string, description: Take this unit and no other.}
                 selector:
                   description: 'A label selector: "map=harbor", {"map": "harbor"}, or matchLabels and matchExpressions.'
@@ -138,7 +138,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
   schemas:
     UserData:
-      description: Any JSON value of up to 64 KiB. Null means none.
+      description: Any JSON value of up to 64 KiB and 100 levels. Null means none.
       nullable: true
     Allocation:
       type: object
@@ -191,5 +191,5 @@ components:
       properties:
         error:
           type: string
-          enum: [bad-request, unauthorized, forbidden, not-found, method-not-allowed, conflict, too-large, no-capacity, region-unreachable]
+          enum: [bad-request, unauthorized, forbidden, not-found, method-not-allowed, conflict, too-large, no-capacity, rate-limited, region-unreachable]
         message: {type: string}

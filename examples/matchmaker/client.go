@@ -38,7 +38,7 @@ func newClient() (*client, error) {
 	return &client{base: "https://zaroz-api.zaroz-system.svc/v1/namespaces/" + string(namespace), kubernetes: trusting(ca)}, nil
 }
 
-// call repeats a request that got no answer, or a 503.
+// call repeats a request that got no answer, a 503, or the error rate-limited.
 func (c *client) call(method, path string, request, answer any) error {
 	for try := 1; ; try++ {
 		web, err := c.connect()
@@ -94,7 +94,7 @@ func send(web *http.Client, method, url string, request, answer any) error {
 	switch {
 	case err != nil:
 		return err
-	case response.StatusCode >= 500:
+	case response.StatusCode >= 500, response.StatusCode == http.StatusTooManyRequests && bytes.Contains(text, []byte(`"rate-limited"`)):
 		return fmt.Errorf("%s %s: %s", method, url, text)
 	case response.StatusCode >= 400:
 		return fmt.Errorf("%s %s: %w: %s", method, url, errRefused, text)

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -15,21 +16,35 @@ import (
 	"k8s.io/client-go/rest"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/limit"
 )
 
 // edit is a verb of our own: either of update and patch.
 const edit = "update or patch"
 
-// grantTime is how long a permission is remembered, and so how long it outlasts its revocation.
-const grantTime = 10 * time.Second
+const (
+	// grantTime is how long a permission is remembered, and so how long it outlasts its revocation.
+	grantTime = 10 * time.Second
+	// refusalTime is how long a refusal is remembered.
+	refusalTime = time.Second
+	// acceptedTime is how long a token that Kubernetes has accepted is spared the limits on unknown ones.
+	acceptedTime = time.Hour
+)
+
+// addressKey is the context's key of the caller's address.
+type addressKey struct{}
 
 type permission struct{ token, namespace, verb, resource, name string }
 
 // access has the API server judge the caller's own token, so the controller needs no right to review others.
 type access struct {
 	reviews rest.Interface
-	granted *cache.LRUExpireCache
 	asking  singleflight.Group
+	// These are apart, so that bad tokens cannot push out what is known of good ones.
+	granted, refused, accepted *cache.LRUExpireCache
+
+	underWay                       *limit.Shares
+	byToken, byAddress, allUnknown *limit.Rates
 }
 
 func newAccess(config *rest.Config) (*access, error) {
@@ -37,33 +52,74 @@ func newAccess(config *rest.Config) (*access, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for access reviews: %w", err)
 	}
-	return &access{reviews: client.RESTClient(), granted: cache.NewLRUExpireCache(4096)}, nil
+	return &access{
+		reviews: client.RESTClient(),
+		granted: cache.NewLRUExpireCache(4096), refused: cache.NewLRUExpireCache(4096), accepted: cache.NewLRUExpireCache(4096),
+		underWay:   limit.NewShares(2 * maxReviews),
+		byToken:    limit.NewRates(callsPerSecond, callBurst),
+		byAddress:  limit.NewRates(unknownTokensPerSecond, unknownTokenBurst),
+		allUnknown: limit.NewRates(10*unknownTokensPerSecond, 10*unknownTokenBurst),
+	}, nil
 }
 
-// check returns a problem with 401 or 403 if the caller may not.
+// check returns a problem with 401 or 403 if the caller may not, and with 429 if it has asked too often.
 func (a *access) check(ctx context.Context, p permission) error {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", p))
-	if _, ok := a.granted.Get(sum); ok {
+	key := digest(fmt.Sprintf("%q", p))
+	if _, ok := a.granted.Get(key); ok {
 		return nil
 	}
-	_, err, _ := a.asking.Do(string(sum[:]), func() (any, error) {
-		verbs := []string{p.verb}
-		if p.verb == edit {
-			verbs = []string{"update", "patch"}
+	if refusal, ok := a.refused.Get(key); ok {
+		return refusal.(*problem)
+	}
+	_, err, _ := a.asking.Do(key, func() (any, error) {
+		done, ok := a.admit(ctx, p.token)
+		if !ok {
+			return nil, rateLimited("too many tokens or permissions have had to be checked")
 		}
-		for _, verb := range verbs {
-			allowed, err := a.review(ctx, p, verb)
-			if allowed {
-				a.granted.Add(sum, nil, grantTime)
-			}
-			if allowed || err != nil {
-				return nil, err
-			}
+		defer done()
+		err := a.ask(ctx, p)
+		if refusal, ok := errors.AsType[*problem](err); ok {
+			a.refused.Add(key, refusal, refusalTime)
+		} else if err == nil {
+			a.granted.Add(key, nil, grantTime)
 		}
-		return nil, problemf(http.StatusForbidden, "this token may not %s %s.%s in the namespace %s: bind a role that allows it",
-			p.verb, p.resource, api.GroupVersion.Group, p.namespace)
+		return nil, err
 	})
 	return err
+}
+
+// admit counts a review against its token, or against the caller's address if the token may be made up.
+func (a *access) admit(ctx context.Context, token string) (done func(), ok bool) {
+	who := digest(token)
+	if _, known := a.accepted.Get(who); known {
+		ok = a.byToken.Allow(who)
+	} else {
+		who, _ = ctx.Value(addressKey{}).(string)
+		ok = a.byAddress.Allow(who) && a.allUnknown.Allow("")
+	}
+	if !ok {
+		return nil, false
+	}
+	return a.underWay.Take(who, 1)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return string(sum[:])
+}
+
+func (a *access) ask(ctx context.Context, p permission) error {
+	verbs := []string{p.verb}
+	if p.verb == edit {
+		verbs = []string{"update", "patch"}
+	}
+	for _, verb := range verbs {
+		if allowed, err := a.review(ctx, p, verb); allowed || err != nil {
+			return err
+		}
+	}
+	return problemf(http.StatusForbidden, "this token may not %s %s.%s in the namespace %s: bind a role that allows it",
+		p.verb, p.resource, api.GroupVersion.Group, p.namespace)
 }
 
 func (a *access) review(ctx context.Context, p permission, verb string) (bool, error) {
@@ -80,5 +136,6 @@ func (a *access) review(ctx context.Context, p permission, verb string) (bool, e
 	case err != nil:
 		return false, fmt.Errorf("review access: %w", err)
 	}
+	a.accepted.Add(digest(p.token), nil, acceptedTime)
 	return review.Status.Allowed, nil
 }

@@ -37,12 +37,15 @@ func parseAllocation(workload cluster.Key, body []byte) (*api.Allocation, error)
 	if len(asked.ID) > api.MaxID {
 		return nil, problemf(http.StatusBadRequest, "id has %d bytes, and the limit is %d", len(asked.ID), api.MaxID)
 	}
+	if asked.ID == "." || asked.ID == ".." {
+		return nil, problemf(http.StatusBadRequest, "id cannot be . or .., which no URL's path can hold")
+	}
 	if asked.Key != "" && len(validation.IsDNS1123Subdomain(asked.Key)) > 0 {
 		return nil, badKey(asked.Key)
 	}
 	al := &api.Allocation{
 		ObjectMeta: metav1.ObjectMeta{Namespace: workload.Namespace},
-		Spec:       api.AllocationSpec{Workload: workload.Name, ID: cmp.Or(asked.ID, string(uuid.NewUUID())), Key: asked.Key},
+		Spec:       api.AllocationSpec{Workload: workload.Name, ID: asked.ID, Key: asked.Key},
 	}
 	var err error
 	if al.Spec.Selector, err = parseSelector(asked.Selector); err != nil {
@@ -59,15 +62,38 @@ func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
 	if err != nil {
 		return 0, nil, err
 	}
+	c.body = nil // a waiting caller holds its user data only once
 	if err := s.findTarget(ctx, c.key("workload"), want.Spec.Key); err != nil {
 		return 0, nil, err
 	}
-	al, err := s.allocator.Request(ctx, want, c.wait, c.Context().Done())
-	if errors.Is(err, allocation.ErrNoCapacity) && c.Context().Err() != nil {
-		return 0, nil, problemf(http.StatusServiceUnavailable, "this replica is stopping: repeat the request")
+	if want.Spec.ID != "" {
+		return s.request(ctx, c, want, false)
 	}
-	if err != nil {
+	want.Spec.ID = string(uuid.NewUUID())
+	status, body, err := s.request(ctx, c, want, true)
+	if err == nil || errors.Is(err, errStopping) {
+		return status, body, err
+	}
+	if refusal := classify(ctx, err); refusal.status != http.StatusServiceUnavailable {
+		return 0, nil, refusal
+	}
+	return 0, nil, problemf(http.StatusServiceUnavailable,
+		"%v: this request had no id, and may have taken a unit as %q: repeat it with that id, or release that", cluster.ErrUnreachable, want.Spec.ID)
+}
+
+var errStopping = problemf(http.StatusServiceUnavailable, "this replica is stopping: repeat the request")
+
+// request takes a unit. Only the answer can tell of an id that was made up, so that unit is released if the
+// caller has gone.
+func (s *Server) request(ctx context.Context, c *call, want *api.Allocation, madeUpID bool) (int, any, error) {
+	al, err := s.allocator.Request(ctx, want, c.wait, c.Context().Done())
+	switch gone := c.Context().Err() != nil; {
+	case gone && errors.Is(err, allocation.ErrNoCapacity):
+		return 0, nil, errStopping
+	case err != nil:
 		return 0, nil, err
+	case gone && madeUpID:
+		return 0, nil, cmp.Or(s.allocator.Release(ctx, al), error(errStopping))
 	}
 	return s.describeAllocation(ctx, al)
 }

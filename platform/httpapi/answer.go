@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 )
 
 // problem is the body of every refusal.
@@ -47,6 +49,12 @@ func classify(ctx context.Context, err error) *problem {
 	switch {
 	case errors.Is(err, allocation.ErrNoCapacity):
 		return problemf(http.StatusTooManyRequests, "no unit is free: ask again, or wait for one with ?wait=SECONDS")
+	case errors.Is(err, allocation.ErrManyWaiters):
+		return rateLimited(err.Error())
+	case errors.Is(err, allocation.ErrTerminating):
+		return problemf(http.StatusConflict, "%v", err)
+	case errors.Is(err, allocation.ErrNoDefinition):
+		return problemf(http.StatusServiceUnavailable, "%v: the match goes on, so repeat this request once it is back", err)
 	case errors.Is(err, allocation.ErrOtherRequest):
 		return problemf(http.StatusConflict, "this id was used with another workload, key, selector or user_data: release it, or choose another")
 	case apierrors.IsInvalid(err):
@@ -72,6 +80,7 @@ func refuse(w http.ResponseWriter, p *problem) {
 }
 
 func answer(w http.ResponseWriter, status int, body any) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(limit.TransferTime)) // it fails only if the caller has gone
 	if body == nil {
 		w.WriteHeader(status)
 		return

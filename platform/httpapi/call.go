@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -10,12 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"zaroz.dev/zaroz/longpoll"
-	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 )
-
-// maxBody leaves room for the most user data, laid out for people.
-const maxBody = 256 << 10
 
 // call is a request that RBAC has allowed.
 type call struct {
@@ -24,6 +22,8 @@ type call struct {
 	namespace string
 	wait      time.Duration
 	body      []byte
+	// held gives back what the call has taken of the limits.
+	held []func()
 }
 
 // key returns the key of the object that a part of the path names.
@@ -34,17 +34,12 @@ func (c *call) key(part string) cluster.Key {
 func (s *Server) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// The caller's going away must not cut a write off: whether it landed would be unknown.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), longpoll.Max+2*allocation.Overtime)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callTime)
 		defer cancel()
 		ctx, stop := s.cluster.InContact(ctx)
 		defer stop()
 
-		c, err := s.admit(ctx, w, r, route)
-		if err != nil {
-			refuse(w, classify(ctx, err))
-			return
-		}
-		status, body, err := route.handle(ctx, c)
+		status, body, err := s.run(ctx, r, route)
 		if err != nil {
 			refuse(w, classify(ctx, err))
 			return
@@ -53,45 +48,75 @@ func (s *Server) serve(route route) http.HandlerFunc {
 	}
 }
 
-func (s *Server) admit(ctx context.Context, w http.ResponseWriter, r *http.Request, route route) (c *call, err error) {
-	c = &call{Request: r, namespace: r.PathValue("namespace")}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+func (s *Server) run(ctx context.Context, r *http.Request, route route) (status int, body any, err error) {
+	c := &call{Request: r, namespace: r.PathValue("namespace")}
+	defer func() {
+		for _, giveBack := range c.held {
+			giveBack()
+		}
+	}()
+	if err := s.authorize(ctx, c, route); err != nil {
+		return 0, nil, err
+	}
+	if c.wait, err = longpoll.ParseWait(r.URL.Query().Get("wait")); err != nil {
+		return 0, nil, problemf(http.StatusBadRequest, "%v", err)
+	}
+	if err := s.admit(c, route); err != nil {
+		return 0, nil, err
+	}
+	if err := s.cluster.Synced(ctx); err != nil {
+		return 0, nil, err
+	}
+	return route.handle(ctx, c)
+}
+
+func (s *Server) authorize(ctx context.Context, c *call, route route) error {
+	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	if c.token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || c.token == "" {
-		return nil, problemf(http.StatusUnauthorized, "send a Kubernetes token as `Authorization: Bearer TOKEN`")
+		return problemf(http.StatusUnauthorized, "send a Kubernetes token as `Authorization: Bearer TOKEN`")
 	}
 	if len(validation.IsDNS1123Label(c.namespace)) > 0 {
-		return nil, problemf(http.StatusBadRequest, "%q cannot be the name of a namespace", c.namespace)
+		return problemf(http.StatusBadRequest, "%q cannot be the name of a namespace", c.namespace)
 	}
 	if !s.cluster.Reachable() {
-		return nil, cluster.ErrUnreachable
+		return cluster.ErrUnreachable
 	}
 	var name string
 	if route.verb != "create" {
-		name = r.PathValue("key")
+		name = c.PathValue("key")
 	}
-	if err := s.access.check(ctx, permission{c.token, c.namespace, route.verb, route.resource, name}); err != nil {
-		return nil, err
-	}
-	if c.wait, err = longpoll.ParseWait(r.URL.Query().Get("wait")); err != nil {
-		return nil, problemf(http.StatusBadRequest, "%v", err)
-	}
-	if c.body, err = readBody(w, r); err != nil {
-		return nil, err
-	}
-	return c, s.cluster.Synced(ctx)
+	address, _, _ := net.SplitHostPort(c.RemoteAddr)
+	return s.access.check(context.WithValue(ctx, addressKey{}, address), permission{c.token, c.namespace, route.verb, route.resource, name})
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	// Left in place, the deadline would end a long wait as if the caller had gone.
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(10 * time.Second))
-	defer func() { _ = control.SetReadDeadline(time.Time{}) }()
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
-	switch {
-	case err != nil:
-		return nil, problemf(http.StatusBadRequest, "read the body: %v", err)
-	case len(body) > maxBody:
-		return nil, problemf(http.StatusRequestEntityTooLarge, "the body has more than %d bytes", maxBody)
+// admit counts a call against its namespace's limits, and reads its body. It follows authorize, so that
+// nobody can use up the limits of a namespace that is not theirs.
+func (s *Server) admit(c *call, route route) (err error) {
+	key := c.namespace + "/" + route.name
+	take := func(amount int) bool {
+		giveBack, ok := s.calls.Take(key, amount)
+		if ok {
+			c.held = append(c.held, giveBack)
+		}
+		return ok
 	}
-	return body, nil
+	const busy = "too many such calls are under way in this namespace"
+	announced := int(min(max(c.ContentLength, 0), maxBody)) / bodyPerCall
+	if !take(1 + announced) {
+		return rateLimited(busy)
+	}
+	if !s.callRates.Allow(key) {
+		return rateLimited("this namespace makes too many such calls a second")
+	}
+	c.held = append(c.held, limit.Keep(c.Request))
+
+	switch c.body, err = io.ReadAll(io.LimitReader(c.Body, maxBody+1)); {
+	case err != nil:
+		return problemf(http.StatusBadRequest, "read the body: %v", err)
+	case len(c.body) > maxBody:
+		return problemf(http.StatusRequestEntityTooLarge, "the body has more than %d bytes", maxBody)
+	case !take(len(c.body)/bodyPerCall - announced):
+		return rateLimited(busy)
+	}
+	return nil
 }

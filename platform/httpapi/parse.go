@@ -53,5 +53,9 @@ func parseUserData(raw json.RawMessage) (api.UserData, error) {
 	if text.Len() > api.MaxUserData {
 		return api.UserData{}, problemf(http.StatusRequestEntityTooLarge, "user_data has %d bytes, and the limit is %d", text.Len(), api.MaxUserData)
 	}
-	return api.UserData{Text: text.String()}, nil
+	data := api.UserData{Text: text.String()}
+	if err := data.Check(); err != nil {
+		return api.UserData{}, problemf(http.StatusBadRequest, "%v", err)
+	}
+	return data, nil
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,12 +35,16 @@ func TestSelectorForms(t *testing.T) {
 
 func TestBadBodiesAreNamed(t *testing.T) {
 	for body, says := range map[string]string{
-		`[]`:                                 "must be a JSON object",
-		`{"id": 17}`:                         "id cannot be a JSON number",
-		`{"id": "a"} {}`:                     "follows",
-		`{"id": "a"`:                         "unexpected EOF",
-		"{\"id\": \"\xff\"}":                 "UTF-8",
-		`{"key": "A/b"}`:                     "lower-case",
+		`[]`:                 "must be a JSON object",
+		`{"id": 17}`:         "id cannot be a JSON number",
+		`{"id": "a"} {}`:     "follows",
+		`{"id": "a"`:         "unexpected EOF",
+		"{\"id\": \"\xff\"}": "UTF-8",
+		`{"key": "A/b"}`:     "lower-case",
+		`{"id": ".."}`:       "path",
+		`{"user_data": ` + strings.Repeat("[", 101) + strings.Repeat("]", 101) + `}`: "nested",
+		`{"selector": "` + strings.Repeat("a,", maxSelector) + `a"}`:                 "the limit is 8192",
+
 		`{"selector": 1}`:                    "write it as",
 		`{"selector": "size>3"}`:             "cannot be compared",
 		`{"selector": {"matchLabel": {}}}`:   "write it as",
@@ -74,7 +79,7 @@ func FuzzBodies(f *testing.F) {
 		}
 		if al, err := parseAllocation(cluster.Key{}, body); !refused(err) {
 			require.NoError(t, al.Spec.Check())
-			require.True(t, al.ID() != "" && len(al.ID()) <= api.MaxID)
+			require.True(t, len(al.ID()) <= api.MaxID)
 			_, err := metav1.LabelSelectorAsSelector(al.Spec.Selector)
 			require.NoError(t, err)
 		}

@@ -19,6 +19,8 @@ func parseSelector(raw json.RawMessage) (*metav1.LabelSelector, error) {
 	selector := &metav1.LabelSelector{}
 	switch {
 	case len(raw) == 0:
+	case len(raw) > maxSelector:
+		return nil, problemf(http.StatusRequestEntityTooLarge, "selector has %d bytes, and the limit is %d", len(raw), maxSelector)
 	case json.Unmarshal(raw, &text) == nil:
 		selector, err = selectorFromText(text)
 	case decodeStrictly(raw, selector) == nil:

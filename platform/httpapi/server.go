@@ -6,20 +6,33 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 )
 
 // Server answers on one replica, leader or not.
 type Server struct {
 	cluster   *cluster.Cluster
-	allocator *allocation.Allocator
+	allocator allocator
 	access    *access
+	calls     *limit.Shares
+	callRates *limit.Rates
+}
+
+// allocator is what the API needs of an allocation.Allocator.
+type allocator interface {
+	Known(workload cluster.Key) bool
+	Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error)
+	Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, vacant string, err error)
+	Release(ctx context.Context, al *api.Allocation) error
 }
 
 // New makes no request.
@@ -28,7 +41,7 @@ func New(c *cluster.Cluster, allocator *allocation.Allocator) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{c, allocator, access}, nil
+	return &Server{c, allocator, access, limit.NewShares(2 * maxCalls), limit.NewRates(callsPerSecond, callBurst)}, nil
 }
 
 type route struct {
@@ -71,19 +84,30 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, problemf(http.StatusNotFound, "no such path: each starts with /v1/namespaces/NAME, and then /workloads, /allocations or /units"))
 	})
-	return mux
+	return literalIDs(mux)
+}
+
+var allocationPath = regexp.MustCompile(`^(/v1/namespaces/[^/]+/allocations/)(.+)$`)
+
+// literalIDs escapes the dots and slashes in an id. The mux would redirect a call for .. or a//b to another
+// path, and so to another allocation.
+func literalIDs(next http.Handler) http.Handler {
+	escape := strings.NewReplacer(".", "%2E", "/", "%2F")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if parts := allocationPath.FindStringSubmatch(r.URL.EscapedPath()); parts != nil {
+			r.URL.RawPath = parts[1] + escape.Replace(parts[2])
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // Serve answers until ctx ends. It then ends each wait, so that no unit stays reserved, and returns once
 // every request has its answer.
 func (s *Server) Serve(ctx context.Context, address string, identity *Identity) error {
-	server := &http.Server{
-		Addr: address, Handler: s.handler(),
-		TLSConfig:         &tls.Config{GetCertificate: identity.certificate, MinVersion: tls.VersionTLS12},
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		ErrorLog:    slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
-	}
+	server := limit.NewServer(address, s.handler(), maxConnections)
+	server.TLSConfig = &tls.Config{GetCertificate: identity.certificate, MinVersion: tls.VersionTLS12}
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
+	server.WriteTimeout = callTime + limit.TransferTime // answer shortens it
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServeTLS("", "") }()
 	select {
