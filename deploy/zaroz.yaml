@@ -92,6 +92,8 @@ spec:
                 x-kubernetes-validations:
                 - message: id has at most 128 bytes
                   rule: size(bytes(self)) <= 128
+                - message: id cannot be . or .., which no URL's path can hold
+                  rule: self != '.' && self != '..'
                 - message: id cannot be changed
                   rule: self == oldSelf
               key:
@@ -5230,6 +5232,14 @@ rules:
   - create
   - patch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - allocations.zaroz.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -5762,6 +5772,40 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: zaroz-user-data
+spec:
+  matchConditions:
+  - expression: |-
+      ['userData', 'userDataJSON'].exists(field, dyn(object.spec)[?field].hasValue() &&
+
+        (oldObject == null || dyn(object.spec)[?field] != dyn(oldObject.spec)[?field]))
+    name: edited
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - workloads
+      - units
+      - allocations
+  validations:
+  - expression: '!variables.text.matches(r''^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}'')'
+    message: user data is nested more than 100 levels deep
+  variables:
+  - expression: dyn(object.spec).?userData.orValue(dyn(0))
+    name: value
+  - expression: 'type(variables.value) == list || type(variables.value) == map ? ''%s''.format([variables.value])
+      : string(object.spec.?userDataJSON.orValue(''''))'
+    name: text
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: zaroz-workload-template
 spec:
   matchConditions:
@@ -5839,6 +5883,15 @@ metadata:
   name: zaroz-unit-mount
 spec:
   policyName: zaroz-unit-mount
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-user-data
+spec:
+  policyName: zaroz-user-data
   validationActions:
   - Deny
 ---
@@ -5952,3 +6005,173 @@ spec:
     rollingUpdate:
       maxSurge: 25%
       maxUnavailable: 0
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: zaroz-agents
+spec:
+  distinguisherMethod:
+    type: ByNamespace
+  matchingPrecedence: 1120
+  priorityLevelConfiguration:
+    name: zaroz-agents
+  rules:
+  - resourceRules:
+    - apiGroups:
+      - '*'
+      clusterScope: true
+      namespaces:
+      - '*'
+      resources:
+      - '*'
+      verbs:
+      - '*'
+    subjects:
+    - kind: ServiceAccount
+      serviceAccount:
+        name: zaroz-agent
+        namespace: zaroz-system
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: zaroz-controller
+spec:
+  distinguisherMethod:
+    type: ByNamespace
+  matchingPrecedence: 1120
+  priorityLevelConfiguration:
+    name: zaroz-controller
+  rules:
+  - resourceRules:
+    - apiGroups:
+      - '*'
+      clusterScope: true
+      namespaces:
+      - '*'
+      resources:
+      - '*'
+      verbs:
+      - '*'
+    subjects:
+    - kind: ServiceAccount
+      serviceAccount:
+        name: zaroz-controller
+        namespace: zaroz-system
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: zaroz-lease
+spec:
+  distinguisherMethod:
+    type: ByNamespace
+  matchingPrecedence: 1100
+  priorityLevelConfiguration:
+    name: leader-election
+  rules:
+  - resourceRules:
+    - apiGroups:
+      - coordination.k8s.io
+      clusterScope: true
+      namespaces:
+      - '*'
+      resources:
+      - leases
+      verbs:
+      - '*'
+    subjects:
+    - kind: ServiceAccount
+      serviceAccount:
+        name: zaroz-controller
+        namespace: zaroz-system
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: zaroz-watches
+spec:
+  distinguisherMethod:
+    type: ByNamespace
+  matchingPrecedence: 1110
+  priorityLevelConfiguration:
+    name: zaroz-watches
+  rules:
+  - resourceRules:
+    - apiGroups:
+      - '*'
+      clusterScope: true
+      namespaces:
+      - '*'
+      resources:
+      - '*'
+      verbs:
+      - list
+      - watch
+    - apiGroups:
+      - ""
+      clusterScope: true
+      namespaces:
+      - '*'
+      resources:
+      - events
+      verbs:
+      - '*'
+    subjects:
+    - kind: ServiceAccount
+      serviceAccount:
+        name: zaroz-agent
+        namespace: zaroz-system
+    - kind: ServiceAccount
+      serviceAccount:
+        name: zaroz-controller
+        namespace: zaroz-system
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: zaroz-agents
+spec:
+  limited:
+    lendablePercent: 25
+    limitResponse:
+      queuing:
+        handSize: 6
+        queueLengthLimit: 200
+        queues: 64
+      type: Queue
+    nominalConcurrencyShares: 20
+  type: Limited
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: zaroz-controller
+spec:
+  limited:
+    lendablePercent: 25
+    limitResponse:
+      queuing:
+        handSize: 6
+        queueLengthLimit: 200
+        queues: 64
+      type: Queue
+    nominalConcurrencyShares: 20
+  type: Limited
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: zaroz-watches
+spec:
+  limited:
+    lendablePercent: 50
+    limitResponse:
+      queuing:
+        handSize: 6
+        queueLengthLimit: 200
+        queues: 64
+      type: Queue
+    nominalConcurrencyShares: 15
+  type: Limited

@@ -5,3 +5,5 @@ resources:
 - rbac.yaml
 - user-roles.yaml
 - policies.yaml
+- user-data-policy.yaml
+- flow-control.yaml
