@@ -36,6 +36,7 @@ source "$REPO/e2e/cluster/network.sh"
 source "$REPO/e2e/cluster/control-plane.sh"
 source "$REPO/e2e/cluster/node.sh"
 source "$REPO/e2e/cluster/images.sh"
+source "$REPO/e2e/cluster/stock.sh"
 source "$REPO/e2e/cluster/faults.sh"
 source "$REPO/e2e/cluster/released.sh"
 

@@ -49,6 +49,7 @@ load_test_images() {
   load_programs zaroz-node:dev '["node"]' "$node"
   need_unpacked "$UNPACKED/usr/sbin/nginx=nginx"
   load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
+  load_stock_servers
 }
 
 load_zaroz_images() {
