@@ -4,6 +4,7 @@ package bench
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"testing"
@@ -21,15 +22,38 @@ import (
 // them too, and look slower than it is.
 type hooks struct {
 	t     *testing.T
-	node  e2e.Node
 	agent process
-	links map[string]link.RawLinkOptions // by pin
+	links map[string]attachment // by pin
 	off   bool
 }
 
-func hooksOf(t *testing.T, node e2e.Node) *hooks {
-	h := &hooks{t: t, node: node, agent: processOf(t, node.Agent(t)), links: map[string]link.RawLinkOptions{}}
-	for _, pin := range append(node.Pins(t, "uplink-*/*"), node.Pins(t, "cgroup-*/*")...) {
+type attachment struct {
+	link.RawLinkOptions
+	netns string
+}
+
+func newHooks(t *testing.T, node e2e.Node) *hooks {
+	return &hooks{t: t, agent: processOf(t, node.Agent(t)), links: map[string]attachment{}}
+}
+
+// hooksOf has the datapath's programs, and those that watch the given units for players.
+func hooksOf(t *testing.T, node e2e.Node, units ...*e2e.Pod) *hooks {
+	h := newHooks(t, node)
+	h.add(node, 1, append(node.Pins(t, "uplink-*/*"), node.Pins(t, "cgroup-*/*")...))
+	for _, unit := range units {
+		h.addWatch(unit)
+	}
+	return h
+}
+
+func (h *hooks) addWatch(unit *e2e.Pod) {
+	h.add(unit.Node(), unit.PID(), unit.Node().Pins(h.t, "players/pod-"+string(unit.UID)+"/link-*"))
+}
+
+// add takes links whose devices are in the network namespace of a process.
+func (h *hooks) add(node e2e.Node, pid int, pins []string) {
+	t, network := h.t, node.Path(fmt.Sprintf("/proc/%d/ns/net", pid))
+	for _, pin := range pins {
 		l, err := link.LoadPinnedLink(pin, nil)
 		require.NoError(t, err)
 		info, err := l.Info()
@@ -38,13 +62,12 @@ func hooksOf(t *testing.T, node e2e.Node) *hooks {
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = program.Close() })
 		if tcx := info.TCX(); tcx != nil {
-			h.links[pin] = link.RawLinkOptions{Program: program, Target: int(tcx.Ifindex), Attach: ebpf.AttachType(tcx.AttachType)}
+			h.links[pin] = attachment{link.RawLinkOptions{Program: program, Target: int(tcx.Ifindex), Attach: ebpf.AttachType(tcx.AttachType)}, network}
 		} else {
-			h.links[pin] = link.RawLinkOptions{Program: program, Target: cgroupRoot(t, node), Attach: ebpf.AttachType(info.Cgroup().AttachType)}
+			h.links[pin] = attachment{link.RawLinkOptions{Program: program, Target: cgroupRoot(t, node), Attach: ebpf.AttachType(info.Cgroup().AttachType)}, network}
 		}
 	}
 	t.Cleanup(func() { h.set(true) })
-	return h
 }
 
 // cgroupRoot opens the node's own cgroup v2, in either layout.
@@ -78,18 +101,18 @@ func (h *hooks) set(on bool) {
 	}
 }
 
-// attach uses up its goroutine's thread, which it leaves in the node's network namespace.
+// attach uses up its goroutine's thread, which it leaves in another network namespace.
 func (h *hooks) attach() error {
 	runtime.LockOSThread()
-	network, err := netns.GetFromPath(h.node.Path("/proc/1/ns/net"))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(netns.Set(network), network.Close()); err != nil {
-		return err
-	}
-	for pin, options := range h.links {
-		l, err := link.AttachRawLink(options)
+	for pin, a := range h.links {
+		network, err := netns.GetFromPath(a.netns)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(netns.Set(network), network.Close()); err != nil {
+			return err
+		}
+		l, err := link.AttachRawLink(a.RawLinkOptions)
 		if err != nil {
 			return err
 		}
@@ -100,19 +123,19 @@ func (h *hooks) attach() error {
 	return nil
 }
 
-// perPacket is the mean time that the programs on the uplink take during the work, by the kernel's
+// perPacket is the mean time of a run of the programs on links during the work, by the kernel's
 // statistics. Those read the clock twice for each packet, and part of that is in the figure.
 func (h *hooks) perPacket(work func()) float64 {
 	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	require.NoError(h.t, err)
 	defer stats.Close()
-	seconds, packets := h.uplinkTotals()
+	seconds, packets := h.totals()
 	work()
-	moreSeconds, morePackets := h.uplinkTotals()
+	moreSeconds, morePackets := h.totals()
 	return (moreSeconds - seconds) / (morePackets - packets)
 }
 
-func (h *hooks) uplinkTotals() (seconds, packets float64) {
+func (h *hooks) totals() (seconds, packets float64) {
 	for _, l := range h.links {
 		if l.Program.Type() == ebpf.SchedCLS {
 			stats, err := l.Program.Stats()

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -38,7 +39,7 @@ func memory(t *testing.T, s *stage, size int32, limit float64) {
 }
 
 func mapBytes(t *testing.T, node e2e.Node) (sum float64) {
-	for _, pin := range node.MapPins(t) {
+	for _, pin := range slices.Concat(node.MapPins(t), node.Pins(t, "players/wakeups"), node.Pins(t, "players/*/table-*")) {
 		info, err := pinnedMap(t, pin).Info()
 		require.NoError(t, err)
 		size, _ := info.Memlock() // what is stored with sockets has none

@@ -16,7 +16,7 @@ const (
 	unsaidWindow, saidWindow = 14 * time.Second, 30 * time.Second
 )
 
-// rest has two cases. A unit that says neither idle nor busy costs more: its agent listens for its players.
+// rest has two cases. Only the players of a unit that has not said idle decide whether it is quiet.
 func rest(t *testing.T, s *stage) {
 	pods := s.grow(t, many).AwaitPool(s.crowd)
 	agent := processOf(t, e2e.Node(1).Agent(t))
@@ -24,7 +24,7 @@ func rest(t *testing.T, s *stage) {
 	measure := func(what string, window time.Duration) {
 		before, used := readLedger(t), agent.cpu()
 		time.Sleep(window)
-		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.01))
+		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.002))
 		writes += readLedger(t).writes(agentKinds...) - before.writes(agentKinds...)
 	}
 	time.Sleep(untilQuiet)

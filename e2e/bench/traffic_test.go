@@ -87,7 +87,7 @@ func traffic(t *testing.T, s *stage) {
 		server.AwaitReason("")
 		awaitServer(t, ours.NodePort(node, e2e.IPv4, e2e.TCP))
 		awaitServer(t, theirs.NodePort(node, e2e.IPv4, e2e.TCP))
-		h := hooksOf(t, node)
+		h := hooksOf(t, node, server)
 		settle(t)
 
 		for _, l := range loads {
@@ -100,7 +100,8 @@ func traffic(t *testing.T, s *stage) {
 			s.rounds(what, l.unit, all[0], "pod's address", all[2], atLeast(0.95))
 		}
 		if i == 0 {
-			share(s, "BPF time for each of those UDP packets", h, loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
+			h.set(true)
+			share(s, "BPF time on the uplink for each of those UDP packets", hooksOf(t, node), loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
 		}
 		h.set(true)
 	}
