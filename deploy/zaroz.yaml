@@ -5232,14 +5232,6 @@ rules:
   - create
   - patch
 - apiGroups:
-  - apiextensions.k8s.io
-  resourceNames:
-  - allocations.zaroz.dev
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - get
-- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -5262,7 +5254,7 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
-  - units.zaroz.dev
+  - allocations.zaroz.dev
   resources:
   - customresourcedefinitions
   verbs:
