@@ -17,13 +17,16 @@ type ZarozAddress struct {
 	_     structs.HostLayout
 	Addr  [16]uint8
 	Owner uint64
+	Unit  uint64
 }
 
 type ZarozAddressKey struct {
-	_    structs.HostLayout
-	Addr [16]uint8
-	Role ZarozRole
-	Pad  uint32
+	_        structs.HostLayout
+	Addr     [16]uint8
+	Role     ZarozRole
+	Port     uint16
+	Protocol uint8
+	Pad      uint8
 }
 
 type ZarozAffinity struct {
@@ -166,6 +169,7 @@ const (
 	ZarozRolePEER         ZarozRole = 1
 	ZarozRoleUNIT         ZarozRole = 2
 	ZarozRoleRELAY_SOURCE ZarozRole = 3
+	ZarozRoleADVERTISED   ZarozRole = 4
 )
 
 type ZarozRoute struct {
@@ -216,13 +220,15 @@ type ZarozTuple struct {
 }
 
 type ZarozUnit struct {
-	_     structs.HostLayout
-	Name  [128]int8
-	Ipv4  [16]int8
-	Ipv6  [40]int8
-	InSet bool
-	_     [3]byte
-	Slot  uint32
+	_         structs.HostLayout
+	Name      [128]int8
+	Ipv4      [16]int8
+	Ipv6      [40]int8
+	InSet     bool
+	Addressed bool
+	_         [2]byte
+	Slot      uint32
+	LeftSet   uint64
 }
 
 type ZarozVerdict struct {

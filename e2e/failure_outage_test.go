@@ -21,6 +21,10 @@ func TestOutage(t *testing.T) {
 	local := outsideRoutes(svc, 1)
 	inPod := Route{a.Host(), TCP, svc.ClusterIP(IPv4)}
 	awaitAll(t, append(outsideRoutes(svc, 2), local...), "a")
+	var fromAfar []Route
+	for _, family := range Families {
+		fromAfar = append(fromAfar, Route{Node(2).Host(t), TCP, svc.ClusterIP(family)}, Route{Node(2).Host(t), UDP, svc.ClusterIP(family)})
+	}
 	crowd := Hold(t, 2, append(outsideRoutes(svc, 2), local...)...)
 	pids := map[*Pod]int{}
 	for _, p := range systemPods(t) {
@@ -35,6 +39,7 @@ func TestOutage(t *testing.T) {
 		a.Signal("accepting", "true")
 		a.Signal("idle", "")
 		a.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Equal(c, api.Idle, u.Status.Activity) })
+		awaitAll(t, fromAfar, "a")
 		end := Outage(t, how)
 		start := time.Now()
 		assert.Contains(t, answers(t, a, "/allocation?wait=60", http.StatusServiceUnavailable), "region-unreachable")
@@ -46,6 +51,11 @@ func TestOutage(t *testing.T) {
 		a.Signal("accepting", "false")
 		a.Signal("busy", "")
 		reaches("b")
+		Eventually(t, func(c *assert.CollectT) {
+			for _, route := range fromAfar {
+				assert.Equal(c, []string{Refused}, route.Survey(8).Names(), "%s", route)
+			}
+		}, "%s: the full unit's node refuses clients on the other node", how)
 
 		b.Kill()
 		timed(t, how+": the dead unit left the set", time.Now(), func(c *assert.CollectT) {

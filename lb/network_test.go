@@ -213,9 +213,11 @@ func (n *node) view() Service {
 		for _, p := range peer.pods {
 			for f := range p.addrs {
 				for i := range s.Ports {
+					e := Endpoint{ID: p.unit.ID, Addr: p.addrs.port(family(f), gamePort), Node: peer.addrs[f], InSet: p.unit.InSet}
 					if peer != n {
-						s.Ports[i].Remote = append(s.Ports[i].Remote,
-							Endpoint{ID: p.unit.ID, Addr: p.addrs.port(family(f), gamePort), Node: peer.addrs[f], InSet: p.unit.InSet})
+						s.Ports[i].Remote = append(s.Ports[i].Remote, e)
+					} else if e.InSet {
+						s.Ports[i].Advertised = append(s.Ports[i].Advertised, e)
 					}
 				}
 			}

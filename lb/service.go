@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"time"
 
@@ -42,9 +43,12 @@ type ServicePort struct {
 	TargetName string `json:"target_name,omitempty"`
 	// Remote lists every live unit on other nodes. Full ones are listed too, so that their flows stay.
 	Remote []Endpoint `json:"remote,omitempty"`
+	// Advertised lists this node's units that the other nodes take to be in the set. Once one of them has
+	// been out of it for a second, new flows from other nodes to that address are refused.
+	Advertised []Endpoint `json:"advertised,omitempty"`
 }
 
-// Endpoint is a unit on another node.
+// Endpoint is a unit as the EndpointSlices show it.
 type Endpoint struct {
 	// ID is the pod's UID.
 	ID   string         `json:"id"`
@@ -96,9 +100,9 @@ func (s Service) check() error {
 	}
 	for _, p := range s.Ports {
 		errs = append(errs, checkPort(p.Protocol, p.Port))
-		for _, remote := range p.Remote {
-			if !remote.Addr.IsValid() || remote.Addr.Port() == 0 {
-				errs = append(errs, fmt.Errorf("endpoint %q has no address and port", remote.ID))
+		for _, e := range slices.Concat(p.Remote, p.Advertised) {
+			if !e.Addr.IsValid() || e.Addr.Port() == 0 {
+				errs = append(errs, fmt.Errorf("endpoint %q has no address and port", e.ID))
 			}
 		}
 	}
@@ -107,6 +111,12 @@ func (s Service) check() error {
 
 func (s Service) entries(o owner, present backendReader) entries {
 	e := newEntries()
+	for _, p := range s.Ports {
+		for _, local := range p.Advertised {
+			key := bpf.ZarozAddressKey{Addr: local.Addr.Addr().As16(), Role: bpf.ZarozRoleADVERTISED, Port: local.Addr.Port(), Protocol: uint8(p.Protocol)}
+			e.addresses[key] = bpf.ZarozAddress{Addr: key.Addr, Owner: o, Unit: unitOwner(local.ID)}
+		}
+	}
 	for _, clusterIP := range s.ClusterIPs {
 		family := familyOf(clusterIP)
 		for _, p := range s.Ports {

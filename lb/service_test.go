@@ -201,7 +201,7 @@ func TestValuesSurviveJSON(t *testing.T) {
 		Nodes   Nodes
 	}
 	before := all{
-		Unit{"id", "n", "p", clientIP[:], []Port{{"game", UDP, 1}}, []PublicPort{{TCP, 2, 3}}, "run", true},
+		Unit{"id", "n", "p", clientIP[:], []Port{{"game", UDP, 1}}, []PublicPort{{TCP, 2, 3}}, "run", true, true},
 		arena(),
 		Nodes{clientIP[:], externalIP[:], balancerIP[:]},
 	}

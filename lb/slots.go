@@ -94,6 +94,11 @@ func (s *slots) show(h *holder, label bpf.ZarozUnit, inSet bool) error {
 		}
 		s.open = open
 	}
+	if inSet {
+		label.LeftSet = 0
+	} else if label.LeftSet == 0 {
+		label.LeftSet = uint64(monotonic().Milliseconds())
+	}
 	if label.InSet = inSet; label != h.label || s.byOwner[h.owner] == nil {
 		if err := s.unitsMap.Put(&h.owner, &label); err != nil {
 			return fmt.Errorf("write zaroz_units: %w", err)
@@ -118,7 +123,7 @@ func (s *slots) begin(o owner, u Unit) (uint32, error) {
 	}
 	delete(s.settled, u.ID)
 	slot := h.label.Slot
-	if err := s.show(h, u.label(slot), u.InSet && s.open.has(slot)); err != nil {
+	if err := s.show(h, u.label(h.label), u.InSet && s.open.has(slot)); err != nil {
 		return 0, err
 	}
 	s.byOwner[o], s.used = h, s.used.with(slot, true)

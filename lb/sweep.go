@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
@@ -18,12 +19,14 @@ const unlistedSeconds = 10
 // census is what a sweep counted.
 type census struct{ confirmed, unconfirmed, relayed int }
 
-// monotonicSeconds reads the programs' clock.
-func monotonicSeconds() uint32 {
+// monotonic reads the programs' clock.
+func monotonic() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &now) // fails only for an unknown clock
-	return uint32(now.Sec)
+	return time.Duration(now.Nano())
 }
+
+func monotonicSeconds() uint32 { return uint32(monotonic() / time.Second) }
 
 // sweep frees the entries of flows that are over. The programs ignore those by themselves, so a
 // sweep that is late costs only room. It returns a count of the rest.

@@ -28,6 +28,9 @@ type Unit struct {
 	Run string `json:"run,omitempty"`
 	// InSet makes the unit a candidate for new flows to its pool's Services.
 	InSet bool `json:"in_set"`
+	// Addressed says that players are sent to the unit's own address. Such flows then always pass, even
+	// while a ServicePort has the unit as Advertised and it is out of the set.
+	Addressed bool `json:"addressed,omitempty"`
 }
 
 // Port is a named container port.
@@ -115,7 +118,7 @@ func (u Unit) check() error {
 }
 
 func (u Unit) sameButForInSet(v *Unit) bool {
-	return u.Name == v.Name && u.Pool == v.Pool && u.Run == v.Run &&
+	return u.Name == v.Name && u.Pool == v.Pool && u.Run == v.Run && u.Addressed == v.Addressed &&
 		slices.Equal(u.Addrs, v.Addrs) && slices.Equal(u.Ports, v.Ports) && slices.Equal(u.Public, v.Public)
 }
 
@@ -164,9 +167,9 @@ func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 	return e, groups
 }
 
-// label is the unit as bpftool shows it.
-func (u Unit) label(slot uint32) bpf.ZarozUnit {
-	label := bpf.ZarozUnit{Slot: slot}
+// label is the unit's entry in zaroz_units. before is the one that it has.
+func (u Unit) label(before bpf.ZarozUnit) bpf.ZarozUnit {
+	label := bpf.ZarozUnit{Slot: before.Slot, LeftSet: before.LeftSet, Addressed: u.Addressed}
 	setText(label.Name[:], u.Name)
 	for _, addr := range u.Addrs {
 		if addr = addr.Unmap(); addr.Is4() {

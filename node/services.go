@@ -17,8 +17,7 @@ import (
 	"zaroz.dev/zaroz/lb"
 )
 
-// translateService says what a Service means for the datapath of the node named self. Units on that
-// node are left out of the endpoints: the agent knows them better.
+// translateService says what a Service means for the datapath of the node named self.
 func translateService(s *corev1.Service, endpoints []*discoveryv1.EndpointSlice, self string, peers peers) lb.Service {
 	out := lb.Service{
 		Name:          s.Namespace + "/" + s.Name,
@@ -50,7 +49,12 @@ func translateService(s *corev1.Service, endpoints []*discoveryv1.EndpointSlice,
 		} else {
 			port.Target = uint16(p.TargetPort.IntVal)
 		}
-		port.Remote = remoteEndpoints(p, endpoints, self, peers)
+		port.Remote = endpointsOn(func(node string) bool { return node != self }, p, endpoints, peers)
+		for _, local := range endpointsOn(func(node string) bool { return node == self }, p, endpoints, nil) {
+			if local.InSet {
+				port.Advertised = append(port.Advertised, local)
+			}
+		}
 		out.Ports = append(out.Ports, port)
 	}
 	return out
@@ -65,7 +69,7 @@ func parseRange(text string) netip.Prefix {
 	return netip.MustParsePrefix(network.String())
 }
 
-func remoteEndpoints(port corev1.ServicePort, from []*discoveryv1.EndpointSlice, self string, peers peers) []lb.Endpoint {
+func endpointsOn(nodes func(name string) bool, port corev1.ServicePort, from []*discoveryv1.EndpointSlice, peers peers) []lb.Endpoint {
 	var list []lb.Endpoint
 	for _, slice := range from {
 		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool {
@@ -76,7 +80,7 @@ func remoteEndpoints(port corev1.ServicePort, from []*discoveryv1.EndpointSlice,
 		}
 		for _, e := range slice.Endpoints {
 			node, addrs := ptr.Deref(e.NodeName, ""), parseAddrs(e.Addresses...)
-			if node == self || e.TargetRef == nil || len(addrs) == 0 {
+			if !nodes(node) || e.TargetRef == nil || len(addrs) == 0 {
 				continue
 			}
 			list = append(list, lb.Endpoint{

@@ -43,6 +43,7 @@ ports: [{name: game, protocol: UDP, port: 7000}]
 endpoints:
 - {addresses: [10.0.2.3], nodeName: n2, targetRef: {uid: b}, conditions: {ready: true}}
 - {addresses: [10.0.2.2], nodeName: n2, targetRef: {uid: a}, conditions: {ready: true}}
+- {addresses: [10.0.1.3], nodeName: n1, targetRef: {uid: full}, conditions: {ready: false}}
 - {addresses: [10.0.1.2], nodeName: n1, targetRef: {uid: local}, conditions: {ready: true}}`),
 		fromYAML[discoveryv1.EndpointSlice](t, `
 ports: [{name: game, protocol: UDP, port: 7000}]
@@ -58,7 +59,7 @@ endpoints: [{addresses: [10.0.2.3], nodeName: n2, targetRef: {uid: b}, condition
 			{Protocol: lb.UDP, Port: 7777, NodePort: 30777, TargetName: "game", Remote: []lb.Endpoint{
 				{ID: "a", Addr: netip.MustParseAddrPort("10.0.2.2:7000"), Node: n2, InSet: true},
 				{ID: "b", Addr: netip.MustParseAddrPort("10.0.2.3:7000"), Node: n2},
-			}},
+			}, Advertised: []lb.Endpoint{{ID: "local", Addr: netip.MustParseAddrPort("10.0.1.2:7000"), InSet: true}}},
 			{Protocol: lb.TCP, Port: 80, Target: 8080},
 		},
 	}, translateService(service, slices, "n1", peers{"n2": {Addrs: parseAddrs("fd01::2", "10.1.0.2")}}))

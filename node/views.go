@@ -21,6 +21,8 @@ func (r *record) backend() lb.Unit {
 		Addrs: r.Container.Addrs,
 		Ports: r.Pod.Ports,
 		InSet: r.outOfSet() == "",
+
+		Addressed: r.taken() || r.Orders.Origin == api.OriginRequest || r.Pod.HostNetwork,
 	}
 	if r.Pod.HostNetwork {
 		u.Addrs = r.Pod.HostAddrs

@@ -23,10 +23,12 @@ struct unit {
 	char ipv4[16];
 	char ipv6[40];
 	bool in_set;
+	bool addressed; // Its players come to its own address.
 	__u32 slot;
+	__u64 left_set; // when, in milliseconds of CLOCK_MONOTONIC; 0 while it is in the set
 };
 
-// Who has which slot: for people, and for the next agent.
+// The node's units, by owner.
 MAP(zaroz_units, HASH, __u64, struct unit, MAX_UNITS, BPF_F_NO_PREALLOC);
 
 // The address 0.0.0.0 or :: stands for every address of the node.
@@ -91,17 +93,21 @@ enum role {
 	PEER,	      // of another agent's node
 	UNIT,	      // of a unit on this node
 	RELAY_SOURCE, // under 0.0.0.0 and ::, the address that relayed flows come from
+	ADVERTISED,   // with a port: a unit on this node that other nodes take to be in the set
 };
 
 struct address_key {
 	addr_t addr;
 	enum role role;
-	__u32 pad;
+	__u16 port;
+	__u8 protocol;
+	__u8 pad;
 } __aligned(8);
 
 struct address {
 	addr_t addr;
 	__u64 owner;
+	__u64 unit; // of an ADVERTISED address
 };
 
 MAP(zaroz_addresses, HASH, struct address_key, struct address, 32768, BPF_F_NO_PREALLOC);

@@ -8,6 +8,7 @@
 volatile const bool have_conntrack;
 
 #define IPS_SEEN_REPLY 2
+#define IPS_CONFIRMED 8
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 union nf_inet_addr {
@@ -61,16 +62,16 @@ static __always_inline struct nf_conn *conntrack_find(struct __sk_buff *skb, con
 	return bpf_skb_ct_lookup(skb, &key, sizeof(key.ipv6), &opts, sizeof(opts));
 }
 
-// netfilter_holds tells whether a tuple belongs to a two-way flow that began without us, such as
-// one that kube-proxy took before the agent knew the Service.
-VERIFIED_ONCE int netfilter_holds(struct __sk_buff *skb, const struct tuple *t)
+// netfilter_holds tells whether a tuple belongs to a flow that began without us and has the given
+// status, such as one that kube-proxy took before the agent knew the Service.
+VERIFIED_ONCE int netfilter_holds(struct __sk_buff *skb, const struct tuple *t, __u32 status)
 {
 	struct nf_conn *ct = have_conntrack && t ? conntrack_find(skb, t) : NULL;
 
 	if (!ct)
 		return false;
 
-	bool held = ct->status & IPS_SEEN_REPLY;
+	bool held = ct->status & status;
 
 	bpf_ct_release(ct);
 	return held;

@@ -101,6 +101,27 @@ static __always_inline bool aim(const struct tuple *t, const struct route *route
 	return true;
 }
 
+// Other nodes learn within so many milliseconds that a unit has left the set, unless the API server is away.
+#define NEWS_TIME 1000
+
+// falsely_advertised tells whether a tuple leads to a unit that other nodes still pick, long after it left
+// the set. A flow that they have balanced cannot be told from one that is meant for that very unit.
+VERIFIED_ONCE int falsely_advertised(const struct tuple *t)
+{
+	if (!t)
+		return false;
+
+	struct address_key key = {.role = ADVERTISED, .port = t->dport, .protocol = t->protocol};
+
+	addr_copy(key.addr, t->dst);
+
+	struct address *advertised = bpf_map_lookup_elem(&zaroz_addresses, &key);
+	struct unit *unit = advertised ? bpf_map_lookup_elem(&zaroz_units, &advertised->unit) : NULL;
+	__u64 left = unit && !unit->addressed ? unit->left_set : 0;
+
+	return left && left + NEWS_TIME < bpf_ktime_get_coarse_ns() / 1000000;
+}
+
 // plan_incoming judges an incoming packet that belongs to no flow.
 VERIFIED_ONCE int plan_incoming(struct __sk_buff *skb, const struct packet *p, struct plan *plan)
 {
@@ -118,10 +139,15 @@ VERIFIED_ONCE int plan_incoming(struct __sk_buff *skb, const struct packet *p, s
 		if (!unit)
 			return PASS;
 		plan->backend = unit->owner;
+		// What netfilter holds may be the answer to a datagram of the unit's.
+		if (falsely_advertised(t) && (t->protocol == IPPROTO_TCP || !netfilter_holds(skb, t, IPS_CONFIRMED))) {
+			COUNT(refused_no_unit);
+			return REFUSE;
+		}
 		return OPEN;
 	}
 
-	if (t->protocol == IPPROTO_UDP && netfilter_holds(skb, t))
+	if (t->protocol == IPPROTO_UDP && netfilter_holds(skb, t, IPS_SEEN_REPLY))
 		return PASS;
 	if (!route_admits(&route, t->src)) {
 		COUNT(dropped_source_range);
