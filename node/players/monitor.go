@@ -20,8 +20,6 @@ import (
 type Config struct {
 	// PinDir is a folder on a BPF file system, for the Monitor alone.
 	PinDir string
-	// CgroupRoot is not used: the programs are on the pods' links.
-	CgroupRoot string
 	Log        *slog.Logger
 }
 
