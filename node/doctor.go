@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/players"
 )
 
 // Doctor makes the checks that an agent makes as it starts, but goes on after a failure. It takes no
@@ -22,6 +23,7 @@ func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
 		lb.Checked("mounts", "the node's processes are visible, and mounts under "+c.Dir+" reach the kubelet", checkHost(c.Dir)),
 		checkRuntime(ctx, c.RuntimeSockets),
 		cgroup,
+		lb.Checked("players", "the kernel lists TCP connections", players.Check()),
 	}, lb.Inspect(c.Datapath, self)...)
 }
 

@@ -38,7 +38,7 @@ enum __attribute__((packed)) kind {
 
 struct flow {
 	__u32 key;         // a hash of the peer's address, the ports and the protocol
-	__u32 first, last; // when the exchange's packets arrived
+	__u32 first, last; // when the exchange's packets arrived, or a CALL's left
 	__u16 port;        // the pod's
 	enum kind kind;
 	__u8 packets;
@@ -274,8 +274,13 @@ static __always_inline enum kind on_udp(struct __sk_buff *skb, struct pod *pod, 
 	bool fresh = !f || (age(f, p->now) > EXCHANGE_GAP && !counts(pod, f, p->now));
 
 	if (!p->inbound) {
+		// A stream is one long call, however seldom its peer answers.
+		if (!fresh && f->kind == CALL && age(f, p->now) <= QUERY_SPAN) {
+			f->last = p->now;
+			return UNUSED;
+		}
 		if (!fresh) // A new request makes room for more answers.
-			return f->kind == REQUEST || (f->kind == CALL && age(f, p->now) > QUERY_SPAN) ? f->kind : UNUSED;
+			return f->kind == REQUEST || f->kind == CALL ? f->kind : UNUSED;
 		struct bpf_sock *sk = skb->sk;
 		bool ephemeral = p->port >= pod->ephemeral_min && p->port <= pod->ephemeral_max;
 		return p->peer_port < 1024 || (ephemeral && sk && sk->state == BPF_TCP_ESTABLISHED) ? REQUEST : CALL;

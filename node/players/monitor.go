@@ -20,7 +20,7 @@ import (
 type Config struct {
 	// PinDir is a folder on a BPF file system, for the Monitor alone.
 	PinDir string
-	Log        *slog.Logger
+	Log    *slog.Logger
 }
 
 // Pod says which pod to watch, and which of its traffic is no player's.
@@ -112,17 +112,21 @@ func (m *Monitor) Watch(p Pod) error {
 		return err
 	}
 	defer w.mu.Unlock()
-	if w.table != nil && !w.failed && w.pod.equal(p) {
-		return nil
+	// A try loads a program, so a failure that lasts is tried ever less often.
+	resting := time.Since(w.tried) < min(w.tried.Sub(w.failingSince)/2, time.Minute)
+	if w.pod.equal(p) && (w.err == nil && w.table != nil || w.err != nil && resting) {
+		return w.err
 	}
 	err = m.update(w, p)
-	if err == nil || !w.failed {
+	if w.tried = time.Now(); err == nil || w.err == nil {
+		w.failingSince = w.tried
 		m.activate(w)
 	}
-	if w.failed = err != nil; w.failed {
-		return fmt.Errorf("watch for players: %w", err)
+	p.IgnorePorts, p.ProbePorts = slices.Clone(p.IgnorePorts), slices.Clone(p.ProbePorts)
+	if w.pod, w.err = p, nil; err != nil {
+		w.err = fmt.Errorf("watch for players: %w", err)
 	}
-	return nil
+	return w.err
 }
 
 // Count returns a pod's players. It is zero only if there is none at this moment. Otherwise
@@ -136,7 +140,13 @@ func (m *Monitor) Count(id string) Count {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.count()
+	count := w.count()
+	// Run must compare with what the caller now believes, or a player who comes next would be no news.
+	if count != w.reported {
+		w.reported = count
+		m.activate(w)
+	}
+	return count
 }
 
 // Forget takes the program off a pod and removes its state. It succeeds if there is none.

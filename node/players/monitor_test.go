@@ -210,3 +210,31 @@ func TestRedirectedPacketsCount(t *testing.T) {
 	r.send(1, player, game, r.pod.at(ipv4, gamePort))
 	r.has(1)
 }
+
+func TestPlayerWhoFollowsAnotherIsNews(t *testing.T) {
+	r := watchedRig(t)
+	game := r.pod.udp(gamePort)
+	join := func() { r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort)) }
+	join()
+	r.look(r.watches["pod"])
+	// Between two looks, the caller finds the pod empty.
+	r.elapse(2 * quietAfter)
+	r.has(0)
+	join()
+	news, _ := r.look(r.watches["pod"])
+	require.True(t, news)
+}
+
+func TestLastingFailureIsTriedEverLessOften(t *testing.T) {
+	r := newRig(t)
+	unseen := Pod{ID: "pod", PID: newHost(t).pid()}
+	first := r.Watch(unseen)
+	require.Error(t, first)
+	w := r.watches["pod"]
+	w.failingSince = w.tried.Add(-time.Hour)
+	require.Same(t, first, r.Watch(unseen))
+	w.tried = w.tried.Add(-time.Minute)
+	require.NotSame(t, first, r.Watch(unseen))
+	r.watch()
+	r.has(0)
+}

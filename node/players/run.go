@@ -17,24 +17,24 @@ import (
 // pollInterval is how often the pods that have flows are counted.
 const pollInterval = 500 * time.Millisecond
 
-// Run calls changed whenever a pod's Count has changed, until ctx ends. That is at once for a pod's
-// first player. changed may call the Monitor's methods, and holds up the other pods while it runs.
+// Run calls changed whenever a pod's Count may differ from the last one returned, until ctx ends. That is at
+// once for a pod's first player. Calls may overlap, and hold up the other pods while they run.
 func (m *Monitor) Run(ctx context.Context, changed func(id string)) error {
 	reader, err := ringbuf.NewReader(m.wakeups)
 	if err != nil {
 		return fmt.Errorf("wait for players: %w", err)
 	}
-	woken := make(chan *watch)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return m.readWakeups(ctx, reader, woken) })
+	group.Go(func() error { return m.readWakeups(reader, changed) })
 	group.Go(func() error {
-		m.poll(ctx, woken, changed)
+		m.poll(ctx, changed)
 		return reader.Close()
 	})
 	return group.Wait()
 }
 
-func (m *Monitor) readWakeups(ctx context.Context, reader *ringbuf.Reader, woken chan<- *watch) error {
+// readWakeups counts nobody, so that a pod with many sockets cannot hold up another's first player.
+func (m *Monitor) readWakeups(reader *ringbuf.Reader, changed func(id string)) error {
 	for {
 		record, err := reader.Read()
 		if errors.Is(err, ringbuf.ErrClosed) {
@@ -46,47 +46,33 @@ func (m *Monitor) readWakeups(ctx context.Context, reader *ringbuf.Reader, woken
 		w := m.byCookie[binary.NativeEndian.Uint64(record.RawSample)]
 		m.mu.Unlock()
 		if w != nil {
-			select {
-			case woken <- w:
-			case <-ctx.Done():
-			}
+			changed(w.id)
+			m.activate(w)
 		}
 	}
 }
 
-// poll looks at one watch at a time, and lets those that were woken go ahead of the others.
-func (m *Monitor) poll(ctx context.Context, woken <-chan *watch, changed func(id string)) {
+func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 	var next <-chan time.Time // nil while no watch is active
-	look := func(w *watch) {
-		news, active := m.look(w)
-		if news {
-			changed(w.id)
-		}
-		if active && next == nil {
-			next = time.After(pollInterval)
-		}
-	}
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case w := <-woken:
-			look(w)
-			continue
 		case <-m.due:
 		case <-next:
 			next = nil
 		}
 		m.mu.Lock()
-		active := slices.Collect(maps.Keys(m.active))
+		watches := slices.Collect(maps.Keys(m.active))
 		m.mu.Unlock()
-		for _, w := range active {
-			select {
-			case first := <-woken:
-				look(first)
-			default:
+		for _, w := range watches {
+			news, active := m.look(w)
+			if news {
+				changed(w.id)
 			}
-			look(w)
+			if active && next == nil {
+				next = time.After(pollInterval)
+			}
 		}
 	}
 }
@@ -94,6 +80,10 @@ func (m *Monitor) poll(ctx context.Context, woken <-chan *watch, changed func(id
 // look counts a pod's players, and asks its program for a wake-up if there are none. It reports whether
 // the Count has changed, and whether the watch needs another look.
 func (m *Monitor) look(w *watch) (news, active bool) {
+	// This comes first, so that a wake-up during the look is not forgotten.
+	m.mu.Lock()
+	delete(m.active, w)
+	m.mu.Unlock()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	count := w.count()
@@ -103,15 +93,13 @@ func (m *Monitor) look(w *watch) (news, active bool) {
 		if asked {
 			count = w.count()
 		}
-		active = asked || count.Players > 0 || w.tcp.unsettled(t) || count.Unsure && !w.failed
+		active = asked || count.Players > 0 || w.tcp.unsettled(t) || count.Unsure && w.err == nil
 	}
 	news, w.reported = count != w.reported && !w.gone, count
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	if active {
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		m.active[w] = struct{}{}
-	} else {
-		delete(m.active, w)
 	}
 	return news, active
 }

@@ -96,6 +96,12 @@ func tcpSockets() ([]*netlink.Socket, error) {
 	return append(v4, v6...), nil
 }
 
+// Check reports whether this kernel can list a pod's connections.
+func Check() error {
+	_, err := tcpSockets()
+	return err
+}
+
 func address(ip net.IP) netip.Addr {
 	a, _ := netip.AddrFromSlice(ip)
 	return a.Unmap()

@@ -197,3 +197,16 @@ func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
 		})
 	}
 }
+
+func TestSpectatorOfAStreamCounts(t *testing.T) {
+	r := watchedRig(t)
+	game, spectator := r.pod.udp(gamePort), r.outside.udp(0)
+	for range 2 {
+		for range 5 {
+			r.send(1, game, spectator, r.outside.at(ipv4, portOf(spectator)))
+			r.elapse(time.Second)
+		}
+		r.send(1, spectator, game, r.pod.at(ipv4, gamePort))
+	}
+	r.has(1)
+}

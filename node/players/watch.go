@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // watch is a Monitor's state for one pod.
@@ -21,9 +22,12 @@ type watch struct {
 	table *table
 	netns namespace
 	tcp   connections
-	// failed says that the last Watch returned an error, and gone that Forget has dropped this watch.
-	failed, gone bool
-	// reported is the Count at Run's last look.
+	// err is the result of the last try to apply pod.
+	err                 error
+	tried, failingSince time.Time
+	// gone says that Forget has dropped this watch.
+	gone bool
+	// reported is the last Count that Run or a caller has seen.
 	reported Count
 }
 
@@ -48,8 +52,7 @@ func (m *Monitor) update(w *watch, p Pod) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	p.IgnorePorts, p.ProbePorts = slices.Clone(p.IgnorePorts), slices.Clone(p.ProbePorts)
-	if w.table == nil || w.failed || p.PID != w.pod.PID {
+	if w.table == nil || w.err != nil || p.PID != w.pod.PID {
 		err := enter(p.PID, func(ns namespace) error {
 			if ns.cookie == m.nodeCookie {
 				return fmt.Errorf("process %d is in the node's own network namespace", p.PID)
@@ -65,7 +68,7 @@ func (m *Monitor) update(w *watch, p Pod) error {
 		}
 	}
 	w.table.configure(p)
-	w.pod, w.tcp = p, connections{}
+	w.tcp = connections{}
 	return nil
 }
 
@@ -140,7 +143,7 @@ func (w *watch) count() Count {
 			w.log.Warn("Cannot list a pod's TCP connections, so it is taken to have players", "uid", w.id, "error", w.tcp.err)
 		}
 	}
-	count := Count{Players: len(w.tcp.open), Unsure: w.failed || w.tcp.err != nil || w.table.unsure(at)}
+	count := Count{Players: len(w.tcp.open), Unsure: w.err != nil || w.tcp.err != nil || w.table.unsure(at)}
 	for _, key := range players {
 		if !w.tcp.open[key] {
 			count.Players++
