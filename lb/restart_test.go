@@ -149,7 +149,10 @@ func TestAdoptedEntriesWorkUntilPrune(t *testing.T) {
 	n.stop()
 	n.open(bpf.LoadZaroz)
 	n.attach()
-	require.Equal(t, []bool{true, false, false}, []bool{n.dp.InSet(b.unit.ID), n.dp.InSet(c.unit.ID), n.dp.InSet("unknown")})
+	for id, want := range map[string][2]bool{b.unit.ID: {true, true}, c.unit.ID: {false, true}, "unknown": {}} {
+		inSet, known := n.dp.InSet(id)
+		require.Equal(t, want, [2]bool{inSet, known}, id)
+	}
 	w.client.reachesOnly(udp, to, "a", "b")
 
 	require.NoError(t, n.dp.SetUnit(a.unit))

@@ -172,11 +172,11 @@ func (s *slots) release(o owner) error {
 	return nil
 }
 
-func (s *slots) inSet(o owner) bool {
+func (s *slots) inSet(o owner) (inSet, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := s.byOwner[o]
-	return h != nil && s.open.has(h.label.Slot)
+	return h != nil && s.open.has(h.label.Slot), h != nil
 }
 
 func (s *slots) owners() []owner {

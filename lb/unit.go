@@ -97,8 +97,9 @@ func (d *Datapath) DeleteUnit(id string) error {
 	return nil
 }
 
-// InSet tells whether the kernel has a unit in the set, be it adopted or set since Open.
-func (d *Datapath) InSet(id string) bool { return d.slots.inSet(unitOwner(id)) }
+// InSet tells whether the kernel has a unit in the set, be it adopted or set since Open, and whether it
+// knows the unit at all.
+func (d *Datapath) InSet(id string) (inSet, known bool) { return d.slots.inSet(unitOwner(id)) }
 
 func (u Unit) check() error {
 	errs := []error{checkAddrs(u.Addrs)}

@@ -46,6 +46,9 @@ func (r *record) obey(object *api.Unit) (dataErr, offerErr error) {
 	if o := spec.Allocation; o != nil {
 		data, offerErr = unitdir.ParseUserData(o.JSON())
 		next.Offer = &offer{Token: o.Token, ID: o.ID, PodUID: o.PodUID, UserData: string(data), Unfit: offerErr != nil}
+		if had := r.Orders.Offer; offerErr != nil && had != nil && had.Token == o.Token && !had.Unfit {
+			next.Offer, offerErr = had, nil // a running match keeps its roster
+		}
 	}
 	r.Orders, r.Generation = next, max(r.Generation, status.Allocations)
 	if answer := r.newAnswer(object); answer != nil {

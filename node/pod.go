@@ -61,6 +61,9 @@ type pod struct {
 	Leaving   api.DrainReason `json:"leaving,omitempty"`
 	Ended     bool            `json:"ended,omitempty"`
 	Gone      bool            `json:"gone,omitempty"`
+
+	// Restored says that all this is from the checkpoint, and may be old or incomplete.
+	Restored bool `json:"-"`
 }
 
 // sighting is one version of a pod on this node.

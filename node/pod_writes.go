@@ -46,7 +46,7 @@ func (r *reporter) podWrites(rec *record) []write {
 	replaced := p.Replaced || p.Replicated
 	var send func(context.Context) error
 	switch shutdown := rec.Signals.Shutdown && p.Unit == ""; {
-	case p.Gone:
+	case p.Gone, shutdown && p.Restored:
 		return nil
 	case shutdown && replaced && p.Leaving == "":
 		send = func(ctx context.Context) error { return r.deletePod(ctx, p) }
@@ -75,7 +75,7 @@ func (r *reporter) guardWrites(rec *record, players *int32) []write {
 		raises = stake > nothingAtStake
 		has, want = r.guard.or(p.Shield), strconv.FormatBool(raises)
 		metadata = fields{"labels": fields{api.ShieldLabel: want}}
-	case p.Replicated && slices.Contains(deletionCosts, p.DeletionCost):
+	case p.Replicated && !p.Restored && slices.Contains(deletionCosts, p.DeletionCost):
 		has, want = r.guard.or(p.DeletionCost), deletionCosts[stake]
 		raises = want > has
 		metadata = fields{"annotations": fields{corev1.PodDeletionCost: want}}
@@ -98,6 +98,18 @@ func (r *reporter) guardWrites(rec *record, players *int32) []write {
 		w.urgency = owed // the write that lowered it has had to wait its turn
 	}
 	return []write{w}
+}
+
+// guardInOutage still tries to raise the guard, since an API server that fails its probe may yet evict.
+func (r *reporter) guardInOutage(ctx context.Context, rec *record) (wait time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	for _, w := range r.guardWrites(rec, r.countPlayers(rec)) {
+		if w.urgency == owed && w.send(ctx) != nil {
+			return probeInterval
+		}
+	}
+	return 0
 }
 
 func (r *reporter) setGate(ctx context.Context, p pod, open bool) error {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -206,9 +207,16 @@ func TestRecover(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := fresh()
-			r.recover(c.status, &survivor{alive, c.inSet})
+			r.recover(c.status, &survivor{alive, c.inSet, true})
 			require.Equal(t, c.want, r.outOfSet())
 		})
+	}
+
+	// After a rollback the maps may be new, and then only the status knows.
+	for status, want := range map[*api.Report]api.Reason{&open: "", &closed: api.ReasonNotAccepting} {
+		r := fresh()
+		r.recover(*status, &survivor{container: alive})
+		require.Equal(t, want, r.outOfSet())
 	}
 
 	object := &api.Unit{
@@ -254,4 +262,14 @@ func TestUnitsUserData(t *testing.T) {
 // The two packages may not import each other.
 func TestAPIAndContractAgreeOnUserData(t *testing.T) {
 	require.Equal(t, api.MaxUserData, unitdir.MaxUserData)
+}
+
+func TestAMatchKeepsARosterThatANewLimitRefuses(t *testing.T) {
+	deep := strings.Repeat("[", api.MaxUserDataDepth+1) + strings.Repeat("]", api.MaxUserDataDepth+1)
+	r := serving(func(r *record) { r.Orders.Offer = &offer{Token: "t1", UserData: deep} })
+	for _, c := range []struct{ token, want string }{{"t1", deep}, {"t2", ""}} {
+		_, refused := r.obey(&api.Unit{Spec: api.UnitSpec{Allocation: &api.Offer{Token: c.token, UserData: api.UserData{Text: deep}}}})
+		require.Equal(t, c.want, r.Orders.Offer.UserData)
+		require.Equal(t, c.want == "", refused != nil)
+	}
 }

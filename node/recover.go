@@ -13,7 +13,8 @@ import (
 // survivor is what the node still knows of a unit whose checkpoint was lost.
 type survivor struct {
 	container container
-	inSet     bool
+	// inSet is the kernel's word, and mapped says whether it has one.
+	inSet, mapped bool
 }
 
 // survivor returns nil for a unit that has no directory yet.
@@ -29,7 +30,8 @@ func (a *agent) survivor(ctx context.Context, p pod) (*survivor, error) {
 	}
 	// The cluster's facts are about the container that the pod's status names. If that one has ended,
 	// they end with it in the usual way.
-	s := &survivor{container: container{ID: p.ContainerID}, inSet: a.datapath.InSet(string(p.UID))}
+	s := &survivor{container: container{ID: p.ContainerID}}
+	s.inSet, s.mapped = a.datapath.InSet(string(p.UID))
 	if c := newest[containerKey{p.UID, p.Container}]; c.GetState() == cri.ContainerState_CONTAINER_RUNNING && (p.ContainerID == "" || c.GetId() == p.ContainerID) {
 		s.container = container{ID: c.GetId(), Created: time.Unix(0, c.GetCreatedAt()), State: running}
 		s.container.Addrs, _, err = a.runtime.inspect(ctx, c)
@@ -52,7 +54,7 @@ func (r *record) recover(status api.Report, s *survivor) {
 	}
 	r.Container, r.Pledge.Container = s.container, s.container.ID
 	r.Signals.Ready = s.inSet || status.Ready || r.Pod.GateOpen
-	r.Signals.Full = !s.inSet && (!status.Accepting || r.outOfSet() == "")
+	r.Signals.Full = !s.inSet && (!status.Accepting || s.mapped && r.outOfSet() == "")
 	r.Signals.Activity = unitdir.Activity(status.Activity)
 	if status.ActivitySince != nil {
 		r.Signals.ActivitySince = status.ActivitySince.In(time.UTC)

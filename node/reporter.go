@@ -79,10 +79,10 @@ func (r *reporter) tell(ctx context.Context) (wait time.Duration, told bool) {
 	if err := r.hear(object); err != nil {
 		return retryInterval, false
 	}
-	if !r.agent.cluster.reach.ok() {
-		return 0, false // the end of the outage rings
-	}
 	rec := r.snapshot()
+	if !r.agent.cluster.reach.ok() {
+		return r.guardInOutage(ctx, &rec), false // the end of the outage rings
+	}
 	// Somebody waits for an answer, and the controller paces offers. So each one starts the budget anew.
 	if rec.offered() && rec.Orders.Offer.Token != r.answered {
 		r.answered, r.budget = rec.Orders.Offer.Token, newBudget()

@@ -38,6 +38,7 @@ func restoreRoster(a *agent) (*roster, error) {
 		return nil, err
 	}
 	for _, rec := range records {
+		rec.Pod.Restored = true
 		rec.settle()
 		u := newUnit(a, rec)
 		u.active, u.saved = true, rec
