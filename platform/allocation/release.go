@@ -41,6 +41,11 @@ func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Dura
 		return 0, nil
 	}
 	err := a.releaseOrRestore(ctx, unit)
+	if errors.Is(err, ErrNoDefinition) {
+		if err := a.backdateOffer(ctx, unit); err != nil {
+			return 0, err
+		}
+	}
 	if errors.Is(err, ErrNoDefinition) || errors.Is(err, errNameTaken) {
 		a.Warn(unit, "AllocationLost", "the unit stays allocated, and its Allocation will be restored: "+err.Error())
 		return 5 * time.Second, nil

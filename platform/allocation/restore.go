@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +33,16 @@ func (a *Allocator) lostWithDefinition(ctx context.Context, offer *api.Offer) (b
 		return false, ErrNoDefinition
 	}
 	return definition.CreationTimestamp.After(offer.Since.Time), nil
+}
+
+// backdateOffer makes sure that an offer counts as older than the next CRD, whose time has whole seconds.
+func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
+	before := metav1.NewMicroTime(time.Now().Add(-2 * time.Second))
+	if unit.Spec.Allocation.Since.Before(&before) {
+		return nil
+	}
+	_, err := a.Units.Patch(ctx, unit, func(u *api.Unit) { u.Spec.Allocation.Since = before })
+	return err
 }
 
 // restore puts an Allocation behind a unit's accepted offer again. existing has the offer's name, or is nil.
