@@ -17,9 +17,9 @@ import (
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	agent := Node(1).Agent(t)
-	// An agent that is replaced, or that steps down, loads its programs anew.
+	// An agent that is replaced, or that steps down, loads its programs anew. Those in pods come and go with other tests.
 	attached := func() string {
-		return Node(1).Run(t, "sh", "-c", "bpftool cgroup tree | grep zaroz_; find /sys/fs/bpf/zaroz")
+		return Node(1).Run(t, "sh", "-c", "bpftool cgroup tree | grep zaroz_; find /sys/fs/bpf/zaroz -name players -prune -o -print")
 	}
 	before := attached()
 
