@@ -52,6 +52,9 @@ const (
 	KeyLabel = "zaroz.dev/key"
 	// AvoidedNodesAnnotation lists the nodes that a pod was kept off, because they could not serve a unit.
 	AvoidedNodesAnnotation = "zaroz.dev/avoided-nodes"
+	// FirstContainerAnnotation names the container that would be a pod's unit, but for another that has its
+	// public ports. It may be the game behind a proxy, or only a log shipper.
+	FirstContainerAnnotation = "zaroz.dev/first-container"
 	// DeleteVolumesAnnotation asks for a Unit's volume claims to be deleted with it. It holds the Unit's
 	// UID, so that a copy of the Unit does not inherit the request.
 	DeleteVolumesAnnotation = "zaroz.dev/delete-volumes"

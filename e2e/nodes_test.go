@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -129,7 +131,15 @@ func spareElsewhere(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
 }
 
 func TestPoolCarriesOnBesideANodeWithoutAnAgent(t *testing.T) {
-	_, playing, crowd := spareElsewhere(t, func() { RemoveAgent(t, 2) })
+	ns, playing, crowd := spareElsewhere(t, func() { RemoveAgent(t, 2) })
+	Eventually(t, func(c *assert.CollectT) {
+		var pods corev1.PodList
+		require.NoError(c, ns.Client.List(t.Context(), &pods, client.MatchingFields{"spec.nodeName": "n2"}))
+		require.Len(c, pods.Items, 3)
+		for _, pod := range pods.Items {
+			assert.Equal(c, "true", pod.Labels[api.ShieldLabel], pod.Name)
+		}
+	}, "units whose players nobody sees are shielded")
 	crowd.Finish()
 	assert.Contains(t, playing.Read(t, "allocation.json"), "before")
 }

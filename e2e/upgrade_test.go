@@ -118,6 +118,11 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	for _, pod := range grown {
 		assert.Equal(t, match.Labels[api.RevisionLabel], pod.Labels[api.RevisionLabel], pod.Name)
 	}
+	Eventually(t, func(c *assert.CollectT) {
+		var claim corev1.PersistentVolumeClaim
+		require.NoError(c, savedNS.Get("save-world", &claim))
+		assert.Equal(c, "disabled", claim.Annotations["kustomize.toolkit.fluxcd.io/prune"])
+	}, "a stopped world's claim is kept from pruning")
 	m := savedNS.Matchmaker()
 	awaitUnitPhase(savedNS, "world", api.PhaseStopped)
 	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")

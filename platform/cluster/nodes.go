@@ -29,7 +29,7 @@ func (c *nodeClock) date(name string, node plan.Node) plan.Node {
 		delete(c.seen, name)
 		return node
 	}
-	if seen, ok := c.seen[name]; ok && seen.State == node.State && seen.Warning == node.Warning {
+	if seen, ok := c.seen[name]; ok && seen.State == node.State && seen.Warning == node.Warning && seen.Unschedulable == node.Unschedulable && seen.Agentless == node.Agentless {
 		return seen
 	}
 	if c.seen == nil {
@@ -57,10 +57,11 @@ func (c *Cluster) JudgeNode(name string) plan.Node {
 // for a minute. Nodes then count as Ready. That is safe, since a node that is really gone accepts no offer.
 func (c *Cluster) noNodeReports() bool { return c.Nodes.Count(Reporting, Key{}) == 0 }
 
-// AvoidedNodes returns the nodes that new pods are to be kept off, in order.
-func (c *Cluster) AvoidedNodes() (names []string) {
+// AvoidedNodes returns the nodes that a new pod is to be kept off, in order. It leaves out those that the
+// scheduler would not choose anyway.
+func (c *Cluster) AvoidedNodes(pod *corev1.Pod) (names []string) {
 	for _, node := range c.Nodes.All() {
-		if c.JudgeNode(node.Name).Avoided(time.Now()) {
+		if c.JudgeNode(node.Name).Avoided(time.Now()) && plan.Fits(pod, nil, node) {
 			names = append(names, node.Name)
 		}
 	}
@@ -95,7 +96,7 @@ func (c *Cluster) OnNodeState(affected func(*api.Unit) []Key) Trigger {
 	agents := Fan(c.Agents, func(old, now *corev1.Pod) []Key {
 		if now == nil {
 			return unitsOn(old.Spec.NodeName)
-		} else if old != nil && plan.Serves(old) == plan.Serves(now) {
+		} else if old != nil && plan.Serves(old) == plan.Serves(now) && plan.Runs(old) == plan.Runs(now) {
 			return nil
 		}
 		return unitsOn(now.Spec.NodeName)

@@ -72,3 +72,22 @@ func TestNodesAreNotSilentWhileAllAre(t *testing.T) {
 		require.Equal(t, plan.Silent, c.JudgeNode("deleted").State)
 	})
 }
+
+func TestOnlyNodesThatSuitAPodAreNamed(t *testing.T) {
+	c := &Cluster{Nodes: newStore(nil, &corev1.Node{}, &corev1.NodeList{}), Agents: newStore(nil, &corev1.Pod{}, &corev1.PodList{})}
+	c.Nodes.topics, c.Agents.topics = nodeTopics, agentTopics
+	for name, taints := range map[string][]corev1.Taint{
+		"agentless": nil,
+		"virtual":   {{Key: "virtual-kubelet.io/provider", Effect: corev1.TaintEffectNoSchedule}},
+		"doomed":    {{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}},
+	} {
+		c.Nodes.set(NodeKey(name), &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{Taints: taints},
+			Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		})
+	}
+	pod := &corev1.Pod{}
+	require.Equal(t, []string{"agentless"}, c.AvoidedNodes(pod))
+	pod.Spec.Tolerations = []corev1.Toleration{{Key: "karpenter.sh/disrupted", Operator: corev1.TolerationOpExists}}
+	require.Equal(t, []string{"agentless", "doomed"}, c.AvoidedNodes(pod))
+}

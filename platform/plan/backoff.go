@@ -43,5 +43,5 @@ func backOff(w *api.Workload, c census, now time.Time) *api.BackOff {
 
 func (c census) crashed(u Unit) bool {
 	return u.Spec.LastRun != nil && u.Spec.LastRun.Early && u.DeletionTimestamp == nil &&
-		(u.Pod == nil || u.Pod.Labels[api.RevisionLabel] == c.revision)
+		(u.Pod == nil || c.runsTemplate(u))
 }

@@ -78,14 +78,15 @@ func nextOfRunning(u Unit, w *api.Workload, now time.Time) Step {
 	}
 	var wait time.Duration
 	if u.Node.State == Unserved && unstarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
-		if wait = u.Node.mayReturn(now); wait == 0 {
-			return Step{Action: DeletePod} // the next pod avoids the node
+		// The next pod avoids the node. Should it land there all the same, it too waits.
+		if wait = max(u.Node.mayReturn(now), timeLeft(u.Pod.CreationTimestamp.Time, agentPatience, now)); wait == 0 {
+			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) })
 		}
-	} else if u.Spec.Origin == api.OriginRequest {
+	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == Unserved {
 		_, wait = LeavesCordon(u, w, now)
 	}
 	step := nextOfIdle(u, w, now)
-	step.After = soonest(step.After, wait)
+	step.After = Soonest(step.After, wait)
 	return step
 }
 
@@ -115,7 +116,7 @@ func nextOfDraining(u Unit, w *api.Workload, now time.Time) Step {
 		return Step{After: idleLeft}
 	}
 	if left := deadline.Sub(now); left > 0 {
-		return Step{After: soonest(left, idleLeft)}
+		return Step{After: Soonest(left, idleLeft)}
 	}
 	return Step{Action: DeletePod}
 }
@@ -145,7 +146,8 @@ func mustDrain(u Unit, w *api.Workload, now time.Time) api.DrainReason {
 		return api.DrainDestroy
 	case u.Spec.Stopped:
 		return api.DrainStop
-	case leavesDoom(u), cordoned && u.Spec.Origin == api.OriginRequest:
+	// Without an agent, no proposal would get an answer.
+	case leavesDoom(u), cordoned && (u.Spec.Origin == api.OriginRequest || u.Node.State == Unserved):
 		return api.DrainReplace
 	}
 	return ""

@@ -32,6 +32,28 @@ func askedAt(afterEpoch time.Duration) trait {
 	return func(u *Unit) { Ask(u.Unit, epoch.Add(afterEpoch)) }
 }
 
+func players(n int32) trait { return func(u *Unit) { u.Status.Players = &n } }
+
+func TestControllerShieldsWhereNoAgentDoes(t *testing.T) {
+	agentless := func(u *Unit) { u.Node.Agentless = true }
+	for name, c := range map[string]struct {
+		traits []trait
+		must   bool
+		wait   time.Duration
+	}{
+		"the agent counts":        {[]trait{players(1)}, false, 0},
+		"an older agent":          {nil, true, 0},
+		"whose unit is quiet":     {[]trait{quiet}, false, 0},
+		"an agent restarts":       {[]trait{quiet, players(0), nodeIs(Unserved, time.Second), agentless}, false, 9 * time.Second},
+		"and stays away":          {[]trait{quiet, players(0), unserved, agentless}, true, 0},
+		"it only has a full /run": {[]trait{quiet, players(0), unserved}, false, 0},
+	} {
+		must, wait := MustShield(unit("u", c.traits...), epoch)
+		assert.Equal(t, c.must, must, name)
+		assert.Equal(t, c.wait, wait, name)
+	}
+}
+
 func TestEndings(t *testing.T) {
 	const stop, destroy, replace = api.DrainStop, api.DrainDestroy, api.DrainReplace
 	stuck := func(u *Unit) { u.Stuck = true }
@@ -43,6 +65,8 @@ func TestEndings(t *testing.T) {
 	evicted := func(u *Unit) {
 		u.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}
 	}
+	alsoCordoned := func(u *Unit) { u.Node.Unschedulable = true }
+	listedFirst := func(u *Unit) { u.Pod.Annotations[api.FirstContainerAnnotation] = "logs" }
 	gameIsSecond := func(u *Unit) {
 		u.Pod.Annotations[api.PublicPortsAnnotation] = "game"
 		u.Pod.Spec.Containers = []corev1.Container{{Name: "logs", Ports: []corev1.ContainerPort{{Name: "game"}}}}
@@ -69,7 +93,12 @@ func TestEndings(t *testing.T) {
 		"landed on a doomed node":  {[]trait{quiet, young, nodeIs(Doomed, time.Minute)}, "rest"},
 		"and has players":          {[]trait{young, nodeIs(Doomed, time.Minute)}, "drain replace"},
 		"waits for an agent":       {[]trait{pending, nodeIs(Unserved, time.Second)}, "rest 9s"},
-		"but not for long":         {[]trait{pending, unserved}, "delete pod"},
+		"but not for long":         {[]trait{pending, unserved}, "drain replace"},
+		"nor at once":              {[]trait{pending, young, unserved}, "rest 9s"},
+		"then its pod goes":        {[]trait{request, pending, unserved, ordered(replace, 0)}, "delete pod"},
+		"and a world starts again": {[]trait{request, pending, unserved, ordered(replace, 0), sigterm, exited(137)}, "ran Stopped"},
+		"no agent, and a cordon":   {[]trait{allocated, unserved, alsoCordoned}, "drain replace"},
+		"of a moment":              {[]trait{allocated, nodeIs(Unserved, 5*time.Second), alsoCordoned}, "rest 11s"},
 		"plays on without":         {[]trait{unserved}, "rest"},
 		"idle and allocated":       {[]trait{allocated, idle, ordered(stop, 0), told(stop)}, "delete pod"},
 		"not idle for long enough": {[]trait{allocated, idleFor(time.Minute), ordered(replace, 0), told(replace)}, "rest 4m0s"},
@@ -79,6 +108,9 @@ func TestEndings(t *testing.T) {
 		"and a world's players":   {[]trait{deadSidecar(1), request}, "rest"},
 		"a helper has finished":   {[]trait{deadSidecar(0)}, "rest"},
 		"and keeps it unready":    {[]trait{deadSidecar(0), notReady}, "drain replace?"},
+		"the game is first":       {[]trait{allocated, deadSidecar(0), listedFirst, players(0)}, "ran Stopped"},
+		"or a log shipper was":    {[]trait{allocated, deadSidecar(1), listedFirst, players(1)}, "rest"},
+		"and no match follows":    {[]trait{deadSidecar(0), listedFirst, players(1)}, "drain replace?"},
 		"the game is second":      {[]trait{allocated, deadSidecar(1), gameIsSecond}, "ran Failed"},
 
 		"asked for while idle":       {[]trait{request, idle, askedAt(-time.Minute)}, "rest 4m0s"},
@@ -182,11 +214,18 @@ func TestFits(t *testing.T) {
 func TestPoolBesideTrouble(t *testing.T) {
 	refused := func(u *Unit) { u.Status.Phase, u.Status.Message = api.PhaseStarting, "exceeded quota" }
 	byNode := func(u *Unit) { u.Spec.LastRun.Refused = true }
+	refusals := func(ago time.Duration, others ...Unit) []Unit {
+		return append(several(3, ended(api.PhaseStopped), byNode, func(u *Unit) { u.Spec.LastRun.At.Time = epoch.Add(-ago) }), others...)
+	}
 	for name, c := range map[string]struct {
 		replicas int32
 		units    []Unit
 		want     string
 	}{
+		"many refusals":             {100, refusals(time.Second), ""},
+		"then one unit tries":       {100, refusals(6 * time.Second), "start 1"},
+		"and is waited for":         {100, refusals(6*time.Second, unit("z", born(0), pending)), ""},
+		"and lets two more start":   {100, refusals(6*time.Second, unit("z", born(0), runningFor(0))), "start 2"},
 		"a short cordon":            {1, []Unit{unit("a", nodeIs(Cordoned, 5*time.Second))}, ""},
 		"no agent":                  {2, []Unit{unit("a", unserved), unit("b", unserved, allocated)}, "start 1"},
 		"an agent restarts":         {1, []Unit{unit("a", nodeIs(Unserved, time.Second))}, ""},
@@ -265,6 +304,11 @@ func TestOnlyAnEditMakesARevision(t *testing.T) {
 		assert.Equal(t, released.Revision, Revision(read(3, "", status)))
 	}
 	assert.NotEqual(t, released.Revision, Revision(read(2, `, "args": ["-v"]`, released)))
+
+	// Its pods keep running when a bad edit is taken back.
+	reverted := read(3, "", Keep(read(2, `, "args": ["-v"]`, released), nil, epoch).Status)
+	pod := unit("a", func(u *Unit) { u.Pod.Labels[api.RevisionLabel] = released.Revision })
+	assert.Empty(t, takeCensus(reverted, []Unit{pod}, epoch).stale)
 }
 
 func TestVolumesGoOnlyOnRequest(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 // LeavesCordon says whether a unit is to leave its cordoned node now, or else how long the cordon has yet
 // to stand. It need not leave if its successor could land there again, for that would go on for ever.
 func LeavesCordon(u Unit, w *api.Workload, now time.Time) (due bool, wait time.Duration) {
-	if u.Node.State != Cordoned || w == nil {
+	if u.Node.State != Cordoned && !u.Node.Unschedulable || w == nil {
 		return false, 0
 	}
 	pod := &w.Spec.Template.Spec

@@ -29,6 +29,8 @@ type Node struct {
 	Since time.Time
 	// Warning is how long after Since a doomed node is gone, or zero if that is unknown.
 	Warning time.Duration
+	// These tell more of an unserved node: that it is cordoned too, and that no agent runs there at all.
+	Unschedulable, Agentless bool
 }
 
 // doomTaints are those of autoscalers and termination handlers, each with the warning that its cloud gives.
@@ -87,7 +89,7 @@ func JudgeNode(node *corev1.Node) Node {
 			since = taint.TimeAdded.Time
 		}
 		if warning, dooms := doomTaints[taint.Key]; dooms && warning >= judged.Warning {
-			judged = Node{Doomed, since, warning}
+			judged = Node{State: Doomed, Since: since, Warning: warning}
 		} else if taint.Key == corev1.TaintNodeUnschedulable && judged.State == Cordoned {
 			judged.Since = since
 		}
@@ -101,18 +103,23 @@ func JudgeNodeAndAgents(node *corev1.Node, agents []*corev1.Pod, now time.Time) 
 	if judged.State != Healthy && judged.State != Cordoned || slices.ContainsFunc(agents, Serves) {
 		return judged
 	}
+	judged = Node{State: Unserved, Unschedulable: judged.State == Cordoned, Agentless: !slices.ContainsFunc(agents, Runs)}
 	booting := slices.ContainsFunc(agents, func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodPending })
 	if booted := node.CreationTimestamp.Add(bootTime); booting && now.Before(booted) {
-		return Node{State: Unserved, Since: booted}
+		judged.Since = booted
 	}
-	return Node{State: Unserved}
+	return judged
 }
 
-// Serves says whether an agent works. It goes by the container, since the pod's Ready condition is also
-// turned off for a node that was silent, and comes back late.
+// Serves says whether an agent works.
 func Serves(agent *corev1.Pod) bool {
-	return agent.Annotations[api.FaultAnnotation] == "" &&
-		slices.ContainsFunc(agent.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Ready })
+	return agent.Annotations[api.FaultAnnotation] == "" && Runs(agent)
+}
+
+// Runs says whether an agent is there. It goes by the container, since the pod's Ready condition is also
+// turned off for a node that was silent, and comes back late.
+func Runs(agent *corev1.Pod) bool {
+	return slices.ContainsFunc(agent.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Ready })
 }
 
 // Avoided says whether new pods are to be kept off the node. Kubernetes sees to that in the other states.
@@ -137,8 +144,8 @@ func timeLeft(since time.Time, wait time.Duration, now time.Time) time.Duration 
 	return 0
 }
 
-// soonest returns the shortest of the waits that are not zero.
-func soonest(waits ...time.Duration) (least time.Duration) {
+// Soonest returns the shortest of the waits that are not zero.
+func Soonest(waits ...time.Duration) (least time.Duration) {
 	for _, wait := range waits {
 		if wait > 0 && (least == 0 || wait < least) {
 			least = wait

@@ -27,7 +27,9 @@ type Drain struct {
 
 // census sorts a pool's units.
 type census struct {
-	revision       string
+	revision string
+	// formerName is what pods call the same template if their revision was computed from the Go types.
+	formerName     string
 	current, stale []Unit // the members; stale ones have an old template, or are on a cordoned node
 	leaving, ended []Unit
 	// lost units are on a silent node, or out of use on one without an agent. They are replaced, but not
@@ -38,13 +40,13 @@ type census struct {
 }
 
 func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
-	c := census{revision: Revision(w)}
+	c := census{revision: Revision(w), formerName: hashWith(w, w.Spec.Template)}
 	for _, u := range units {
 		if u.Spec.Origin != api.OriginPool {
 			continue
 		}
 		cordoned, wait := LeavesCordon(u, w, now)
-		c.wait = soonest(c.wait, wait)
+		c.wait = Soonest(c.wait, wait)
 		switch {
 		case u.Ended() || u.Pod == nil && u.Leaving():
 			c.ended = append(c.ended, u)
@@ -52,13 +54,18 @@ func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
 			c.leaving = append(c.leaving, u)
 		case u.Node.State == Silent, u.Node.State == Unserved && !u.inUse() && !unstarted(u):
 			c.lost = append(c.lost, u)
-		case u.Pod != nil && u.Pod.Labels[api.RevisionLabel] != c.revision || cordoned:
+		case u.Pod != nil && !c.runsTemplate(u) || cordoned:
 			c.stale = append(c.stale, u)
 		default:
 			c.current = append(c.current, u)
 		}
 	}
 	return c
+}
+
+func (c census) runsTemplate(u Unit) bool {
+	revision := u.Pod.Labels[api.RevisionLabel]
+	return revision == c.revision || revision == c.formerName
 }
 
 // Keep decides how a pool gets to its size and its template. units may hold any of the workload's.
@@ -92,18 +99,16 @@ func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
 
 	hold := backOff(w, c, now)
 	if hold != nil && hold.Until.After(now) {
-		p.Start, p.After = 0, soonest(p.After, hold.Until.Sub(now))
+		p.Start, p.After = 0, Soonest(p.After, hold.Until.Sub(now))
 	} else if hold != nil {
-		p.After = soonest(p.After, hold.Until.Add(forgiveness).Sub(now))
+		p.After = Soonest(p.After, hold.Until.Add(forgiveness).Sub(now))
 	}
 	for _, u := range c.lost {
 		p.holdOneStart(u.Node.mayReturn(now))
 	}
+	refused := p.holdAfterRefusals(c, now)
 	for _, u := range c.ended {
-		// The kubelet refuses a pod within moments, and may well refuse the next.
-		if run := u.Spec.LastRun; run != nil && run.Refused && now.Before(run.At.Add(refusalPause)) {
-			p.holdOneStart(run.At.Add(refusalPause).Sub(now))
-			p.After = soonest(p.After, run.At.Add(refusalPause).Sub(now))
+		if refused[u.Name] {
 			continue
 		}
 		// The unit that a back-off is about stays for that long, for its logs.
@@ -114,7 +119,7 @@ func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
 	if w.Spec.Check() != nil {
 		p.Start = 0
 	}
-	p.Start, p.After = min(p.Start, c.startsAtOnce()), soonest(p.After, c.wait)
+	p.Start, p.After = min(p.Start, c.startsAtOnce()), Soonest(p.After, c.wait)
 	p.Status = statusOf(w, c, size, hold, now)
 	p.Status.GrowthLimit, p.Status.SlowStarts = int32(min(limit, math.MaxInt32)), slow
 	return p
@@ -123,7 +128,7 @@ func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
 // holdOneStart puts one unit's start off by wait, unless that is zero.
 func (p *Pool) holdOneStart(wait time.Duration) {
 	if wait > 0 && p.Start > 0 {
-		p.Start, p.After = p.Start-1, soonest(p.After, wait)
+		p.Start, p.After = p.Start-1, Soonest(p.After, wait)
 	}
 }
 

@@ -23,6 +23,10 @@ const (
 func outcome(u Unit, now time.Time) *api.Run {
 	run := &api.Run{PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now)}
 	exit, started := exitOf(u.Pod), u.Pod.CreationTimestamp.Time
+	// If players stay after that container's end, it was not their server.
+	if players := u.Report().Players; exit == nil && players != nil && *players == 0 {
+		exit = terminated(u.Pod, u.Pod.Annotations[api.FirstContainerAnnotation])
+	}
 	if exit != nil && !exit.StartedAt.IsZero() && exit.StartedAt.After(started) {
 		started = exit.StartedAt.Time
 	}
@@ -86,11 +90,13 @@ func awaitVerdict(u Unit, now time.Time) time.Duration {
 
 // exitOf returns how the unit's container ended, or nil. One that has its public ports counts as well.
 func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	for _, name := range []string{pod.Annotations[api.ContainerAnnotation], PublicContainer(pod)} {
-		for _, s := range pod.Status.ContainerStatuses {
-			if s.Name == name && s.State.Terminated != nil {
-				return s.State.Terminated
-			}
+	return cmp.Or(terminated(pod, pod.Annotations[api.ContainerAnnotation]), terminated(pod, PublicContainer(pod)))
+}
+
+func terminated(pod *corev1.Pod, container string) *corev1.ContainerStateTerminated {
+	for _, s := range pod.Status.ContainerStatuses {
+		if s.Name == container {
+			return s.State.Terminated
 		}
 	}
 	return nil

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +16,9 @@ const (
 	// firstStarts is how many units an empty pool starts before it has seen a pod of theirs admitted.
 	firstStarts = 16
 	// refusalPause is how long a unit whose pod the kubelet refused goes without a successor.
-	refusalPause        = 5 * time.Second
+	refusalPause = 5 * time.Second
+	// manyRefusals within a minute suggest that the template is at fault.
+	manyRefusals        = 3
 	defaultStartTimeout = 30 * time.Minute
 	// mostDoublings keeps a doubled startTimeout within the range of a duration.
 	mostDoublings = 10
@@ -61,7 +65,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 		}
 		timeout := max(base, base<<min(max(round, 0), mostDoublings))
 		if left := started.Add(timeout).Sub(now); left > 0 {
-			p.After = soonest(p.After, left)
+			p.After = Soonest(p.After, left)
 			continue
 		}
 		if round == past.Rounds {
@@ -89,4 +93,44 @@ func startOf(u Unit) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// holdAfterRefusals slows a pool whose pods the kubelet refuses, which takes it only moments. It returns the
+// names of the ended units that are to stay for now, since they are what remembers the refusals.
+func (p *Pool) holdAfterRefusals(c census, now time.Time) map[string]bool {
+	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u Unit) bool {
+		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= longestBackOff
+	})
+	slices.SortFunc(refused, func(a, b Unit) int {
+		return cmp.Or(b.Spec.LastRun.At.Compare(a.Spec.LastRun.At.Time), strings.Compare(a.Name, b.Name))
+	})
+	stay := map[string]bool{}
+	for i, u := range refused {
+		age := now.Sub(u.Spec.LastRun.At.Time)
+		if age < refusalPause {
+			p.holdOneStart(refusalPause - age)
+			stay[u.Name], p.After = true, Soonest(p.After, refusalPause-age)
+		} else if i < manyRefusals {
+			stay[u.Name], p.After = true, Soonest(p.After, longestBackOff-age)
+		}
+	}
+	if len(refused) < manyRefusals {
+		return stay
+	}
+	// One unit tries after each pause, and each that gets in lets two more start.
+	last, allowed := refused[0].Spec.LastRun.At, 1
+	for _, u := range c.current {
+		switch {
+		case u.CreationTimestamp.Before(&last):
+		case u.Pod != nil && len(u.Pod.Status.ContainerStatuses) > 0 && !api.Finished(u.Pod):
+			allowed++
+		default:
+			allowed--
+		}
+	}
+	if now.Sub(last.Time) < refusalPause {
+		allowed = 0
+	}
+	p.Start = max(0, min(p.Start, allowed))
+	return stay
 }

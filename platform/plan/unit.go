@@ -60,13 +60,16 @@ func (u Unit) Free() bool {
 }
 
 // Broken names a container that has ended for good beside the program, or returns "". One that has merely
-// finished counts only if that keeps the pod from being ready.
+// finished counts only if that keeps the pod from being ready, or if it may have been the program.
 func (u Unit) Broken() string {
 	if u.Pod == nil {
 		return ""
 	}
 	dead := api.DeadSidecar(u.Pod, u.Pod.Annotations[api.ContainerAnnotation])
-	if dead == nil || !u.Live() || dead.State.Terminated.ExitCode == 0 && u.Report().Reason != api.ReasonPodNotReady {
+	if dead == nil || !u.Live() {
+		return ""
+	}
+	if dead.State.Terminated.ExitCode == 0 && u.Report().Reason != api.ReasonPodNotReady && dead.Name != u.Pod.Annotations[api.FirstContainerAnnotation] {
 		return ""
 	}
 	return fmt.Sprintf("container %s exited with code %d, and does not restart", dead.Name, dead.State.Terminated.ExitCode)

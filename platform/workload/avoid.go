@@ -48,10 +48,11 @@ func avoidsNodes(pod *corev1.Pod) bool {
 	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && pod.Annotations[api.AvoidedNodesAnnotation] != ""
 }
 
-// reconsider deletes such a pod once a node that it avoids has recovered. Its unit then gets another.
+// reconsider deletes such a pod once a node that it avoids has recovered or gone. Its unit then gets another.
+// Karpenter, for one, starts no node for a pod that names nodes.
 func (r units) reconsider(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	recovered := func(name string) bool {
-		return r.Nodes.Get(cluster.NodeKey(name)) != nil && !r.JudgeNode(name).Avoided(time.Now())
+		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.JudgeNode(name).Avoided(time.Now())
 	}
 	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
 		return 0, r.Pods.Delete(ctx, pod)

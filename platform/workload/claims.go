@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,15 +52,28 @@ func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) e
 		case !claimLabels(u).AsSelector().Matches(labels.Set(claim.Labels)):
 			return fmt.Errorf("the volume claim %s is not this unit's: choose another key, or label the claim %s", key.Name, claimLabels(u))
 		}
-		if annotations := labels.Merge(unpruned, claim.Annotations); len(annotations) > len(claim.Annotations) {
-			patch := client.MergeFrom(claim.DeepCopy())
-			claim.Annotations = annotations
-			if err := r.Client.Patch(ctx, claim, patch); err != nil {
-				return fmt.Errorf("annotate the volume claim %s: %w", key.Name, err)
-			}
-		}
 	}
 	return nil
+}
+
+// protectClaims gives the annotations against pruning to those of a Workload's claims that lack them.
+func protectClaims(ctx context.Context, c client.Client, w *api.Workload) error {
+	if len(w.Spec.VolumeClaimTemplates) == 0 {
+		return nil
+	}
+	var claims corev1.PersistentVolumeClaimList
+	if err := c.List(ctx, &claims, client.InNamespace(w.Namespace), client.MatchingLabels{api.WorkloadLabel: w.Name}); err != nil {
+		return fmt.Errorf("list volume claims: %w", err)
+	}
+	var errs []error
+	for _, claim := range claims.Items {
+		if annotations := labels.Merge(unpruned, claim.Annotations); claim.Labels[api.KeyLabel] != "" && len(annotations) > len(claim.Annotations) {
+			patch := client.MergeFrom(claim.DeepCopy())
+			claim.Annotations = annotations
+			errs = append(errs, c.Patch(ctx, &claim, patch))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (r units) claimsOf(ctx context.Context, u *api.Unit) ([]corev1.PersistentVolumeClaim, error) {

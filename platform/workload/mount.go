@@ -51,6 +51,9 @@ func mountUnit(pod *corev1.Pod) {
 	unit := &spec.Containers[serves]
 	unit.RestartPolicy, unit.RestartPolicyRules = nil, nil
 	pod.Annotations[api.ContainerAnnotation] = unit.Name
+	if signals != serves {
+		pod.Annotations[api.FirstContainerAnnotation] = spec.Containers[signals].Name
+	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			if mounts(containers[i]) {

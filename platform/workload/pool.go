@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -39,6 +38,8 @@ type pools struct {
 	refused sync.Map
 	// shared remembers, by claim, whether many may write to it.
 	shared *cache.Expiring
+	// protected holds the Workloads whose claims were looked at lately.
+	protected *cache.Expiring
 }
 
 type refusal struct {
@@ -49,7 +50,7 @@ type refusal struct {
 
 // Pools returns the loop that keeps each Workload's pool. Make a new one for each term as leader.
 func Pools(c *cluster.Cluster) cluster.Loop {
-	r := &pools{Cluster: c, shared: cache.NewExpiring()}
+	r := &pools{Cluster: c, shared: cache.NewExpiring(), protected: cache.NewExpiring()}
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.Self),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
@@ -88,7 +89,16 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
 		return 0, err
 	}
-	return pool.After, errors.Join(r.apply(ctx, w, pool), groupErr)
+	return pool.After, errors.Join(r.apply(ctx, w, pool), groupErr, r.protect(ctx, w))
+}
+
+// protect sees to a Workload's claims once an hour. New ones are protected from the start.
+func (r *pools) protect(ctx context.Context, w *api.Workload) error {
+	if _, done := r.protected.Get(w.UID); done {
+		return nil
+	}
+	r.protected.Set(w.UID, nil, time.Hour)
+	return protectClaims(ctx, r.Client, w)
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
@@ -108,7 +118,7 @@ func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 		}
 	}
 	pool := plan.KeepWithoutOverlap(w, units, time.Now())
-	pool.After = cmp.Or(min(pool.After, after), pool.After, after)
+	pool.After = plan.Soonest(pool.After, after)
 	return pool, nil
 }
 

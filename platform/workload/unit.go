@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -79,7 +78,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 	step := plan.Next(u, w, time.Now())
 	if u.Stuck {
-		step.After = min(cmp.Or(step.After, lookElsewhere), lookElsewhere)
+		step.After = plan.Soonest(step.After, lookElsewhere)
 	}
 	if step.Action == plan.Edit {
 		// The write is a trigger, so the next step follows.
@@ -109,7 +108,8 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	case avoidsNodes(u.Pod):
 		return r.reconsider(ctx, u.Pod)
 	case managed:
-		return step.After, r.upkeep(ctx, u, w)
+		shield, wait := plan.MustShield(u, time.Now())
+		return plan.Soonest(step.After, wait), r.upkeep(ctx, u, w, shield)
 	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
 		return lookAgain, nil
 	}

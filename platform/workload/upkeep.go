@@ -19,7 +19,7 @@ const (
 )
 
 // upkeep brings what can change in a running pod up to date. The Workload may be nil.
-func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload) error {
+func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload, shield bool) error {
 	if u.Pod == nil || u.Pod.DeletionTimestamp != nil || u.Ended() {
 		return nil
 	}
@@ -37,6 +37,9 @@ func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload) error {
 	}
 	_, err := r.Pods.Patch(ctx, old, func(pod *corev1.Pod) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, api.WorkloadLabel, u.Spec.Workload)
+		if shield {
+			pod.Labels[api.ShieldLabel] = "true"
+		}
 		tellAutoscalers(pod, w)
 		anchor(pod, namespace)
 		if w != nil {
