@@ -12,8 +12,8 @@ import (
 const (
 	// untilQuiet is how long a unit takes to be found quiet, which is its last write.
 	untilQuiet = 8 * time.Second
-	// The longer window covers the agent's slowest timer.
-	unsaidWindow, saidWindow = 14 * time.Second, 30 * time.Second
+	// window covers the slowest thing that recurs: each watch gets a bookmark once a minute.
+	window = time.Minute
 )
 
 // rest has two cases. Only the players of a unit that has not said idle decide whether it is quiet.
@@ -21,18 +21,18 @@ func rest(t *testing.T, s *stage) {
 	pods := s.grow(t, many).AwaitPool(s.crowd)
 	agent := processOf(t, e2e.Node(1).Agent(t))
 	var writes float64
-	measure := func(what string, window time.Duration) {
+	measure := func(what string) {
 		before, used := readLedger(t), agent.cpu()
 		time.Sleep(window)
 		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.002))
 		writes += readLedger(t).writes(agentKinds...) - before.writes(agentKinds...)
 	}
 	time.Sleep(untilQuiet)
-	measure("never say idle or busy", unsaidWindow)
+	measure("never say idle or busy")
 	for _, pod := range pods {
 		pod.Signal("idle", "")
 	}
 	settle(t)
-	measure("have said idle", saidWindow)
+	measure("have said idle")
 	s.alone("API writes at rest", plain, writes, atMost(0))
 }

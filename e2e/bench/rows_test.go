@@ -24,7 +24,7 @@ type row struct {
 var stages = [][]row{
 	{
 		{"load", apiLoad}, {"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
-		{"allocation", allocation}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
+		{"allocation", allocation}, {"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
 	},
 	{
 		{"start", start}, {"memory", memoryAtFew}, {"burst", burst}, {"memory", memoryAtMany}, {"rest", rest},
