@@ -28,7 +28,9 @@ const (
 	PublicPortMax = 29999
 
 	sweepInterval = 5 * time.Second
-	// Routes and other people's changes to a qdisc send no event that we listen to.
+	// emptySweepInterval holds while there is no flow, and none is counted as new. Even empty tables are slow to read.
+	emptySweepInterval = time.Minute
+	// Other people's changes to a qdisc send no event that we listen to.
 	uplinkInterval = 30 * time.Second
 	// Link events come in bursts.
 	uplinkDelay = 50 * time.Millisecond
@@ -139,7 +141,8 @@ func (d *Datapath) Attach() error {
 	if err := d.pins.carryFlows(); err != nil {
 		return err
 	}
-	if err := errors.Join(d.syncUplinks(), d.syncCgroup()); err != nil {
+	_, uplinksErr := d.syncUplinks(nil)
+	if err := errors.Join(uplinksErr, d.syncCgroup()); err != nil {
 		return err
 	}
 	if err := d.pins.commit(); err != nil {
@@ -165,16 +168,20 @@ func (d *Datapath) Run(ctx context.Context) error {
 	sweep, relink := time.NewTimer(0), time.NewTimer(uplinkInterval)
 	defer sweep.Stop()
 	defer relink.Stop()
+	var (
+		links []nodeLink // nil if they may have changed. A node with many pods has many.
+		idle  idleTables
+	)
 	for events := d.relink; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-events:
-			events = nil
+			events, links = nil, nil
 			relink.Reset(uplinkDelay)
 		case <-relink.C:
 			d.attachMu.Lock()
-			err := d.syncUplinks()
+			links, err = d.syncUplinks(links)
 			d.attachMu.Unlock()
 			if err != nil {
 				d.config.Log.Error("Cannot follow the node's links; will try again", "error", err)
@@ -182,10 +189,8 @@ func (d *Datapath) Run(ctx context.Context) error {
 			events = d.relink
 			relink.Reset(uplinkInterval)
 		case <-sweep.C:
-			if c, err := d.sweep(monotonicSeconds()); err != nil {
+			if err := d.sweepUnlessIdle(&idle); err != nil {
 				d.config.Log.Error("Cannot expire flows; will try again", "error", err)
-			} else {
-				d.census.Store(&c)
 			}
 			sweep.Reset(sweepInterval)
 		}

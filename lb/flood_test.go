@@ -153,3 +153,20 @@ func TestFlowsExpire(t *testing.T) {
 	_, dst := r.pass(ingress, datagram{src: clientIP.port(ipv4, port), dst: balancerIP.port(ipv4, servicePort), protocol: UDP})
 	require.Equal(t, at(podNet+1, 11)[ipv4], dst.Addr())
 }
+
+func TestEmptyTablesAreSweptSeldom(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	n := w.nodes[0]
+	n.addUnit("a")
+	var idle idleTables
+	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
+	first := idle.at
+	require.NotZero(t, first)
+	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
+	require.Equal(t, first, idle.at)
+
+	w.client.join(udp, n.addrs.port(ipv4, nodePort))
+	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
+	require.Zero(t, idle.at, "a new flow ends the rest")
+}

@@ -1,6 +1,7 @@
 package lb
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vishvananda/netlink"
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 )
 
@@ -78,15 +80,15 @@ func defaultRouteLinks() (indexes []int, err error) {
 	return indexes, err
 }
 
-// watchLinks calls changed whenever a link or an address may have, until stop returns.
+// watchLinks calls changed whenever a link, an address or a default route may have, until stop returns.
 func watchLinks(changed func()) (stop func(), err error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 	if err != nil {
 		return nil, fmt.Errorf("watch links: %w", err)
 	}
 	events := os.NewFile(uintptr(fd), "netlink")
-	groups := &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR}
-	if err := unix.Bind(fd, groups); err != nil {
+	const groups = unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV4_ROUTE | unix.RTMGRP_IPV6_ROUTE
+	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
 		return nil, errors.Join(fmt.Errorf("watch links: %w", err), events.Close())
 	}
 
@@ -94,9 +96,13 @@ func watchLinks(changed func()) (stop func(), err error) {
 	go func() {
 		defer close(done)
 		// What an event says does not matter, nor that some were lost: everything is read again.
-		for buf := make([]byte, 1); ; changed() {
-			if _, err := events.Read(buf); err != nil && !errors.Is(err, unix.ENOBUFS) {
+		for buf := make([]byte, unix.SizeofNlMsghdr+unix.SizeofRtMsg); ; {
+			n, err := events.Read(buf)
+			if err != nil && !errors.Is(err, unix.ENOBUFS) {
 				return
+			}
+			if n < len(buf) || !isAboutOtherRoute(buf) {
+				changed()
 			}
 		}
 	}()
@@ -104,4 +110,10 @@ func watchLinks(changed func()) (stop func(), err error) {
 		_ = events.Close()
 		<-done
 	}, nil
+}
+
+// isAboutOtherRoute picks out the events of routes but the default one, of which a cluster has many.
+func isAboutOtherRoute(event []byte) bool {
+	kind := binary.NativeEndian.Uint16(event[4:])
+	return (kind == unix.RTM_NEWROUTE || kind == unix.RTM_DELROUTE) && nl.DeserializeRtMsg(event[unix.SizeofNlMsghdr:]).Dst_len > 0
 }

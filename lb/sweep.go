@@ -3,6 +3,7 @@ package lb
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -27,6 +28,28 @@ func monotonic() time.Duration {
 }
 
 func monotonicSeconds() uint32 { return uint32(monotonic() / time.Second) }
+
+// idleTables is what held when a sweep last found no flow.
+type idleTables struct {
+	at       time.Time
+	counters map[string]uint64
+}
+
+func (d *Datapath) sweepUnlessIdle(idle *idleTables) error {
+	stats, err := d.Stats()
+	if err != nil || time.Since(idle.at) < emptySweepInterval && maps.Equal(stats.Counters, idle.counters) {
+		return err
+	}
+	c, err := d.sweep(monotonicSeconds())
+	if err != nil {
+		return err
+	}
+	d.census.Store(&c)
+	if *idle = (idleTables{}); c == (census{}) {
+		*idle = idleTables{time.Now(), stats.Counters}
+	}
+	return nil
+}
 
 // sweep frees the entries of flows that are over. The programs ignore those by themselves, so a
 // sweep that is late costs only room. It returns a count of the rest.

@@ -39,12 +39,18 @@ func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) 
 	return false
 }
 
-// syncUplinks brings the node's addresses and the tc programs up to date with its links.
-func (d *Datapath) syncUplinks() error {
-	links, err := readLinks()
-	if err != nil {
-		return fmt.Errorf("read the node's links: %w", err)
+// syncUplinks brings the node's addresses and the tc programs up to date with its links. It reads those
+// if none are given, and returns them.
+func (d *Datapath) syncUplinks(links []nodeLink) (_ []nodeLink, err error) {
+	if links == nil {
+		if links, err = readLinks(); err != nil {
+			return nil, fmt.Errorf("read the node's links: %w", err)
+		}
 	}
+	return links, d.useLinks(links)
+}
+
+func (d *Datapath) useLinks(links []nodeLink) error {
 	stale, err := attachedUplinks(d.config.PinDir)
 	if err != nil {
 		return err

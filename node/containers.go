@@ -17,7 +17,7 @@ const (
 	pollStarting = 20 * time.Millisecond  // a container has just been created
 	pollWaiting  = 200 * time.Millisecond // a unit has no process that the kernel would tell us about
 	pollStalled  = 5 * time.Second        // that has been so for a while
-	pollResting  = 30 * time.Second
+	pollResting  = 5 * time.Minute        // the kernel tells of each exit, and the kubelet of the rest
 )
 
 // steadyTime is how long a container must run to end its unit's crash loop.
