@@ -88,7 +88,7 @@ func (d *Dir) servePage(w http.ResponseWriter, r *http.Request, file string) {
 		fail(w, http.StatusBadRequest, "bad-request", err.Error())
 		return
 	}
-	timeout := time.NewTimer(wait)
+	timeout := time.NewTimer(shareTimeout(wait, time.Now()))
 	defer timeout.Stop()
 	for last := wait == 0; ; {
 		p, unreachable, changed := d.files.current()
@@ -118,6 +118,15 @@ func (d *Dir) servePage(w http.ResponseWriter, r *http.Request, file string) {
 			last = true
 		}
 	}
+}
+
+// shareTimeout ends long waits a little early, at moments that they share. Waking the agent costs more than
+// answering, and most units repeat a long-poll all their life.
+func shareTimeout(wait time.Duration, now time.Time) time.Duration {
+	if wait < 30*time.Second {
+		return wait
+	}
+	return now.Add(wait).Truncate(2 * time.Second).Sub(now)
 }
 
 // parsePoll reads a long-poll's query. after is -1 if it is not given.
