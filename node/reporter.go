@@ -92,11 +92,9 @@ func (r *reporter) tell(ctx context.Context) (wait time.Duration, told bool) {
 	if known {
 		writes, wait = r.unitWrites(&rec, object, players)
 	}
-	// The shield goes first, but for an answer.
-	if guard := r.guardWrites(&rec, players); rec.offered() {
-		writes = append(writes, guard...)
-	} else {
-		writes = append(guard, writes...)
+	// The shield goes first. But an empty unit's waits for the step after an answer, which writes the files.
+	if answering := rec.offered() && len(writes) > 0; !answering || players == nil || *players > 0 {
+		writes = append(r.guardWrites(&rec, players), writes...)
 	}
 	writes = append(writes, r.podWrites(&rec)...)
 	if len(writes) == 0 {
