@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	announceInterval = 2 * time.Second
+	announceInterval = 5 * time.Second
 	// A node with less room than this in /run may fail the next checkpoint of a unit with a large roster.
 	leastBytes  = 256 << 10
 	leastInodes = 16

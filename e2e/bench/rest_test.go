@@ -12,8 +12,8 @@ import (
 const (
 	// untilQuiet is how long a unit takes to be found quiet, which is its last write.
 	untilQuiet = 8 * time.Second
-	// window covers the slowest thing that recurs: each watch gets a bookmark once a minute.
-	window = time.Minute
+	// window covers the slowest thing that recurs: Go collects garbage at least every two minutes.
+	window = 2 * time.Minute
 )
 
 // rest has two cases. Only the players of a unit that has not said idle decide whether it is quiet.
