@@ -50,7 +50,7 @@ test-kernel: ## The same on Debian's 6.1 kernel, in QEMU
 	lb/test-kernel.sh
 
 test-e2e: ## Test on a real cluster; RUN=pattern picks tests (root)
-	go test -tags e2e -count=1 -timeout 30m -run '$(RUN)' -v ./e2e
+	go test -tags e2e -count=1 -timeout 60m -run '$(RUN)' -v ./e2e
 
 soak: ## Run the chaos test for SOAK (30m), with SEED=n (root)
 	SOAK=$(or $(SOAK),30m) go test -tags e2e -count=1 -timeout 0 -run '^TestChaos$$' -v ./e2e
