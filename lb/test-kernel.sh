@@ -8,7 +8,7 @@ cd "$(dirname "$0")"
 source ../scripts/tools.sh
 
 KERNEL=$CACHE/zaroz-kernel
-MODULES=(veth bridge sch_ingress cls_bpf nft_chain_nat nft_masq nft_nat nf_conntrack_netlink tcp_diag)
+MODULES=(veth bridge sch_ingress cls_bpf nft_chain_nat nft_ct nft_masq nft_nat nf_conntrack_netlink tcp_diag)
 
 fetch_kernel() {
   local package

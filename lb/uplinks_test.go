@@ -86,7 +86,7 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 		}
 
 		n.address("eth0", at(lanNet, 50))
-		caughtUp(10, "eth0")
+		caughtUp(14, "eth0")
 		answers(w.client, at(lanNet, 50))
 
 		for range 2 {
@@ -94,12 +94,12 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 			other.wire("eth0", "", n.host, "eth1")
 			other.address("eth0", at(50, 2))
 			n.address("eth1", at(50, 1))
-			caughtUp(12, "eth0", "eth1")
+			caughtUp(16, "eth0", "eth1")
 			answers(other, at(50, 1))
 			require.ElementsMatch(t, []int{n.link("eth0").Attrs().Index, n.link("eth1").Attrs().Index}, uplinks())
 
 			require.NoError(t, n.LinkDel(n.link("eth1")))
-			caughtUp(10, "eth0")
+			caughtUp(14, "eth0")
 		}
 
 		n.stop()
