@@ -19,9 +19,13 @@ type apiCall struct {
 	*http.Request
 	http.ResponseWriter
 	end func()
+	// sending keeps the handler from returning in the middle of a send, should the agent hang up.
+	sending *sync.Mutex
 }
 
 func (c apiCall) send(format string, args ...any) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
 	_, _ = fmt.Fprintf(c.ResponseWriter, format+"\n", args...)
 	c.ResponseWriter.(http.Flusher).Flush()
 }
@@ -33,11 +37,14 @@ func scriptedAPI(t *testing.T) (a *agent, next func() apiCall) {
 		ctx, end := context.WithCancel(r.Context())
 		defer end()
 		w.Header().Set("Content-Type", "application/json")
+		sending := new(sync.Mutex)
 		select {
-		case calls <- apiCall{r, w, end}:
+		case calls <- apiCall{r, w, end, sending}:
 			<-ctx.Done()
 		case <-ctx.Done():
 		}
+		sending.Lock()
+		defer sending.Unlock()
 	}))
 	t.Cleanup(server.Close)
 	c, err := newCluster(t.Context(), &rest.Config{Host: server.URL}, "n1")
