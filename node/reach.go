@@ -85,6 +85,7 @@ func (a *agent) probeAPI(ctx context.Context) {
 			} else {
 				a.Log.Info("the API server is back")
 			}
+			a.routes.changed.ring()
 			for _, u := range a.units.all() {
 				u.hearReach()
 			}

@@ -55,7 +55,7 @@ func TestWatchesComeBackOneByOne(t *testing.T) {
 
 func TestOneSlowProbeIsAnOutageButCutsNoWatch(t *testing.T) {
 	a, next := scriptedAPI(t)
-	a.units = &roster{}
+	a.units, a.routes = &roster{}, &routes{changed: newBell()}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() { a.cluster.zaroz.Get().Resource("units").MaxRetries(0).Do(t.Context()) })

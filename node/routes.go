@@ -25,6 +25,7 @@ type routes struct {
 	agent        *agent
 	serviceShelf shelf[lb.Service]
 	nodeShelf    shelf[topology]
+	changed      bell
 
 	// services and topology are what is in force. Only run touches them.
 	services map[string]lb.Service
@@ -44,6 +45,7 @@ func restoreRoutes(a *agent) (*routes, error) {
 		agent:        a,
 		serviceShelf: shelf[lb.Service](filepath.Join(a.stateDir(), "services")),
 		nodeShelf:    shelf[topology](filepath.Join(a.stateDir(), "nodes")),
+		changed:      newBell(),
 	}
 	saved, err := r.nodeShelf.load(func(topology) string { return topologyFile }, a.Log)
 	if err != nil {
@@ -71,7 +73,7 @@ func restoreRoutes(a *agent) (*routes, error) {
 func (r *routes) publicHost() string { return r.host.Load().(string) }
 
 func (r *routes) run(ctx context.Context) {
-	a, c, changed := r.agent, r.agent.cluster, newBell()
+	a, c, changed := r.agent, r.agent.cluster, r.changed
 	services := &feed[*corev1.Service, *corev1.Service]{keep: whole[*corev1.Service], changed: changed}
 	endpoints := &feed[*discoveryv1.EndpointSlice, *discoveryv1.EndpointSlice]{keep: whole[*discoveryv1.EndpointSlice], changed: changed}
 	agents := &feed[*discoveryv1.EndpointSlice, *discoveryv1.EndpointSlice]{keep: endpoints.keep, changed: changed}
@@ -110,7 +112,7 @@ func (r *routes) run(ctx context.Context) {
 		wanted := map[string]lb.Service{}
 		for _, s := range services {
 			if api.Balanced(s) {
-				service := translateService(s, byService[s.Namespace+"/"+s.Name], a.Node, t.Peers)
+				service := translateService(s, byService[s.Namespace+"/"+s.Name], a.Node, t.Peers, !c.reach.ok())
 				wanted[serviceFile(service)] = service
 			}
 		}

@@ -17,8 +17,9 @@ import (
 	"zaroz.dev/zaroz/lb"
 )
 
-// translateService says what a Service means for the datapath of the node named self.
-func translateService(s *corev1.Service, endpoints []*discoveryv1.EndpointSlice, self string, peers peers) lb.Service {
+// translateService says what a Service means for the datapath of the node named self. In an outage the
+// other nodes may have stopped at older endpoints than these, so any of this node's units may be advertised.
+func translateService(s *corev1.Service, endpoints []*discoveryv1.EndpointSlice, self string, peers peers, outage bool) lb.Service {
 	out := lb.Service{
 		Name:          s.Namespace + "/" + s.Name,
 		Pool:          s.Namespace + "/" + s.Labels[api.WorkloadLabel],
@@ -51,7 +52,7 @@ func translateService(s *corev1.Service, endpoints []*discoveryv1.EndpointSlice,
 		}
 		port.Remote = endpointsOn(func(node string) bool { return node != self }, p, endpoints, peers)
 		for _, local := range endpointsOn(func(node string) bool { return node == self }, p, endpoints, nil) {
-			if local.InSet {
+			if local.InSet || outage {
 				port.Advertised = append(port.Advertised, local)
 			}
 		}

@@ -62,7 +62,8 @@ endpoints: [{addresses: [10.0.2.3], nodeName: n2, targetRef: {uid: b}, condition
 			}, Advertised: []lb.Endpoint{{ID: "local", Addr: netip.MustParseAddrPort("10.0.1.2:7000"), InSet: true}}},
 			{Protocol: lb.TCP, Port: 80, Target: 8080},
 		},
-	}, translateService(service, slices, "n1", peers{"n2": {Addrs: parseAddrs("fd01::2", "10.1.0.2")}}))
+	}, translateService(service, slices, "n1", peers{"n2": {Addrs: parseAddrs("fd01::2", "10.1.0.2")}}, false))
+	require.Len(t, translateService(service, slices, "n1", nil, true).Ports[0].Advertised, 2)
 
 	service.Spec.Selector = map[string]string{"app": "arena"}
 	require.False(t, api.Balanced(service))
