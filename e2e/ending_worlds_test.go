@@ -135,7 +135,9 @@ func TestUnitWithADeadSidecarIsReplacedUnlessItHasAMatch(t *testing.T) {
 	ns.Create(w)
 	playing := ns.AwaitPool(w)[0]
 	allocation, crowd := allocateUnit(t, ns, playing, "match"), playOn(t, playing)
-	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) { assert.EqualValues(c, 1, status.FreeReplicas) })
+	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
+		assert.Equal(c, [2]int32{1, 1}, [2]int32{status.AllocatedReplicas, status.FreeReplicas})
+	})
 	var free *Pod
 	for _, pod := range ns.AwaitPool(w) {
 		if pod.Name != playing.Name {
