@@ -48,17 +48,17 @@ linters:
         platform:
           files: ["${base-path}/platform/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/longpoll, zaroz.dev/zaroz/platform]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/longpoll, zaroz.dev/zaroz/paging, zaroz.dev/zaroz/platform]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the controller knows a node only through api}
         status:
           files: ["${base-path}/status/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/platform/plan, zaroz.dev/zaroz/suggest]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/paging, zaroz.dev/zaroz/platform/plan, zaroz.dev/zaroz/suggest]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: status reads only the cluster and judges units as the controller does}
         leaves:
-          files: ["${base-path}/api/**", "${base-path}/longpoll/**", "${base-path}/suggest/**"]
+          files: ["${base-path}/api/**", "${base-path}/longpoll/**", "${base-path}/paging/**", "${base-path}/suggest/**"]
           list-mode: lax
           allow: [zaroz.dev/zaroz/api]
           deny:

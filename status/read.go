@@ -5,14 +5,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/paging"
 )
-
-// pageSize bounds how many objects are in memory with their user data.
-const pageSize = 100
 
 // readUnit reads the one Unit and pod that a question is about. It returns nil if the question may be about
 // more, or after an error, which reading the whole namespace then meets again.
@@ -44,24 +41,11 @@ func (f *Facts) readUnit(ctx context.Context, c client.Reader, namespace, questi
 
 // listInPages fills a list, and drops from each page what no diagnosis reads.
 func listInPages(ctx context.Context, c client.Reader, into client.ObjectList, options ...client.ListOption) error {
-	var items []runtime.Object
-	for next := ""; ; {
-		page := into.DeepCopyObject().(client.ObjectList)
-		if err := c.List(ctx, page, append([]client.ListOption{client.Limit(pageSize), client.Continue(next)}, options...)...); err != nil {
-			return err
-		}
-		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			trim(item.(client.Object))
-			items = append(items, item)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if next = page.GetContinue(); next == "" {
-			return meta.SetList(into, items)
-		}
+	all, err := paging.List(ctx, c, into, trim, options...)
+	if err != nil {
+		return err
 	}
+	return meta.SetList(into, all.Items)
 }
 
 func trim(obj client.Object) {
