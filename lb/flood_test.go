@@ -64,6 +64,44 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	stay(t, late)
 }
 
+// When most entries of a full LRU map are in use, the kernel evicts any that has not been read yet, however
+// new it is. These two tests keep the older entries in use until that happens.
+func TestALongFloodRefusesNobody(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(c *Config) { c.MaxFlows = 256 })
+	r.setUnit("a", 10, true)
+	send := func(flow int) {
+		r.run(ingress, datagram{src: clientIP.port(ipv4, uint16(1024+flow)), dst: balancerIP.port(ipv4, servicePort), protocol: UDP}.whole())
+	}
+	const flows, repeatAfter = 3 * fewestNewFlows, 200
+	for i := range flows {
+		send(i)
+		send(max(0, i-repeatAfter))
+	}
+	require.Zero(t, r.counter("refused_unit_gone"))
+	require.EqualValues(t, flows, r.counter("new_local"))
+}
+
+func TestAStreamOfFragmentsLosesNone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.setUnit("a", 10, true)
+	d := datagram{src: clientIP.port(ipv4, 5000), dst: balancerIP.port(ipv4, servicePort), protocol: UDP, payload: make([]byte, 88)}
+	// send returns the address that one of a datagram's three fragments goes to.
+	send := func(id, fragment int) netip.Addr {
+		d.id = uint16(max(0, id))
+		_, out := r.run(ingress, d.fragments(32)[fragment])
+		_, dst := d.endpoints(out, true)
+		return dst.Addr()
+	}
+	unit := at(podNet+1, 10)[ipv4]
+	for id := range 2 * int(r.dp.pins.maps["zaroz_fragments"].MaxEntries()) {
+		require.Equal(t, unit, send(id, 0))
+		require.Equal(t, unit, send(id-1, 1), "datagram %d", id-1)
+		send(id-200, 2) // It may have expired on a slow machine, and is read all the same.
+	}
+}
+
 func TestRelayPortsUnderPressure(t *testing.T) {
 	t.Parallel()
 	const ports, players = 64 * 296, 2000

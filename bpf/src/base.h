@@ -32,6 +32,16 @@
 		__uint(map_flags, flags);                     \
 	} name SEC(".maps")
 
+// lru_update is bpf_map_update_elem for an LRU map. It also reads the entry, which marks it as used: a full
+// map may evict an entry that was never read at the very next update, while far older ones stay.
+static __always_inline long lru_update(void *map, const void *key, const void *value, __u64 flags)
+{
+	long err = bpf_map_update_elem(map, key, value, flags);
+
+	bpf_map_lookup_elem(map, key);
+	return err;
+}
+
 // An address of either family. IPv4 is held as ::ffff:a.b.c.d.
 typedef __u8 addr_t[16];
 

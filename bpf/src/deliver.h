@@ -108,7 +108,7 @@ VERIFIED_ONCE int fragments_follow(const struct packet *p, const struct verdict 
 	struct verdict value = *v;
 
 	value.expires = seconds() + TIMEOUT_FRAGMENTS;
-	return bpf_map_update_elem(&zaroz_fragments, &key, &value, BPF_ANY);
+	return lru_update(&zaroz_fragments, &key, &value, BPF_ANY);
 }
 
 // fragment_verdict finds what became of the first fragment of p's datagram.

@@ -75,7 +75,7 @@ VERIFIED_ONCE int flow_store(enum table table, const struct tuple *key, const st
 
 	if (table == FLOWS)
 		return bpf_map_update_elem(&zaroz_flows, &k, &value, flags);
-	return bpf_map_update_elem(&zaroz_new_flows, &k, &value, flags);
+	return lru_update(&zaroz_new_flows, &k, &value, flags);
 }
 
 // flow_add_reply writes the entry for f's replies, unless there is one.
@@ -89,7 +89,7 @@ VERIFIED_ONCE int flow_add_reply(const struct tuple *key, const struct flow *f)
 
 	reply.twin = *key;
 	reply.reply = true;
-	return bpf_map_update_elem(&zaroz_new_flows, &k, &reply, BPF_NOEXIST);
+	return lru_update(&zaroz_new_flows, &k, &reply, BPF_NOEXIST);
 }
 
 static __always_inline void flow_delete(enum table tables, const struct tuple *key)

@@ -153,7 +153,7 @@ VERIFIED_ONCE int pick(const struct route *route, const struct client *who, stru
 		b->port = route->target;
 	if (route->affinity) {
 		struct affinity next = {b->id, picked, seconds() + route->affinity};
-		bpf_map_update_elem(&zaroz_affinity, &client, &next, BPF_ANY);
+		lru_update(&zaroz_affinity, &client, &next, BPF_ANY);
 	}
 	return picked;
 }
