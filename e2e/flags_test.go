@@ -18,6 +18,8 @@ const smallTable = 4096
 
 // The subtests share one rollout, which is the slow part.
 func TestAgentFlags(t *testing.T) {
+	// A table shrinks only if the flows that earlier tests left fill at most half of it. A flow has two entries.
+	Eventually(t, func(c *assert.CollectT) { assert.LessOrEqual(c, len(Node(1).MapEntries(c, "zaroz_flows")), smallTable) })
 	defer rollAgents(t)
 	rollAgents(t, fmt.Sprint("--max-flows=", smallTable), "--socket-hooks=false")
 	t.Run("players survive a flood", playersSurviveAFlood)
@@ -43,9 +45,10 @@ func playersSurviveAFlood(t *testing.T) {
 	before := Node(1).Stats(t)
 	require.Equal(t, smallTable, before.MaxFlows)
 
-	for port := range 10 * smallTable / len(targets) {
+	for round := range 10 * smallTable / len(targets) {
 		for i, target := range targets {
-			dialer := net.Dialer{Control: Client.control, LocalAddr: &net.UDPAddr{Port: 10000 + port}}
+			// No two flows of a family share a port. The second would be given another, and a flood would use those up.
+			dialer := net.Dialer{Control: Client.control, LocalAddr: &net.UDPAddr{Port: 5000 + 2*round + i/2}}
 			conn, err := dialer.Dial("udp", target.To.String())
 			require.NoError(t, err)
 			_, err = conn.Write([]byte("flood"))
@@ -62,7 +65,7 @@ func playersSurviveAFlood(t *testing.T) {
 		}
 	}
 	after := Node(1).Stats(t).Counters
-	assert.GreaterOrEqual(t, after["new_local"]-before.Counters["new_local"], uint64(10*smallTable))
+	assert.GreaterOrEqual(t, after["new_local"]-before.Counters["new_local"], uint64(10*smallTable), "counters went from %v to %v", before.Counters, after)
 	assert.Greater(t, after["table_full"], before.Counters["table_full"])
 	awaitAll(t, routes, "a", "b")
 	Hold(t, 5, routes...).Finish()
