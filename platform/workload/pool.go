@@ -97,8 +97,11 @@ func (r *pools) protect(ctx context.Context, w *api.Workload) error {
 	if _, done := r.protected.Get(w.UID); done {
 		return nil
 	}
+	if err := protectClaims(ctx, r.Client, w); err != nil {
+		return err
+	}
 	r.protected.Set(w.UID, nil, time.Hour)
-	return protectClaims(ctx, r.Client, w)
+	return nil
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
