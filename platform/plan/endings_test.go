@@ -54,6 +54,14 @@ func TestControllerShieldsWhereNoAgentDoes(t *testing.T) {
 	}
 }
 
+func TestRefusalMayComeBeforeThePhaseStarting(t *testing.T) {
+	for phase, want := range map[api.Phase]bool{"": true, api.PhaseStarting: true, api.PhaseStopped: true, api.PhaseRunning: false, api.PhaseDraining: false} {
+		u := unit("a", young, pending, byKubelet("OutOfcpu"))
+		u.Status.Phase = phase
+		assert.Equal(t, want, outcome(u, epoch).Refused, "phase %q", phase)
+	}
+}
+
 func TestEndings(t *testing.T) {
 	const stop, destroy, replace = api.DrainStop, api.DrainDestroy, api.DrainReplace
 	stuck := func(u *Unit) { u.Stuck = true }
