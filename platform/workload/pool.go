@@ -107,20 +107,21 @@ func (r *pools) protect(ctx context.Context, w *api.Workload) error {
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 	units := r.Views(cluster.ByWorkload, cluster.KeyOf(w))
 	exclusive, err := r.writesExclusively(ctx, w)
+	now := time.Now()
 	if err != nil || !exclusive {
-		return plan.Keep(w, units, time.Now()), err
+		return plan.Keep(w, units, now), err
 	}
 	// No successor can show beforehand that there is somewhere to go.
 	var after time.Duration
 	for i, u := range units {
-		if due, _ := plan.LeavesCordon(u, w, time.Now()); due && u.Spec.Origin == api.OriginPool {
+		if due, _ := plan.LeavesCordon(u, w, now); due && u.Spec.Origin == api.OriginPool {
 			if units[i].Stuck, err = stuck(ctx, r.Cluster, w, u.Unit); err != nil {
 				return plan.Pool{}, err
 			}
 			after = lookElsewhere
 		}
 	}
-	pool := plan.KeepWithoutOverlap(w, units, time.Now())
+	pool := plan.KeepWithoutOverlap(w, units, now)
 	pool.After = plan.Soonest(pool.After, after)
 	return pool, nil
 }

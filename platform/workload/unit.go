@@ -70,13 +70,14 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return 0, err
 	}
 
-	u := r.ViewWith(unit, pod)
-	if due, _ := plan.LeavesCordon(u, w, time.Now()); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
+	// One reading of the clock, or a cordon could fall due after the check that the unit has somewhere to go.
+	u, now := r.ViewWith(unit, pod), time.Now()
+	if due, _ := plan.LeavesCordon(u, w, now); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
 		if u.Stuck, err = stuck(ctx, r.Cluster, w, unit); err != nil {
 			return 0, err
 		}
 	}
-	step := plan.Next(u, w, time.Now())
+	step := plan.Next(u, w, now)
 	if u.Stuck {
 		step.After = plan.Soonest(step.After, lookElsewhere)
 	}
