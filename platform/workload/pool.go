@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -38,7 +39,7 @@ type pools struct {
 	refused sync.Map
 	// shared remembers, by claim, whether many may write to it.
 	shared *cache.Expiring
-	// protected holds the Workloads whose claims were looked at lately.
+	// protected holds the Workloads whose claims were looked at lately, each with what protect returned.
 	protected *cache.Expiring
 }
 
@@ -89,19 +90,23 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
 		return 0, err
 	}
-	return pool.After, errors.Join(r.apply(ctx, w, pool), groupErr, r.protect(ctx, w))
+	err = errors.Join(r.apply(ctx, w, pool), groupErr)
+	return plan.Soonest(pool.After, r.protect(ctx, w)), err
 }
 
-// protect sees to a Workload's claims once an hour. New ones are protected from the start.
-func (r *pools) protect(ctx context.Context, w *api.Workload) error {
-	if _, done := r.protected.Get(w.UID); done {
-		return nil
+// protect sees to a Workload's claims at most once an hour. New ones are protected from the start. After a
+// failure, which must not hold the pool up, it returns how soon it wants to try again.
+func (r *pools) protect(ctx context.Context, w *api.Workload) time.Duration {
+	if retry, lately := r.protected.Get(w.UID); lately {
+		return retry.(time.Duration)
 	}
+	var retry time.Duration
 	if err := protectClaims(ctx, r.Client, w); err != nil {
-		return err
+		r.Warn(w, "FailedUpdate", "cannot protect the volume claims from pruning: "+err.Error())
+		retry = time.Minute
 	}
-	r.protected.Set(w.UID, nil, time.Hour)
-	return nil
+	r.protected.Set(w.UID, retry, cmp.Or(retry, time.Hour))
+	return retry
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
