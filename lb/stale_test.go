@@ -28,7 +28,10 @@ func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
 	each(func(tr transport, service, _, _ netip.AddrPort) { players = append(players, client.join(tr, service)) })
 
 	unit.update(func(u *Unit) { u.InSet = false })
-	time.Sleep(1100 * time.Millisecond)
+	// The programs' clock is coarse, and can lag behind that of a sleep.
+	for left := monotonic(); monotonic() < left+1100*time.Millisecond; {
+		time.Sleep(50 * time.Millisecond)
+	}
 	unit.update(func(u *Unit) { u.Name = "games/renamed" }) // A rewrite does not start the second anew.
 	each(func(tr transport, service, own, public netip.AddrPort) {
 		client.isRefused(tr, service)

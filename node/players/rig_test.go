@@ -1,8 +1,10 @@
 package players
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"os"
@@ -201,7 +203,8 @@ func (r *rig) elapse(d time.Duration) {
 	}
 	for _, at := range times {
 		if *at != 0 {
-			*at -= uint32(d / tick)
+			// Soon after boot the result can be zero, which means never.
+			*at = cmp.Or(*at-uint32(d/tick), math.MaxUint32)
 		}
 	}
 }
