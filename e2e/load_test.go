@@ -41,10 +41,15 @@ func requestsSoFar(t *testing.T, patterns ...string) (sum float64) {
 	return sum
 }
 
+// It counts the whole cluster's refusals, and so runs alone.
 func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
-	t.Parallel()
 	ns := NewNamespace(t)
-	ns.CreateYAML("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 2}}}")
+	ns.CreateYAML("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 2, secrets: 0}}}")
+	// A quota admits everything until the API server has seen its status.
+	Eventually(t, func(c *assert.CollectT) {
+		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
+		assert.ErrorContains(c, ns.Client.Create(t.Context(), probe, client.DryRunAll), "exceeded quota")
+	})
 	w := ArenaWorkload(1000)
 	ns.Create(w)
 	awaitShortfall(ns, w, "FailedCreate", "exceeded quota")
@@ -52,7 +57,7 @@ func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	refusals := func() float64 { return requestsSoFar(t, `code="403"`, `resource="pods"`, `verb="POST"`) }
 	before, since := refusals(), time.Now()
 	time.Sleep(10 * time.Second)
-	assert.LessOrEqual(t, refusals()-before, time.Since(since).Seconds()+10, "other tests have a few pods refused too")
+	assert.LessOrEqual(t, refusals()-before, time.Since(since).Seconds()+10, "what earlier tests left may have a few pods refused too")
 	assert.LessOrEqual(t, len(ns.Units(t)), 18)
 
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(4)) })
