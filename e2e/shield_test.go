@@ -107,6 +107,12 @@ func TestScaleDownOfADeploymentTakesFreePodsFirst(t *testing.T) {
 	for _, pod := range others[:2] {
 		Eventually(t, func(c *assert.CollectT) { assert.Contains(c, ns.Pod(pod.Name).Annotations, corev1.PodDeletionCost) })
 	}
+	// The ReplicaSet controller sees pods change in order, so once it has seen a later pod it has seen the costs.
+	ns.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(5)) })
+	Eventually(t, func(c *assert.CollectT) {
+		require.NoError(c, ns.Get(deployment.Name, deployment))
+		assert.EqualValues(c, 5, deployment.Status.ReadyReplicas)
+	})
 
 	ns.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(2)) })
 	awaitGone(ns, oldest.Name, &corev1.Pod{})
