@@ -80,7 +80,7 @@ func Cluster(t testing.TB, args ...string) string {
 }
 
 // Outage takes the API server away, by "stop", "drop" or "freeze", until end is called or the test
-// is over. The test must not be parallel.
+// is over. The test must not be parallel. It meets Kubernetes' slow recovery, and the next test does not.
 func Outage(t testing.TB, how string) (end func()) {
 	t.Helper()
 	// An API server that is starting lists no custom resources. A namespace whose deletion is finished
@@ -93,7 +93,10 @@ func Outage(t testing.TB, how string) (end func()) {
 		})
 	}
 	end = func() { Cluster(t, "api", "start") }
-	t.Cleanup(end)
+	t.Cleanup(func() {
+		end()
+		Cluster(t, "refresh")
+	})
 	Cluster(t, "api", how)
 	return end
 }

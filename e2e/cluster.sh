@@ -14,6 +14,7 @@
 #   cluster.sh far CMD...                  run on a players' host behind a link with MTU 1280
 #   cluster.sh api stop | drop | freeze    an API outage: refused, unanswered, or accepted and ignored
 #   cluster.sh api start                   end any of them
+#   cluster.sh refresh                     restart the scheduler and the controller manager, which lag after one
 #   cluster.sh cut N | unplug N            part node N from the control plane, or from everybody
 #   cluster.sh heal N                      end either
 #   cluster.sh kill N | reboot N           pull node N's power; start it again, with its disk
@@ -112,6 +113,7 @@ main() {
   node) on_node "$@" ;;
   client | far) exec nsenter --net="/run/netns/$NAME-$verb" "$@" ;;
   api) api_outage "$@" ;;
+  refresh) refresh_controllers ;;
   cut | unplug | heal | kill | reboot | boot) "${verb}_node" "$1" ;;
   *) die "unknown verb '$verb': see $0 help" ;;
   esac

@@ -35,17 +35,21 @@ start_api() {
 
 await_api() { eventually kubectl_ get --raw /readyz; }
 
-start_control_plane() {
+start_controllers() {
   local client=(--kubeconfig "$DIR/kubeconfig" --leader-elect=false --secure-port 0 --kube-api-qps 200 --kube-api-burst 400)
+  spawn cp controller-manager kube-controller-manager "${client[@]}" \
+    --service-account-private-key-file "$DIR/sa.key" --root-ca-file "$DIR/api.crt" \
+    --node-monitor-period 1s --node-monitor-grace-period 15s --flex-volume-plugin-dir "$DIR/volume-plugins"
+  spawn cp scheduler kube-scheduler "${client[@]}"
+}
+
+start_control_plane() {
   write_credentials
   create_cgroups cp
   spawn cp etcd etcd --data-dir "$DIR/etcd" --log-level warn
   start_api
   await_api
-  spawn cp controller-manager kube-controller-manager "${client[@]}" \
-    --service-account-private-key-file "$DIR/sa.key" --root-ca-file "$DIR/api.crt" \
-    --node-monitor-period 1s --node-monitor-grace-period 15s --flex-volume-plugin-dir "$DIR/volume-plugins"
-  spawn cp scheduler kube-scheduler "${client[@]}"
+  start_controllers
   cat >"$DIR/Corefile" <<END
 .:53 {
   bind 198.18.0.1

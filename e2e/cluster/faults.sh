@@ -15,10 +15,7 @@ api_outage() { # stop|drop|freeze|start
   local pid
   pid=$(pid_of api) || true
   case ${1:-} in
-  stop)
-    [ -z "$pid" ] || kill -KILL "$pid"
-    while pid_of api >/dev/null; do sleep 0.05; done
-    ;;
+  stop) kill_process api ;;
   drop) drop_on_cp api 'iifname != "lo" tcp dport 6443' ;;
   freeze) kill -STOP "$pid" ;;
   start)
@@ -28,6 +25,22 @@ api_outage() { # stop|drop|freeze|start
     ;;
   *) die "api needs stop, drop, freeze or start" ;;
   esac
+}
+
+# After an outage the watches of Kubernetes' scheduler and controller manager back off for up to a minute.
+# Meanwhile those act on what they knew before: they use a cordoned node, and take live nodes for dead.
+refresh_controllers() {
+  kill_process scheduler
+  kill_process controller-manager
+  start_controllers
+  eventually nodes_are_healthy
+}
+
+nodes_are_healthy() {
+  local taints
+  kubectl_ wait nodes --all --for=condition=Ready --timeout=0 &&
+    taints=$(kubectl_ get nodes -o 'jsonpath={..taints[*].key}') &&
+    ! grep -E 'node.kubernetes.io/(not-ready|unreachable)' <<<"$taints"
 }
 
 cut_node() { drop_on_cp "n$1" "ip saddr { 198.18.0.1$1, 198.19.$1.0/24 }"; }

@@ -67,6 +67,13 @@ pid_of() { # NAME
     [ -e "/proc/$pid/exe" ] && echo "$pid"
 }
 
+kill_process() { # NAME
+  local pid
+  pid=$(pid_of "$1") || return 0
+  kill -KILL "$pid"
+  while pid_of "$1" >/dev/null; do sleep 0.05; done
+}
+
 kill_host() { # HOST
   local dir
   [ -e "$DIR/$1.cgroups" ] || return 0
