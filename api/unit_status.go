@@ -35,6 +35,9 @@ const (
 	PhaseFailed   Phase = "Failed"
 )
 
+// Live says whether a unit in this phase has a pod that was seen to run, and not yet to end.
+func (p Phase) Live() bool { return p == PhaseRunning || p == PhaseDraining }
+
 // Report is what the unit's agent knows. It counts only while PodUID is the unit's present pod.
 type Report struct {
 	Node   string    `json:"node,omitempty"`

@@ -41,7 +41,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 	units := map[api.Phase]int32{api.PhaseStarting: 0, api.PhaseRunning: 0, api.PhaseDraining: 0, api.PhaseStopped: 0, api.PhaseFailed: 0}
 	for _, u := range c.Units.All() {
 		units[cmp.Or(u.Status.Phase, api.PhaseStarting)]++
-		if players := u.Status.Players; players != nil && (u.Status.Phase == api.PhaseRunning || u.Status.Phase == api.PhaseDraining) {
+		if players := u.Status.Players; players != nil && u.Status.Phase.Live() {
 			gauge(playersDesc, *players, u.Namespace, u.Spec.Workload, u.Name)
 		}
 	}

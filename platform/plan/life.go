@@ -142,7 +142,7 @@ func Dormant(u *api.Unit) bool {
 // Ask records that somebody wants a request unit to run now. It reports whether that takes a new start.
 func Ask(u *api.Unit, now time.Time) (starts bool) {
 	status := &u.Status
-	ran := status.Phase == api.PhaseRunning || status.Phase == api.PhaseDraining
+	ran := status.Phase.Live()
 	// The controller may be about to stop the unit for what has happened already, but not been recorded.
 	ending := u.Spec.Drain != nil || ran && (status.Shutdown || status.Reason == api.ReasonNotRunning || status.DrainReason != "")
 	moving := u.Spec.Drain != nil && u.Spec.Drain.Reason == api.DrainReplace // it starts again in any case

@@ -36,7 +36,8 @@ func outcome(u Unit, now time.Time) *api.Run {
 	case disrupted(u.Pod, exit):
 		run.Message = "its node ended the pod: " + disruptionOf(u.Pod)
 		run.Moved = u.Spec.Origin == api.OriginRequest
-		run.Refused = !reachedRunning(u) && (exit == nil || exit.StartedAt.IsZero())
+		// Before this pod runs, the phase may also be empty, or an earlier pod's end.
+		run.Refused = !u.Status.Phase.Live() && (exit == nil || exit.StartedAt.IsZero())
 		return run
 	case exit != nil:
 		run.Message = strings.TrimSpace(fmt.Sprintf("exit code %d %s", exit.ExitCode, exit.Reason))
@@ -53,11 +54,6 @@ func outcome(u Unit, now time.Time) *api.Run {
 	unasked := !u.Leaving() || u.drain() != nil && u.drain().Failure != ""
 	run.Early = unasked && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
 	return run
-}
-
-// reachedRunning says whether the unit's pod was seen to run. Until then the phase may be empty, or an earlier pod's end.
-func reachedRunning(u Unit) bool {
-	return u.Status.Phase == api.PhaseRunning || u.Status.Phase == api.PhaseDraining
 }
 
 // disrupted says whether the pod's node refused it, evicted it or lost it, which is no fault of the program.
@@ -138,7 +134,7 @@ func vanished(u Unit, now time.Time) *api.Run {
 	switch {
 	case u.Spec.Drain != nil:
 		run.PodUID = u.Spec.Drain.PodUID
-	case !reachedRunning(u), status.PodUID == "", u.Spec.LastRun != nil && u.Spec.LastRun.PodUID == status.PodUID:
+	case !status.Phase.Live(), status.PodUID == "", u.Spec.LastRun != nil && u.Spec.LastRun.PodUID == status.PodUID:
 		return nil
 	case u.Node.State == Silent:
 		run.Message, run.Moved = "the pod was lost with its node", u.Spec.Origin == api.OriginRequest
