@@ -11,6 +11,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 // restoredAnnotation marks an Allocation that was made from its unit's offer, which has no key or selector.
@@ -49,31 +50,49 @@ func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
 // The usual moves then confirm it.
 func (a *Allocator) restore(ctx context.Context, unit *api.Unit, existing *api.Allocation) error {
 	offer := unit.Spec.Allocation
-	// The Unit is past every version on which this offer could be written.
-	candidate := &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
-	if existing != nil {
-		if existing.ID() != offer.ID || existing.Spec.Workload != unit.Spec.Workload || existing.Spec.Candidate != nil {
-			return errNameTaken
-		}
-		_, err := a.Allocations.Patch(ctx, existing, func(al *api.Allocation) { al.Spec.Candidate = candidate })
-		return err
+	if existing == nil {
+		return a.recreate(ctx, unit)
 	}
+	if existing.ID() != offer.ID || existing.Spec.Workload != unit.Spec.Workload || existing.Spec.Candidate != nil {
+		return errNameTaken
+	}
+	_, err := a.Allocations.Patch(ctx, existing, func(al *api.Allocation) {
+		// The Unit is past every version on which this offer could be written.
+		al.Spec.Candidate = &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
+	})
+	return err
+}
+
+// recreate makes a lost Allocation anew, and ties it to the unit only if the offer is still lost after that.
+// The API server holds a create back for two seconds while its CRD is new, which is time enough for somebody
+// else to restore the match and release it.
+func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
 	// The store has no user data. Any version of the Unit will do, so a busy one cannot put this off.
 	whole := &api.Unit{}
 	if err := a.Client.Get(ctx, cluster.KeyOf(unit), whole); err != nil {
 		return fmt.Errorf("get the Unit: %w", err)
 	}
-	if whole.Spec.Allocation == nil || whole.Spec.Allocation.Token != offer.Token {
+	offer := whole.Spec.Allocation
+	if offer == nil || offer.Token != unit.Spec.Allocation.Token || !offer.Since.Equal(&unit.Spec.Allocation.Since) {
 		return nil
 	}
-	_, err := a.Allocations.Create(ctx, &api.Allocation{
+	created, err := a.Allocations.Create(ctx, &api.Allocation{
 		ObjectMeta: metav1.ObjectMeta{Namespace: unit.Namespace, Name: offer.Name, Annotations: map[string]string{restoredAnnotation: "true"}},
-		// Being expired, it takes no other unit if this one ends first.
+		// The leader picks no other unit for an Allocation that has an expiry.
 		Spec: api.AllocationSpec{
-			Workload: unit.Spec.Workload, ID: offer.ID, UserData: whole.Spec.Allocation.UserData, Candidate: candidate, Expires: &candidate.Since,
+			Workload: unit.Spec.Workload, ID: offer.ID, UserData: offer.UserData, Expires: new(metav1.NewMicroTime(time.Now().Add(Overtime))),
 		},
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); err != nil {
+		return err
+	}
+	if unit != nil && plan.Playing(unit) && unit.Spec.Allocation.Token == offer.Token && unit.Spec.Allocation.Since.Equal(&offer.Since) {
+		return a.restore(ctx, unit, created)
+	}
+	return a.Allocations.Delete(ctx, created)
 }
 
 // offerTime is now, but never before the Allocation was created. So an offer is never older than the CRD
