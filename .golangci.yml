@@ -32,7 +32,7 @@ linters:
         unitdir:
           files: ["${base-path}/unitdir/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/longpoll, zaroz.dev/zaroz/unitdir]
+          allow: [zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/unitdir]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the contract stands alone}
             - {pkg: k8s.io, desc: the contract does not know Kubernetes}
@@ -48,25 +48,25 @@ linters:
         platform:
           files: ["${base-path}/platform/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/longpoll, zaroz.dev/zaroz/paging, zaroz.dev/zaroz/platform]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the controller knows a node only through api}
         status:
-          files: ["${base-path}/status/**"]
+          files: ["${base-path}/internal/status/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/paging, zaroz.dev/zaroz/platform/plan, zaroz.dev/zaroz/suggest]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform/plan, zaroz.dev/zaroz/internal/suggest]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: status reads only the cluster and judges units as the controller does}
         leaves:
-          files: ["${base-path}/api/**", "${base-path}/longpoll/**", "${base-path}/paging/**", "${base-path}/suggest/**"]
+          files: ["${base-path}/api/**", "${base-path}/internal/longpoll/**", "${base-path}/internal/paging/**", "${base-path}/internal/suggest/**"]
           list-mode: lax
           allow: [zaroz.dev/zaroz/api]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: these depend on nothing of ours}
         dev:
-          files: ["${base-path}/dev/**"]
+          files: ["${base-path}/internal/dev/**"]
           list-mode: lax
-          allow: [k8s.io/apimachinery/pkg/api/validate/content, zaroz.dev/zaroz/dev, zaroz.dev/zaroz/suggest, zaroz.dev/zaroz/unitdir]
+          allow: [k8s.io/apimachinery/pkg/api/validate/content, zaroz.dev/zaroz/internal/dev, zaroz.dev/zaroz/internal/suggest, zaroz.dev/zaroz/unitdir]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: local mode needs only the contract}
             - {pkg: k8s.io, desc: local mode needs no cluster}

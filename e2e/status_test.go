@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/status"
+	"zaroz.dev/zaroz/internal/status"
 )
 
 // awaitStatus waits until `zaroz status` prints each of the texts, and returns all that it printed.

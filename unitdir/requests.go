@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"zaroz.dev/zaroz/longpoll"
+	"zaroz.dev/zaroz/internal/longpoll"
 )
 
 func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"zaroz.dev/zaroz/longpoll"
+	"zaroz.dev/zaroz/internal/longpoll"
 )
 
 // poll starts a long-poll and returns once the server has its connection.

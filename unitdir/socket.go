@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"zaroz.dev/zaroz/longpoll"
+	"zaroz.dev/zaroz/internal/longpoll"
 )
 
 // closeGrace is how long requests in flight get to finish.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"zaroz.dev/zaroz/dev"
+	"zaroz.dev/zaroz/internal/dev"
 )
 
 func devCommand() *cobra.Command {

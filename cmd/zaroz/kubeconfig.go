@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig")

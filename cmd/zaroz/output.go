@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 var formats = []string{"text", "json", "yaml"}

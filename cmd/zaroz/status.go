@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"zaroz.dev/zaroz/status"
+	"zaroz.dev/zaroz/internal/status"
 )
 
 func statusCommand() *cobra.Command {

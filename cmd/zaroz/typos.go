@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 // suggestCommands has a mistyped command or flag answered with one line. Cobra would print several, or

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"zaroz.dev/zaroz/paging"
+	"zaroz.dev/zaroz/internal/paging"
 )
 
 // list returns the matching objects as they are now, trimmed.

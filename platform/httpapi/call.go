@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"zaroz.dev/zaroz/longpoll"
+	"zaroz.dev/zaroz/internal/longpoll"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 )

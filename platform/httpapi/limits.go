@@ -3,7 +3,7 @@ package httpapi
 import (
 	"net/http"
 
-	"zaroz.dev/zaroz/longpoll"
+	"zaroz.dev/zaroz/internal/longpoll"
 	"zaroz.dev/zaroz/platform/allocation"
 )
 

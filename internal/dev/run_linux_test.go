@@ -121,7 +121,7 @@ func TestExamplesPlayEachMatchOnce(t *testing.T) {
 	for interpreter, example := range map[string]string{"node": "node/unit.mjs", "sh": "shell/unit.sh"} {
 		t.Run(interpreter, func(t *testing.T) {
 			t.Parallel()
-			source, err := os.ReadFile("../examples/" + example)
+			source, err := os.ReadFile("../../examples/" + example)
 			require.NoError(t, err)
 			program := filepath.Join(home(t), filepath.Base(example))
 			require.NoError(t, os.WriteFile(program, source, 0o644))

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/unitdir"
 )
 

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 // Explain reports on a workload, a unit or pod, or with no name on the whole namespace. The name of a

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 func (m *member) getsPlayersFrom(s *corev1.Service) bool {

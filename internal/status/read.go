@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/paging"
+	"zaroz.dev/zaroz/internal/paging"
 )
 
 // readUnit reads the one Unit and pod that a question is about. It returns nil if the question may be about

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/unitdir"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"zaroz.dev/zaroz/suggest"
+	"zaroz.dev/zaroz/internal/suggest"
 )
 
 // Help describes the commands that Run reads.
