@@ -48,7 +48,7 @@ linters:
         platform:
           files: ["${base-path}/platform/**"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/apihealth, zaroz.dev/zaroz/internal/testenv, zaroz.dev/zaroz/internal/userdata, zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the controller knows a node only through api}
         status:

@@ -33,7 +33,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	one := map[bool]int32{true: 1}
-	gauge(reachableDesc, one[c.Reachable()])
+	gauge(reachableDesc, one[c.Health.Reachable()])
 	gauge(leadingDesc, one[c.Leading()])
 	if !c.Leading() {
 		return

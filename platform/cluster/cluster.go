@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/apihealth"
 )
 
 // Cluster holds a store for each kind that the controller follows.
@@ -34,6 +36,7 @@ type Cluster struct {
 	Config *rest.Config
 	Client client.Client
 	Events record.EventRecorder
+	Health *apihealth.Tracker
 
 	Workloads   *Store[*api.Workload]
 	Units       *Store[*api.Unit]
@@ -53,7 +56,6 @@ type Cluster struct {
 
 	leases  coordinationclient.LeasesGetter
 	leading atomic.Bool
-	contact contact
 }
 
 // New makes no request, so that the controller can start in an outage. ctx bounds the sending of Events.
@@ -79,7 +81,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	events.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
 
 	c := &Cluster{
-		Namespace: namespace, Config: config, Client: direct, leases: leases,
+		Namespace: namespace, Config: config, Client: direct, leases: leases, Health: apihealth.New(slog.Default()),
 		Events:      events.NewRecorder(scheme, corev1.EventSource{Component: api.ControllerName}),
 		Workloads:   newStore(direct, &api.Workload{}, &api.WorkloadList{}),
 		Units:       newStore(direct, &api.Unit{}, &api.UnitList{}),
@@ -102,7 +104,6 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	c.Budgets.selector = ours
 	c.Agents.namespace, c.Agents.selector = namespace, labels.Set{api.PartLabel: api.AgentName}.AsSelector()
 	c.Agents.trim, c.Agents.topics = trimPod, agentTopics
-	c.contact.restore()
 	return c, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
 )
@@ -78,7 +79,7 @@ func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
 		return 0, nil, refusal
 	}
 	return 0, nil, problemf(http.StatusServiceUnavailable,
-		"%v: this request had no id, and may have taken a unit as %q: repeat it with that id, or release that", cluster.ErrUnreachable, want.Spec.ID)
+		"%v: this request had no id, and may have taken a unit as %q: repeat it with that id, or release that", apihealth.ErrUnreachable, want.Spec.ID)
 }
 
 var errStopping = problemf(http.StatusServiceUnavailable, "this replica is stopping: repeat the request")

@@ -11,8 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/platform/allocation"
-	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 )
 
@@ -63,10 +63,10 @@ func classify(ctx context.Context, err error) *problem {
 		return problemf(http.StatusNotFound, "%v", err)
 	case apierrors.IsForbidden(err): // a quota, or a namespace that is being deleted
 		return problemf(http.StatusForbidden, "%v", err)
-	case !errors.Is(err, cluster.ErrUnreachable) && !errors.Is(context.Cause(ctx), cluster.ErrUnreachable):
+	case !errors.Is(err, apihealth.ErrUnreachable) && !errors.Is(context.Cause(ctx), apihealth.ErrUnreachable):
 		slog.Warn("a call to the HTTPS API failed", "error", err)
 	}
-	return problemf(http.StatusServiceUnavailable, "%v: units keep serving, and it is safe to repeat this request", cluster.ErrUnreachable)
+	return problemf(http.StatusServiceUnavailable, "%v: units keep serving, and it is safe to repeat this request", apihealth.ErrUnreachable)
 }
 
 func refuse(w http.ResponseWriter, p *problem) {

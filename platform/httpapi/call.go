@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/internal/longpoll"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
@@ -36,7 +37,7 @@ func (s *Server) serve(route route) http.HandlerFunc {
 		// The caller's going away must not cut a write off: whether it landed would be unknown.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callTime)
 		defer cancel()
-		ctx, stop := s.cluster.InContact(ctx)
+		ctx, stop := s.cluster.Health.WhileReachable(ctx)
 		defer stop()
 
 		status, body, err := s.run(ctx, r, route)
@@ -78,8 +79,8 @@ func (s *Server) authorize(ctx context.Context, c *call, route route) error {
 	if len(validation.IsDNS1123Label(c.namespace)) > 0 {
 		return problemf(http.StatusBadRequest, "%q cannot be the name of a namespace", c.namespace)
 	}
-	if !s.cluster.Reachable() {
-		return cluster.ErrUnreachable
+	if !s.cluster.Health.Reachable() {
+		return apihealth.ErrUnreachable
 	}
 	var name string
 	if route.verb != "create" {

@@ -57,7 +57,7 @@ func (i *Identity) Run(ctx context.Context) {
 	for {
 		pause := time.Minute
 		if err := i.renew(ctx); err != nil {
-			if ctx.Err() == nil && !cluster.Stale(err) && i.cluster.Reachable() {
+			if ctx.Err() == nil && !cluster.Stale(err) && i.cluster.Health.Reachable() {
 				slog.Warn("renew the HTTPS API's certificate", "error", err)
 			}
 			pause = 500 * time.Millisecond
@@ -71,7 +71,7 @@ func (i *Identity) Run(ctx context.Context) {
 }
 
 func (i *Identity) renew(ctx context.Context) error {
-	ctx, cancel := i.cluster.InContact(ctx)
+	ctx, cancel := i.cluster.Health.WhileReachable(ctx)
 	defer cancel()
 	name := metav1.ObjectMeta{Namespace: i.cluster.Namespace, Name: authorityName}
 	secret, published := &corev1.Secret{ObjectMeta: name}, &corev1.ConfigMap{ObjectMeta: name}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 )
@@ -54,7 +55,7 @@ func TestCallWithoutIDLeaksNoUnit(t *testing.T) {
 	require.NoError(t, allocate(t.Context(), f, ""))
 	assert.Equal(t, f.requested[1:2], f.released)
 
-	f = &fixedAllocator{err: cluster.ErrUnreachable}
+	f = &fixedAllocator{err: apihealth.ErrUnreachable}
 	refusal := classify(t.Context(), allocate(t.Context(), f, ""))
 	assert.Equal(t, http.StatusServiceUnavailable, refusal.status)
 	assert.Contains(t, refusal.Message, f.requested[0])
