@@ -82,7 +82,7 @@ func (u *unit) open(ctx context.Context, r *reporter) (bool, error) {
 	}
 	rec := u.snapshot()
 	dir, err := a.watcher.Open(unitdir.Config{
-		Root: a.mounts.home(u.uid), View: rec.view(a.routes.publicHost()), Signals: rec.Signals,
+		Root: a.mounts.home(u.uid), View: rec.view(a.routes.publicHost()), Signals: func() unitdir.Signals { return u.snapshot().Signals },
 		Apply: u.applySignals, Log: u.log,
 	})
 	if err != nil {

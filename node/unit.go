@@ -117,7 +117,7 @@ func (u *unit) commit() error {
 func (u *unit) show(committed error) {
 	err := committed
 	if err == nil && u.dir != nil {
-		err = u.dir.Show(u.rec.view(u.agent.routes.publicHost()))
+		err = u.dir.SetView(u.rec.view(u.agent.routes.publicHost()))
 	}
 	u.warnLocked("UpdateFailed", "", err)
 	u.behind = err != nil

@@ -58,7 +58,7 @@ const playersInterval = 10 * time.Second
 
 func (r *reporter) statusWrites(rec *record, object *api.Unit, players *int32) (writes []write, wait time.Duration) {
 	if rec.offered() {
-		if wait = r.directory().Settling(); wait == 0 {
+		if wait = r.directory().AllocationDelay(); wait == 0 {
 			return []write{{send: func(ctx context.Context) error { return r.answer(ctx, object, players) }, urgency: owed}}, 0
 		}
 	}
@@ -128,7 +128,7 @@ func (r *reporter) answer(ctx context.Context, object *api.Unit, players *int32)
 		}
 		// The match would not reach a unit whose files cannot be written, nor one whose ready only came
 		// with the flush and which may not be watching yet.
-		if !rec.accepts() || r.behind || r.dir.Settling() > 0 {
+		if !rec.accepts() || r.behind || r.dir.AllocationDelay() > 0 {
 			return
 		}
 		rec.Pledge = pledge{Container: rec.Container.ID, At: now}

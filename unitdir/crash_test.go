@@ -35,7 +35,7 @@ func runAgent(root string) {
 	check(err)
 	w, err := NewWatcher(nil)
 	check(err)
-	_, err = w.Open(Config{Root: root, Signals: restored, Apply: func(s Signals) error {
+	_, err = w.Open(Config{Root: root, Signals: func() Signals { return restored }, Apply: func(s Signals) error {
 		text, err := json.Marshal(s)
 		// The pauses widen the windows on both sides of the moment of durability.
 		time.Sleep(200 * time.Microsecond)

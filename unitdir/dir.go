@@ -27,19 +27,19 @@ type Config struct {
 	Flat bool
 	// View is what the files hold at first. A file that holds it already is not touched.
 	View View
-	// Signals is the state that Apply last accepted.
-	Signals Signals
+	// Signals returns the unit's state, which the caller owns: what it last got through Apply.
+	Signals func() Signals
 	// Apply puts a changed state in force and makes it durable. Calls come one
 	// at a time and in order; a repeated signal changes only Signals.Said. After
 	// an error a request is answered with 500, but the signal stands: later ones
 	// build on it, and Apply is called again until it succeeds. Apply may call
-	// Show, Settling, SetReachable and Signals, and no other method of the Dir.
+	// SetView, AllocationDelay, SetReachable and Signals, and no other method of the Dir.
 	Apply func(Signals) error
 	// Log takes a bounded number of lines about what the unit does wrong.
 	Log *slog.Logger
 }
 
-// Dir serves one unit's directory. Show, Settling, SetReachable and Signals
+// Dir serves one unit's directory. SetView, AllocationDelay, SetReachable and Signals
 // never wait for a running Apply; the other methods do.
 type Dir struct {
 	root    *tree
@@ -93,7 +93,7 @@ func (w *Watcher) Open(c Config) (*Dir, error) {
 	}
 	d := &Dir{
 		root: newTree(root, c.Flat), canPeek: barsDevices(path), events: w.events, log: newUnitLog(c.Log), pace: rate.NewLimiter(pacePerSecond, paceBurst),
-		apply: c.Apply, said: c.Signals, signals: c.Signals,
+		apply: c.Apply, said: c.Signals(), signals: c.Signals(),
 		taken: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
 	}
 	d.life, d.end = context.WithCancel(context.Background())
@@ -132,10 +132,10 @@ func (d *Dir) open(v View) (err error) {
 	return nil
 }
 
-// Show writes the files that differ from v and wakes long-polls. User data
+// SetView writes the files that differ from v and wakes long-polls. User data
 // changes before an allocation and after a release. If a file cannot be
 // written, the socket serves v all the same and the Dir keeps trying.
-func (d *Dir) Show(v View) error {
+func (d *Dir) SetView(v View) error {
 	err := d.files.show(v)
 	if err != nil {
 		d.inbox.disturbed()
@@ -143,9 +143,9 @@ func (d *Dir) Show(v View) error {
 	return err
 }
 
-// Settling is how long an allocation must still wait, after ready or a release,
+// AllocationDelay is how long an allocation must still wait, after ready or a release,
 // for the program to notice it exactly once.
-func (d *Dir) Settling() time.Duration { return d.files.settling() }
+func (d *Dir) AllocationDelay() time.Duration { return d.files.settling() }
 
 // SetReachable says whether allocations can arrive. While they cannot, GET
 // /allocation of an unallocated unit answers 503. It starts as true.

@@ -152,7 +152,7 @@ func TestChangeCutShortByACrashIsFinishedOnce(t *testing.T) {
 func TestBadViewChangesNothing(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, nativeWatcher(t))
-	require.ErrorContains(t, u.Show(View{UserData: json.RawMessage("{"), Drain: "stop"}), userDataFile)
+	require.ErrorContains(t, u.SetView(View{UserData: json.RawMessage("{"), Drain: "stop"}), userDataFile)
 	require.NotContains(t, u.read(stateFile), "stop")
 }
 

@@ -280,7 +280,7 @@ func TestSlowApplyHoldsUpNobodyElse(t *testing.T) {
 		neighbour.await(Signals{Ready: true})
 		slow.show(drain)
 		slow.SetReachable(false)
-		slow.Settling()
+		slow.AllocationDelay()
 		require.Zero(t, slow.Signals())
 		require.Contains(t, slow.call(http.MethodGet, "/state", "").body, "replace")
 

@@ -149,7 +149,7 @@ func TestFullFileSystemWithNothingToDelete(t *testing.T) {
 
 	allocate(1, largestUserData)(&u.view)
 	drain(&u.view)
-	require.ErrorIs(t, u.Show(u.view), unix.ENOSPC)
+	require.ErrorIs(t, u.SetView(u.view), unix.ENOSPC)
 	require.Equal(t, "null\n", u.read(allocationFile), "no allocation without its user data")
 	require.Contains(t, u.read(stateFile), "replace")
 	require.Contains(t, u.call("GET", "/allocation", "").body, "match")

@@ -120,7 +120,7 @@ func TestCloseAnswersPollsAndCutsOffStalledClients(t *testing.T) {
 	u.write(ready, "")
 	u.Flush()
 	require.ErrorIs(t, u.Reset(time.Now()), ErrClosed)
-	require.ErrorIs(t, u.Show(u.view), ErrClosed)
+	require.ErrorIs(t, u.SetView(u.view), ErrClosed)
 	require.Empty(t, u.history())
 }
 
@@ -137,7 +137,7 @@ func TestSuccessorKeepsItsSocket(t *testing.T) {
 func TestOpenRefusesWhatItCannotServe(t *testing.T) {
 	eachWatcher(t, func(t *testing.T, w *Watcher) {
 		u := newUnit(t, w)
-		_, err := w.Open(Config{Root: u.base})
+		_, err := w.Open(Config{Root: u.base, Signals: u.Signals})
 		require.ErrorContains(t, err, "open already")
 		_, err = w.Open(Config{Root: u.base + "/missing"})
 		require.ErrorIs(t, err, os.ErrNotExist)

@@ -31,7 +31,7 @@ func (s Signals) OutOfSet(v View, needsReady bool) Reason {
 }
 
 // NotFree says why the unit cannot take an allocation, or "" if it can once
-// [Dir.Settling] has passed.
+// [Dir.AllocationDelay] has passed.
 func (s Signals) NotFree(v View, needsReady bool) Reason {
 	switch out := s.OutOfSet(v, needsReady); {
 	case out != "":

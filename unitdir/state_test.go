@@ -74,24 +74,24 @@ func TestClearActivity(t *testing.T) {
 	})
 }
 
-func TestSettling(t *testing.T) {
+func TestAllocationDelay(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, nativeWatcher(t))
-	require.Zero(t, u.Settling())
+	require.Zero(t, u.AllocationDelay())
 	holdsBack := func(cause func()) {
 		t.Helper()
 		start := time.Now()
 		cause()
-		wait := u.Settling()
+		wait := u.AllocationDelay()
 		require.GreaterOrEqual(t, wait+time.Since(start), settleTime-time.Millisecond)
 		time.Sleep(wait + time.Millisecond)
-		require.Zero(t, u.Settling())
+		require.Zero(t, u.AllocationDelay())
 	}
 
 	holdsBack(func() {
 		start := time.Now()
 		u.onApply(func(Signals) error {
-			if u.Settling()+time.Since(start) < settleTime {
+			if u.AllocationDelay()+time.Since(start) < settleTime {
 				t.Error("an allocation could land while Apply makes the unit ready")
 			}
 			return nil
@@ -118,7 +118,7 @@ func TestReadyInALoopDoesNotPutOffAllocation(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	eventually(t, "the unit to settle", func() bool {
 		u.send(ready, "")
-		return u.Settling() == 0
+		return u.AllocationDelay() == 0
 	})
 }
 

@@ -139,9 +139,11 @@ func program(t testing.TB, root string) *unit {
 // start opens the directory as a new agent would, from what went through JSON.
 func (u *unit) start() {
 	c := Config{Root: u.base, View: viaJSON(u.t, u.view), Apply: u.record, Log: slog.New(slog.NewTextHandler(&u.logged, nil))}
+	var restored Signals
 	if h := u.history(); len(h) > 0 {
-		c.Signals = viaJSON(u.t, h[len(h)-1])
+		restored = viaJSON(u.t, h[len(h)-1])
 	}
+	c.Signals = func() Signals { return restored }
 	d, err := u.watcher.Open(c)
 	require.NoError(u.t, err)
 	u.Dir = d
@@ -206,7 +208,7 @@ func (u *unit) history() []Signals {
 
 func (u *unit) show(edit func(*View)) {
 	edit(&u.view)
-	require.NoError(u.t, u.Show(u.view))
+	require.NoError(u.t, u.SetView(u.view))
 }
 
 func allocate(generation int64, userData string) func(*View) {

@@ -68,7 +68,7 @@ func startServer(t *testing.T) *server {
 
 func (s *server) show(allocation *unitdir.Allocation, drain string) {
 	s.view.Allocation, s.view.Drain = allocation, drain
-	require.NoError(s.t, s.dir.Show(s.view))
+	require.NoError(s.t, s.dir.SetView(s.view))
 }
 
 // visit is a player who leaves at once.

@@ -89,7 +89,7 @@ func isFinal(why unitdir.Reason) bool {
 
 func (q *queue) delay(c command) (wait time.Duration) {
 	if q.scripted || c.verb == "allocate" {
-		wait = q.unit.dir.Settling()
+		wait = q.unit.dir.AllocationDelay()
 	}
 	if q.scripted {
 		wait = max(wait, time.Until(q.lastRun.Add(scriptPace)))

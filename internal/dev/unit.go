@@ -57,7 +57,7 @@ func (u *unit) open() error {
 	u.console.printf("ZAROZ_DIR=%s", u.path)
 	u.tell("started")
 	began := time.Now()
-	dir, err := u.watcher.Open(unitdir.Config{Root: u.path, Flat: true, View: u.view, Apply: u.hear, Log: slog.New(u.console)})
+	dir, err := u.watcher.Open(unitdir.Config{Root: u.path, Flat: true, View: u.view, Signals: u.state, Apply: u.hear, Log: slog.New(u.console)})
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (u *unit) notFree() unitdir.Reason { return u.state().NotFree(u.view, u.nee
 func (u *unit) show(event string, edit func(*unitdir.View)) error {
 	edit(&u.view)
 	u.tell(event)
-	return u.dir.Show(u.view)
+	return u.dir.SetView(u.view)
 }
 
 func (u *unit) change(event string, edit func(*unitdir.View)) error {
