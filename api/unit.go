@@ -34,6 +34,16 @@ type Unit struct {
 	Fault string `json:"-"`
 }
 
+// AnswerToOffer returns the node's answer to the offer in the spec. It returns nil if there is no offer, if the
+// node has not answered yet, or if the status still holds the answer to an earlier offer.
+func (u *Unit) AnswerToOffer() *Answer {
+	offer, answer := u.Spec.Allocation, u.Status.Allocation
+	if offer == nil || answer == nil || answer.Token != offer.Token {
+		return nil
+	}
+	return answer
+}
+
 // UnitList is a list of Units.
 //
 // +kubebuilder:object:root=true
