@@ -41,7 +41,7 @@ test-alerts: ## Test the alert rules with promtool
 	$(tools) need_unpacked promtool=prometheus; promtool test rules deploy/monitoring/alerts_test.yaml
 
 test-unit: ## Test all but the datapath, with the race detector
-	CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath)))
+	$(tools) need_api_server; CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath)))
 
 test-datapath: ## Test the BPF programs and their loader on this kernel (root)
 	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 $(datapath)

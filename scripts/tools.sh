@@ -83,8 +83,14 @@ need_cluster_tools() {
     bpftool=bpftool openssl=openssl curl=curl pgrep=procps
   need_unpacked containerd=containerd busybox=busybox-static "$(cni_plugins)/bridge=containernetworking-plugins"
   need_kubectl
-  need_conda "$TOOLS" kubelet kubernetes-server=1.34 kubernetes-node=1.34 runc
+  need_api_server
+  need_conda "$TOOLS" kubelet kubernetes-node=1.34 runc
   need_conda "$TOOLS" coredns coredns
+}
+
+# need_api_server installs kube-apiserver and etcd, where internal/testenv looks for them. It needs no root.
+need_api_server() {
+  need_conda "$TOOLS" kube-apiserver kubernetes-server=1.34
   # The packaged etcd is 3.4, on which this API server fails ordinary watches.
   [ -x "$TOOLS/bin/etcd" ] || (
     say "building etcd, which takes a few minutes, once"
