@@ -31,11 +31,12 @@ func runAgent(root string) {
 			panic(err)
 		}
 	}
-	restored, err := readCheckpoint(root)
+	state, err := readCheckpoint(root)
 	check(err)
 	w, err := NewWatcher(nil)
 	check(err)
-	_, err = w.Open(Config{Root: root, Signals: func() Signals { return restored }, Apply: func(s Signals) error {
+	_, err = w.Open(Config{Root: root, Signals: func() Signals { return state }, Apply: func(s Signals) error {
+		state = s
 		text, err := json.Marshal(s)
 		// The pauses widen the windows on both sides of the moment of durability.
 		time.Sleep(200 * time.Microsecond)

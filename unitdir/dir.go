@@ -33,13 +33,13 @@ type Config struct {
 	// at a time and in order; a repeated signal changes only Signals.Said. After
 	// an error a request is answered with 500, but the signal stands: later ones
 	// build on it, and Apply is called again until it succeeds. Apply may call
-	// SetView, AllocationDelay, SetReachable and Signals, and no other method of the Dir.
+	// SetView, AllocationDelay and SetReachable, and no other method of the Dir.
 	Apply func(Signals) error
 	// Log takes a bounded number of lines about what the unit does wrong.
 	Log *slog.Logger
 }
 
-// Dir serves one unit's directory. SetView, AllocationDelay, SetReachable and Signals
+// Dir serves one unit's directory. SetView, AllocationDelay and SetReachable
 // never wait for a running Apply; the other methods do.
 type Dir struct {
 	root    *tree
@@ -61,16 +61,13 @@ type Dir struct {
 	// turn is held while signals are read and applied, and guards these fields.
 	turn      sync.Mutex
 	apply     func(Signals) error
-	said      Signals              // the latest state, whether or not Apply has accepted it
+	signals   func() Signals
 	unapplied bool                 // the last call of Apply failed
 	taken     map[string]time.Time // when each spent file was said, until something overrules it
 	unstamped map[string]fs.FileInfo
 	strays    map[string]time.Time
 	backoff   time.Duration
 	closed    bool
-
-	mu      sync.Mutex
-	signals Signals // written under both locks
 }
 
 // Open makes or adopts a unit's directory, writes the files, applies the signal
@@ -93,7 +90,7 @@ func (w *Watcher) Open(c Config) (*Dir, error) {
 	}
 	d := &Dir{
 		root: newTree(root, c.Flat), canPeek: barsDevices(path), events: w.events, log: newUnitLog(c.Log), pace: rate.NewLimiter(pacePerSecond, paceBurst),
-		apply: c.Apply, said: c.Signals(), signals: c.Signals(),
+		apply: c.Apply, signals: c.Signals,
 		taken: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
 	}
 	d.life, d.end = context.WithCancel(context.Background())
@@ -121,7 +118,7 @@ func (d *Dir) open(v View) (err error) {
 	if d.files, err = openFiles(d.root, v); err != nil {
 		return err
 	}
-	d.files.unsettle(d.signals.Said.Ready)
+	d.files.unsettle(d.signals().Said.Ready)
 	// A directory that was in use is served whatever its program did to it.
 	fresh := len(d.files.histories[stateFile].borns) == 0
 	if err := errors.Join(d.socket.listen(), d.files.repair()); err != nil && fresh {

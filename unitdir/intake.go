@@ -25,7 +25,7 @@ func (d *Dir) intake() {
 	d.events.catchUp(d)
 	d.report(d.consumeMarked(false, nothingObsolete))
 	if !d.closed {
-		d.report(d.adopt(d.said))
+		d.report(d.adopt(d.signals()))
 	}
 }
 

@@ -13,13 +13,6 @@ const heartbeat = time.Second
 // retryDelay is the longest pause before a failed step is tried again.
 const retryDelay = time.Second
 
-// Signals returns the state that Apply last accepted.
-func (d *Dir) Signals() Signals {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.signals
-}
-
 // Flush applies every signal file that is complete now, such as a shutdown
 // written just before an exit.
 func (d *Dir) Flush() {
@@ -34,10 +27,10 @@ func (d *Dir) Reset(before time.Time) error {
 	old := func(name string, at time.Time) bool { return name != shutdown && at.Before(before) }
 	return d.change(old, old, func() error {
 		d.pin(startPin, before)
-		if said := d.said.Said.Ready; d.said.Ready && !said.Before(before) {
+		if said := d.signals().Said.Ready; d.signals().Ready && !said.Before(before) {
 			d.pin(readyPin, said)
 		}
-		return d.adopt(d.said.since(before))
+		return d.adopt(d.signals().since(before))
 	})
 }
 
@@ -46,7 +39,7 @@ func (d *Dir) Reset(before time.Time) error {
 // dated a clock tick early, and be forgotten too.
 func (d *Dir) ClearActivity(before time.Time) error {
 	old := func(name string, at time.Time) bool { return isActivity(name) && at.Before(before) }
-	return d.change(nothingObsolete, old, func() error { return d.adopt(d.said.activitySince(before)) })
+	return d.change(nothingObsolete, old, func() error { return d.adopt(d.signals().activitySince(before)) })
 }
 
 // post applies a signal from the socket.
@@ -76,7 +69,7 @@ func (d *Dir) change(skip, overruled obsolete, step func() error) error {
 }
 
 func (d *Dir) say(g signal) error {
-	was := d.said
+	was := d.signals()
 	if g.name == ready && (!was.Ready || g.at.Sub(was.Said.Ready) > heartbeat) {
 		// Once for an allocation that Apply lets through, and once more because a
 		// program that used the socket goes on only when Apply is done.
@@ -93,10 +86,9 @@ func (d *Dir) say(g signal) error {
 
 // adopt makes s the unit's state and applies it. If that fails, the reader tries again.
 func (d *Dir) adopt(s Signals) error {
-	if s == d.said && !d.unapplied {
+	if s == d.signals() && !d.unapplied {
 		return nil
 	}
-	d.said = s
 	if err := d.apply(s); err != nil {
 		d.unapplied = true
 		d.reader.within(retryDelay)
@@ -106,9 +98,6 @@ func (d *Dir) adopt(s Signals) error {
 		d.unapplied = false
 		d.stampPostponed()
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.signals = s
 	return nil
 }
 

@@ -140,3 +140,14 @@ func TestSinceEqualsReplay(t *testing.T) {
 		require.Equal(t, later, got)
 	})
 }
+
+func TestSignalBuildsOnTheOwnersState(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	u.send(ready, "")
+	u.lock.Lock()
+	u.owned = Signals{Full: true}
+	u.lock.Unlock()
+	u.send(idle, "")
+	require.Equal(t, Signals{Full: true, Activity: Idle}, plain(u.Signals()))
+}

@@ -92,7 +92,8 @@ type unit struct {
 	client  *http.Client
 
 	lock    sync.Mutex
-	applied []Signals
+	owned   Signals   // what Apply last got
+	applied []Signals // what Apply has accepted
 	hook    func(Signals) error
 }
 
@@ -139,11 +140,12 @@ func program(t testing.TB, root string) *unit {
 // start opens the directory as a new agent would, from what went through JSON.
 func (u *unit) start() {
 	c := Config{Root: u.base, View: viaJSON(u.t, u.view), Apply: u.record, Log: slog.New(slog.NewTextHandler(&u.logged, nil))}
-	var restored Signals
-	if h := u.history(); len(h) > 0 {
-		restored = viaJSON(u.t, h[len(h)-1])
+	u.owned = viaJSON(u.t, u.Signals())
+	c.Signals = func() Signals {
+		u.lock.Lock()
+		defer u.lock.Unlock()
+		return u.owned
 	}
-	c.Signals = func() Signals { return restored }
 	d, err := u.watcher.Open(c)
 	require.NoError(u.t, err)
 	u.Dir = d
@@ -166,6 +168,7 @@ func viaJSON[T any](t testing.TB, in T) (out T) {
 func (u *unit) record(s Signals) error {
 	u.lock.Lock()
 	hook := u.hook
+	u.owned = s
 	u.lock.Unlock()
 	if hook != nil {
 		if err := hook(s); err != nil {
@@ -204,6 +207,14 @@ func (u *unit) history() []Signals {
 	u.lock.Lock()
 	defer u.lock.Unlock()
 	return u.applied
+}
+
+// Signals returns the state that Apply last accepted, which is what a checkpoint would hold.
+func (u *unit) Signals() Signals {
+	if h := u.history(); len(h) > 0 {
+		return h[len(h)-1]
+	}
+	return Signals{}
 }
 
 func (u *unit) show(edit func(*View)) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -31,6 +32,7 @@ type server struct {
 	t      *testing.T
 	dir    *unitdir.Dir
 	view   unitdir.View
+	state  atomic.Value // holds unitdir.Signals
 	port   string
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -42,7 +44,7 @@ func startServer(t *testing.T) *server {
 	watcher, err := unitdir.NewWatcher(nil)
 	require.NoError(t, err)
 	s := &server{t: t, exited: make(chan struct{})}
-	s.dir, err = watcher.Open(unitdir.Config{Root: root, Apply: func(unitdir.Signals) error { return nil }})
+	s.dir, err = watcher.Open(unitdir.Config{Root: root, Signals: s.signals, Apply: s.apply})
 	require.NoError(t, err)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -62,8 +64,18 @@ func startServer(t *testing.T) *server {
 		require.NoError(t, watcher.Close())
 		require.NoError(t, os.RemoveAll(root))
 	})
-	require.Eventually(t, func() bool { return s.dir.Signals().Ready }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return s.signals().Ready }, time.Minute, time.Millisecond)
 	return s
+}
+
+func (s *server) signals() unitdir.Signals {
+	signals, _ := s.state.Load().(unitdir.Signals)
+	return signals
+}
+
+func (s *server) apply(signals unitdir.Signals) error {
+	s.state.Store(signals)
+	return nil
 }
 
 func (s *server) show(allocation *unitdir.Allocation, drain string) {
@@ -103,7 +115,7 @@ func TestDrainWaitsForAMatchWhosePlayersHaveNotCome(t *testing.T) {
 			time.Sleep(50 * time.Millisecond) // A file's time may be a clock tick early.
 			s.show(&unitdir.Allocation{Generation: 2}, "replace")
 			// It says accepting=false only once it has decided to stay.
-			require.Eventually(t, func() bool { return s.dir.Signals().Full }, 20*time.Second, time.Millisecond, "the server has left")
+			require.Eventually(t, func() bool { return s.signals().Full }, 20*time.Second, time.Millisecond, "the server has left")
 			end(s)
 			s.awaitExit()
 		})
