@@ -61,6 +61,3 @@ const (
 	// Finalizer holds a Unit while it drains, and a Workload until its units are gone.
 	Finalizer = "zaroz.dev/drain"
 )
-
-// MaxUserData is the most bytes of JSON that a unit can be given.
-const MaxUserData = 64 << 10

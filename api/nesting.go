@@ -4,31 +4,9 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"zaroz.dev/zaroz/internal/userdata"
 )
-
-// nesting follows how deep a JSON text is, byte by byte.
-type nesting struct {
-	open              int
-	inString, escaped bool
-}
-
-// step returns how many arrays and objects b is part of.
-func (n *nesting) step(b byte) int {
-	switch {
-	case n.escaped:
-		n.escaped = false
-	case b == '"':
-		n.inString = !n.inString
-	case n.inString:
-		n.escaped = b == '\\'
-	case b == '[' || b == '{':
-		n.open++
-	case b == ']' || b == '}':
-		n.open--
-		return n.open + 1
-	}
-	return n.open
-}
 
 // maxAnswerDepth is so far above MaxUserDataDepth that whatever was cut is still refused as too deep.
 const maxAnswerDepth = 2 * MaxUserDataDepth
@@ -55,14 +33,15 @@ func (t nestingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 // shallowBody overwrites what is too deep with blanks, so the length stays as announced.
 type shallowBody struct {
 	io.ReadCloser
-	nesting
+	nesting userdata.Nesting
+	depth   int
 }
 
 func (s *shallowBody) Read(buffer []byte) (int, error) {
 	n, err := s.ReadCloser.Read(buffer)
 	for i, b := range buffer[:n] {
-		before := s.open
-		if s.step(b); min(before, s.open) >= maxAnswerDepth {
+		before := s.depth
+		if s.depth = s.nesting.Step(b); min(before, s.depth) >= maxAnswerDepth {
 			buffer[i] = ' '
 		}
 	}

@@ -1,16 +1,18 @@
 package api
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"zaroz.dev/zaroz/internal/userdata"
 )
 
-// MaxUserDataDepth is how many arrays and objects may be open at once in user data.
-const MaxUserDataDepth = 100
+// The limits of user data: its length in bytes, and how deep its arrays and objects may be nested.
+const (
+	MaxUserData      = userdata.MaxSize
+	MaxUserDataDepth = userdata.MaxDepth
+)
 
 // UserData is a JSON value for the program, in one of two forms.
 type UserData struct {
@@ -36,32 +38,26 @@ func (d UserData) JSON() []byte {
 	return nil
 }
 
-// Check says why no unit can be given the value. The error never quotes it.
+// Check returns an error if no unit can be given the value. The error never quotes it.
 func (d UserData) Check() error {
-	switch data := d.JSON(); {
-	case d.Text != "" && d.Value != nil:
+	data := d.JSON()
+	if data == nil {
+		return nil
+	}
+	if d.Text != "" && d.Value != nil {
 		return errors.New("userData and userDataJSON are both set: remove one")
-	case len(data) > MaxUserData:
-		return fmt.Errorf("user data has %d bytes, and the limit is %d", len(data), MaxUserData)
-	case tooDeep(data):
-		return errTooDeep
-	case data != nil && !json.Valid(data):
+	}
+	err := userdata.Check(data)
+	if errors.Is(err, userdata.ErrSyntax) {
 		return errors.New("userDataJSON is not valid JSON")
 	}
-	return nil
+	return err
 }
 
-var errTooDeep = fmt.Errorf("user data is nested more than %d levels deep", MaxUserDataDepth)
-
-func tooDeep(data []byte) bool {
-	var n nesting
-	return slices.ContainsFunc(data, func(b byte) bool { return n.step(b) > MaxUserDataDepth })
-}
-
-// depthFault is set for every Value that LimitNesting may have cut.
+// depthFault describes a Value that is too deep, which includes every one that LimitNesting has cut.
 func (d UserData) depthFault() string {
-	if d.Value != nil && tooDeep(d.Value.Raw) {
-		return errTooDeep.Error()
+	if d.Value != nil && userdata.TooDeep(d.Value.Raw) {
+		return userdata.ErrTooDeep.Error()
 	}
 	return ""
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/internal/userdata"
 )
 
 func TestContents(t *testing.T) {
@@ -158,7 +160,7 @@ func TestBadViewChangesNothing(t *testing.T) {
 
 func TestWatchesLastAThousandChanges(t *testing.T) {
 	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
-	roster := func() string { return fmt.Sprintf(`"%0*d"`, MaxUserData-2, u.view.Allocation.Generation) }
+	roster := func() string { return fmt.Sprintf(`"%0*d"`, userdata.MaxSize-2, u.view.Allocation.Generation) }
 	var generation int64
 	change := func(times int, watches ...*nodeWatch) {
 		for range times {
@@ -194,4 +196,20 @@ func TestWatchesLastAThousandChanges(t *testing.T) {
 	// Watches from the program's start and from ready have no limit.
 	change(recentVersions-1000+2*pinnedVersions, fromStart, fromReady)
 	require.Len(t, u.files.histories[allocationFile].borns, recentVersions+3*pinnedVersions)
+}
+
+// A View that was restored from a checkpoint must not rewrite user-data.json.
+func FuzzUserDataSurvivesACheckpoint(f *testing.F) {
+	for _, text := range []string{"null", `{"z": 123456789012345678901234567890, "a": 1.10}`, `"<a> & \\u003c \u003c é"`} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		data, err := userdata.Parse(text)
+		if err != nil || data == nil {
+			return
+		}
+		restored, err := viaJSON(t, View{UserData: data}).render()
+		require.NoError(t, err)
+		require.Equal(t, string(data)+"\n", string(restored.content[userDataFile]))
+	})
 }

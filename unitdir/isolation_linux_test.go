@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/internal/userdata"
 )
 
 // swaps puts something at path that is not what belongs there. outside is a
@@ -129,7 +131,7 @@ func (u *unit) fill(hide bool) {
 	}
 }
 
-var largestUserData = `"` + strings.Repeat("x", MaxUserData-2) + `"`
+var largestUserData = `"` + strings.Repeat("x", userdata.MaxSize-2) + `"`
 
 func TestFullFileSystem(t *testing.T) {
 	t.Parallel()
@@ -163,7 +165,7 @@ func TestHistoryLeavesTheProgramHalfTheSpace(t *testing.T) {
 	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
 	for i := range 3 * filledVersions {
 		u.show(func(v *View) {
-			allocate(int64(i), fmt.Sprintf(`"%0*d"`, MaxUserData-2, i))(v)
+			allocate(int64(i), fmt.Sprintf(`"%0*d"`, userdata.MaxSize-2, i))(v)
 			v.Unit.Labels, v.Drain = map[string]string{"n": strconv.Itoa(i)}, strconv.Itoa(i)
 		})
 	}

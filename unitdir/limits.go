@@ -8,10 +8,6 @@ const (
 	// MinInodes is the number of inodes that a unit's file system needs: one for
 	// each version of the four files, and some for the program.
 	MinInodes = 4*recentVersions + 512
-	// MaxUserData is the size of the largest user data, as compact JSON.
-	MaxUserData = 64 << 10
-	// MaxUserDataDepth is how deep its arrays and objects may be nested.
-	MaxUserDataDepth = 100
 )
 
 // What one unit may cost. docs/contract.md states these figures.

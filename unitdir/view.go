@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"zaroz.dev/zaroz/internal/userdata"
 )
 
 // View is what a unit is told. It survives a trip through encoding/json.
@@ -93,7 +95,7 @@ func (v View) render() (pages, error) {
 		if err != nil {
 			return pages{}, fmt.Errorf("render %s: %w", name, err)
 		}
-		p.content[name] = []byte(unescapeHTML.Replace(string(text)) + "\n")
+		p.content[name] = append(userdata.Unescape(text), '\n')
 	}
 	return p, nil
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"zaroz.dev/zaroz/internal/suggest"
-	"zaroz.dev/zaroz/unitdir"
+	"zaroz.dev/zaroz/internal/userdata"
 )
 
 // Options holds what the user typed, and where to talk to them.
@@ -53,13 +53,13 @@ func parseUserData(text string) (json.RawMessage, error) {
 	text = unquote(strings.TrimSpace(text), "'")
 	name, isFile := strings.CutPrefix(text, "@")
 	if !isFile {
-		return unitdir.ParseUserData([]byte(text))
+		return userdata.Parse([]byte(text))
 	}
 	saved, err := os.ReadFile(unquote(name, `"'`))
 	if err != nil {
 		return nil, fmt.Errorf("read user data: %w", err)
 	}
-	data, err := unitdir.ParseUserData(saved)
+	data, err := userdata.Parse(saved)
 	if err == nil && data == nil {
 		return nil, fmt.Errorf("user data: %s is empty", name)
 	}

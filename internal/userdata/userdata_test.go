@@ -1,4 +1,4 @@
-package unitdir
+package userdata
 
 import (
 	"encoding/json"
@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var userData = map[string]string{
+var accepted = map[string]string{
 	"":                               "",
 	"\ufeff \r\n":                    "",
 	"null":                           "null",
@@ -19,8 +19,8 @@ var userData = map[string]string{
 }
 
 func TestUserData(t *testing.T) {
-	for text, want := range userData {
-		got, err := ParseUserData([]byte(text))
+	for text, want := range accepted {
+		got, err := Parse([]byte(text))
 		require.NoError(t, err, "%q", text)
 		require.Equal(t, want, string(got))
 	}
@@ -35,33 +35,34 @@ func TestBadUserDataNamesTheCauseButNotTheData(t *testing.T) {
 		"\"Secret\nx\"":         "user data is not JSON: invalid character in string literal at line 1, column 8",
 		"\"Secr\xe9t\"":         "user data is not UTF-8: save it in that encoding",
 	} {
-		_, err := ParseUserData([]byte(text))
+		_, err := Parse([]byte(text))
 		require.EqualError(t, err, want)
 	}
 }
 
 func TestUserDataLimit(t *testing.T) {
-	largest := `"` + strings.Repeat("<", MaxUserData-2) + `"`
-	got, err := ParseUserData([]byte(largest + "\r\n"))
+	largest := `"` + strings.Repeat("<", MaxSize-2) + `"`
+	got, err := Parse([]byte(largest + "\r\n"))
 	require.NoError(t, err)
-	require.Len(t, got, MaxUserData)
-	_, err = ParseUserData([]byte("[" + largest + "]"))
+	require.Len(t, got, MaxSize)
+	_, err = Parse([]byte("[" + largest + "]"))
 	require.EqualError(t, err, "user data is 65538 bytes long, and the limit is 65536")
 }
 
 func FuzzUserData(f *testing.F) {
-	for text := range userData {
+	for text := range accepted {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		data, err := ParseUserData(text)
+		data, err := Parse(text)
 		if err != nil || data == nil {
+			require.Nil(t, data)
 			return
 		}
 		require.True(t, json.Valid(data))
-		restored, err := viaJSON(t, View{UserData: data}).render()
+		encoded, err := json.Marshal(data)
 		require.NoError(t, err)
-		require.Equal(t, string(data)+"\n", string(restored.content[userDataFile]))
+		require.Equal(t, string(data), string(Unescape(encoded)))
 	})
 }
 
@@ -70,11 +71,11 @@ func TestUserDataDepth(t *testing.T) {
 		return []byte(strings.Repeat("[", depth) + core + strings.Repeat("]", depth))
 	}
 	for _, text := range [][]byte{nested(100, "1e999"), nested(99, `{"a": "[{\\\"[{"}, {}, []`)} {
-		_, err := ParseUserData(text)
+		_, err := Parse(text)
 		require.NoError(t, err)
 	}
 	for _, text := range [][]byte{nested(101, ""), nested(100, "{}"), nested(9998, ""), nested(20000, "")} {
-		_, err := ParseUserData(text)
+		_, err := Parse(text)
 		require.EqualError(t, err, "user data is nested more than 100 levels deep: flatten it")
 	}
 }
