@@ -1,5 +1,5 @@
-# Deleting a CRD deletes every object of its kind. So `kubectl delete -f zaroz.yaml` leaves these three,
-# and with them every Workload and match, for the next apply to find.
+# Deleting a CRD deletes every object of its kind. This policy refuses to delete Zaroz's three CRDs, so that
+# Workloads and their matches survive an accidental `kubectl delete -f zaroz.yaml`.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -11,7 +11,7 @@ resources:
 - agent
 - controller
 patches:
-# GitOps tools may remove the policy before the CRDs.
+# Tell GitOps tools not to prune the CRDs, since they may remove crd-policy.yaml's guard first.
 - target: {kind: CustomResourceDefinition}
   patch: |-
     apiVersion: apiextensions.k8s.io/v1

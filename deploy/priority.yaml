@@ -1,5 +1,5 @@
-# The highest priority short of Kubernetes' own classes. Those would not do: on a full node, the extra pod
-# of a rolling update would preempt a running match.
+# This is the highest priority below Kubernetes' own classes. Those classes preempt, so on a full node the
+# extra pod of a rolling update would end a running match.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:

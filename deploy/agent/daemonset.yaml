@@ -7,14 +7,15 @@ metadata:
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: zaroz-agent}
-  # The new agent starts beside the old one and takes over. The old one stands by until the new one
-  # passes its startup probe. There is no liveness probe: no outage is a reason to end an agent.
+  # The new agent starts beside the old one and takes over. The old one stands by until the new one passes its
+  # startup probe. There is no liveness probe, because an outage must never get an agent killed.
   updateStrategy:
     rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
   template:
     metadata:
       labels: {app.kubernetes.io/name: zaroz-agent}
-      # Declared as a container port it would be a host port, which two agents cannot share.
+      # The metrics port is not declared as a container port. With hostNetwork that would make it a host port,
+      # and the new agent of an upgrade could not start beside the old one.
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9747"}
     spec:
       serviceAccountName: zaroz-agent
@@ -36,7 +37,8 @@ spec:
         - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-        # docs/performance.md derives these and the requests. There is no hard limit: it would end an agent.
+        # docs/performance.md explains these values and the requests. There is no hard limit, because reaching
+        # it would kill the agent.
         - {name: GOGC, value: "30"}
         - {name: GOMEMLIMIT, value: 192MiB}
         - {name: GOMAXPROCS, value: "2"}
@@ -60,7 +62,7 @@ spec:
       - {name: bpf, hostPath: {path: /sys/fs/bpf, type: Directory}}
       - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
 ---
-# Carries no traffic. Its EndpointSlices tell each agent the other nodes' addresses.
+# This Service carries no traffic. Its EndpointSlices tell each agent the other nodes' addresses.
 apiVersion: v1
 kind: Service
 metadata:

@@ -4,7 +4,8 @@ metadata:
   name: zaroz-agent
   namespace: zaroz-system
 ---
-# RBAC cannot say "of its own node". own-node-policy.yaml adds that to every write of a pod or a Unit.
+# RBAC cannot limit an agent to its own node. own-node-policy.yaml does that for every write of a pod or a
+# Unit.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -14,7 +15,7 @@ rules:
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [zaroz.dev], resources: [units], verbs: [list, watch, create, patch]}
 - {apiGroups: [zaroz.dev], resources: [units/status], verbs: [patch]}
-# The readiness gate, the shield, and the end of a pod that said shutdown.
+# To set a pod's readiness gate and shield, and to end a pod whose program has sent shutdown.
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}

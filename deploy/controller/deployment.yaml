@@ -33,8 +33,9 @@ spec:
       - name: controller
         image: zaroz:dev
         imagePullPolicy: IfNotPresent
-        # With a copy of the certificate, a container that restarts in an outage can still say 503. /dev/shm
-        # lasts as long as the pod, and unlike an emptyDir it does not make kubectl drain refuse the node.
+        # The controller keeps a copy of its certificate, so that a container that restarts during an outage
+        # can still serve HTTPS and answer 503. /dev/shm lasts as long as the pod, and unlike an emptyDir it
+        # does not make kubectl drain refuse the node.
         args: [controller, --namespace=$(POD_NAMESPACE), --certificate-file=/dev/shm/api.pem]
         env:
         - name: POD_NAMESPACE
@@ -55,7 +56,8 @@ spec:
           timeoutSeconds: 10
           failureThreshold: 6
         lifecycle:
-          # Requests keep coming until every node has heard that this replica is going.
+          # Keep serving for a moment: requests arrive until every node has learned that this replica is
+          # stopping.
           preStop: {sleep: {seconds: 3}}
         resources:
           requests: {cpu: 100m, memory: 192Mi}

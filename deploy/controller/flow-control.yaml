@@ -1,7 +1,9 @@
-# Without these, the API server queues all of an account's requests as one flow. Within each level here,
-# namespaces take turns. The agents' probe of /livez is exempt in every cluster.
+# Without these objects, the API server queues all of a service account's requests as one flow. Within each
+# priority level here, namespaces take turns. The agents' probe of /livez needs no entry, because every
+# cluster exempts it.
 #
-# The controller's Lease is also what it reads to see whether the API server answers.
+# The Lease has a schema of its own, because the controller also reads it to check that the API server
+# answers.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -60,7 +62,7 @@ spec:
     resourceRules:
     - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
 ---
-# Lists, the starts of watches, and Events. They come all at once after an outage, and can wait.
+# This level is for lists, new watches and Events. They come all at once after an outage, and can wait.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
@@ -74,7 +76,7 @@ spec:
       type: Queue
       queuing: {queues: 64, handSize: 6, queueLengthLimit: 200}
 ---
-# The agents' writes, which include their answers to offers.
+# This level is for the agents' writes, which include their answers to offers.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:
@@ -88,7 +90,7 @@ spec:
       type: Queue
       queuing: {queues: 64, handSize: 6, queueLengthLimit: 200}
 ---
-# The controller's other requests.
+# This level is for the controller's other requests.
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: PriorityLevelConfiguration
 metadata:

@@ -8,7 +8,8 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE]}
     objectSelector:
       matchExpressions: [{key: zaroz.dev/workload, operator: Exists}]
-  # The selector above also matches the update that removes the label, and finalizers must stay removable.
+  # Exempt two updates that the selector above also matches: one that removes the label, and any update of a
+  # Service that is being deleted, so that its finalizers can still be removed.
   matchConditions:
   - name: labelled
     expression: "'zaroz.dev/workload' in object.metadata.?labels.orValue({}) && !has(object.metadata.deletionTimestamp)"
@@ -26,7 +27,8 @@ spec:
   policyName: zaroz-service-selector
   validationActions: [Deny]
 ---
-# These rules walk the template's lists, which have no bound, so the CRD's own budget cannot hold them.
+# These rules are not in the CRD, because they loop over unbounded lists in the pod template and would exceed
+# a CRD's CEL cost budget.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

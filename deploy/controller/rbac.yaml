@@ -28,15 +28,16 @@ rules:
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [get]
-# A pod's namespace is its second owner, which keeps the garbage collector from ending a match.
+# The controller makes the Namespace a second owner of each pod. That keeps the garbage collector from
+# deleting the pod in mid-match when its Workload is deleted in the foreground.
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
-# It creates the headless Service behind private names, and edits none.
+# To create the headless Service behind the units' private names. The controller edits no Service.
 - apiGroups: [""]
   resources: [services]
   verbs: [list, watch, create]
-# The admission policy zaroz-controller-nodes holds this to the annotations for autoscalers.
+# The admission policy zaroz-controller-nodes limits patch to the annotations for autoscalers.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch, patch]
@@ -49,7 +50,7 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, delete]
-# To tell an Allocation that was released from one that went with its CRD.
+# To tell whether a missing Allocation was released, or was deleted together with its CRD.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [allocations.zaroz.dev]

@@ -1,5 +1,6 @@
-# CEL cannot recurse, so this looks at the value as text, for 101 arrays or objects that open before any
-# closes. User data that is too deep in another way is stored, and then named by the controller.
+# This policy refuses user data that is nested too deep. CEL cannot recurse, so it searches the value's text
+# for 101 arrays or objects that open before any closes. User data that is too deep in another way is stored,
+# and the controller then reports it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -1,4 +1,5 @@
-# Prometheus alert rules. prometheus.yaml names the jobs, and makes an agent's instance its node.
+# Prometheus alert rules. They rely on prometheus.yaml, which names the jobs and sets each agent's instance
+# label to its node's name.
 groups:
 - name: zaroz
   rules:

@@ -7,7 +7,7 @@ scrape_configs:
     namespaces: {names: [zaroz-system]}
     selectors: [{role: pod, label: app.kubernetes.io/name=zaroz-agent}]
   relabel_configs:
-  # The agent declares no port: it would be a host port, which two agents cannot share in an upgrade.
+  # Add the port here, because the agent's pod declares none. deploy/agent/daemonset.yaml says why.
   - {source_labels: [__meta_kubernetes_pod_ip], regex: '([^:]+)', replacement: '$1:9747', target_label: __address__}
   - {source_labels: [__meta_kubernetes_pod_ip], regex: '(.*:.*)', replacement: '[$1]:9747', target_label: __address__}
   - {source_labels: [__meta_kubernetes_pod_node_name], target_label: instance}
