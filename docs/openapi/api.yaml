@@ -2,7 +2,9 @@ openapi: 3.0.3
 info:
   title: Zaroz API
   version: v1
-  description: Allocation, and units by key. docs/api.md explains it.
+  description: >-
+    The API through which matchmakers allocate units (game server pods), and start and stop units by name.
+    docs/api.md explains the calls, and docs/glossary.md the terms.
   license: {name: Apache-2.0}
 servers:
 - url: https://zaroz-api.zaroz-system.svc
@@ -15,7 +17,7 @@ paths:
     - $ref: "#/components/parameters/workload"
     post:
       operationId: allocate
-      summary: Take a free unit. Repeating a request with its id returns the same unit.
+      summary: Allocate a free unit. Repeating a request with the same id returns the same unit.
       parameters:
       - $ref: "#/components/parameters/wait"
       requestBody:
@@ -25,10 +27,10 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                id: {type: string, description: "Up to 128 bytes, and neither . nor .. The default is a new UUID, and then a repeat takes a second unit."}
-                key: {type: string, description: Take this unit and no other.}
+                id: {type: string, description: "The allocation's name: any text of up to 128 bytes except '.' and '..'. The default is a new UUID, so repeating a request without an id allocates a second unit."}
+                key: {type: string, description: Allocate only the unit with this name.}
                 selector:
-                  description: 'A label selector: "map=harbor", {"map": "harbor"}, or matchLabels and matchExpressions.'
+                  description: 'Allocate only a unit with these labels. Write "map=harbor", {"map": "harbor"}, or matchLabels and matchExpressions.'
                   oneOf: [{type: string}, {type: object}]
                 user_data: {$ref: "#/components/schemas/UserData"}
       responses:
@@ -41,7 +43,7 @@ paths:
     - {name: id, in: path, required: true, schema: {type: string}}
     get:
       operationId: getAllocation
-      summary: Look an allocation up. 202 means that it still waits for a unit.
+      summary: Look up an allocation. 202 means that it is still waiting for a unit.
       responses:
         "200": {$ref: "#/components/responses/Allocation"}
         "202": {$ref: "#/components/responses/Allocation"}
@@ -51,7 +53,7 @@ paths:
       operationId: release
       summary: Release the unit, which can then be allocated again.
       responses:
-        "204": {description: Released.}
+        "204": {description: The unit is released.}
         4XX: {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/workloads/{workload}/units/{key}:
@@ -61,7 +63,7 @@ paths:
     - $ref: "#/components/parameters/key"
     put:
       operationId: putUnit
-      summary: Create or start a request unit. 200 means that it is ready, and 202 that it is not yet.
+      summary: Create or start the request unit with this key. 200 means that it is ready, and 202 that it is not.
       parameters:
       - $ref: "#/components/parameters/wait"
       requestBody:
@@ -69,7 +71,7 @@ paths:
           application/json:
             schema:
               type: object
-              description: A field that is given replaces the unit's. One that is left out stays as it is.
+              description: A field that you send replaces the unit's value. A field that you leave out keeps its value.
               additionalProperties: false
               properties:
                 labels: {type: object, additionalProperties: {type: string}}
@@ -85,7 +87,7 @@ paths:
     - $ref: "#/components/parameters/key"
     get:
       operationId: getUnit
-      summary: Look a unit up.
+      summary: Look up a unit.
       responses:
         "200": {$ref: "#/components/responses/Unit"}
         4XX: {$ref: "#/components/responses/Problem"}
@@ -118,7 +120,7 @@ components:
     wait:
       name: wait
       in: query
-      description: Seconds to wait. More than 60 means 60.
+      description: How many seconds to wait at most. A value over 60 is taken as 60.
       schema: {type: number, minimum: 0, default: 0}
   responses:
     Allocation:
@@ -132,13 +134,13 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/UnitState"}
     Problem:
-      description: A refusal. 429 and 503 come with Retry-After.
+      description: An error. 429 and 503 come with a Retry-After header.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
   schemas:
     UserData:
-      description: Any JSON value of up to 64 KiB and 100 levels. Null means none.
+      description: Any JSON value of up to 64 KiB and 100 levels of nesting. The unit reads it in user-data.json. Null means that there is none.
       nullable: true
     Allocation:
       type: object
@@ -147,13 +149,13 @@ components:
       properties:
         id: {type: string}
         allocated_at: {type: string, format: date-time, nullable: true}
-        generation: {type: integer, format: int64, description: Counts the unit's allocations.}
+        generation: {type: integer, format: int64, description: "How many allocations the unit has had, including this one."}
         unit:
           nullable: true
           allOf: [{$ref: "#/components/schemas/Unit"}]
     Unit:
       type: object
-      description: What the unit reads in unit.json.
+      description: The same as the unit's own unit.json.
       required: [key, labels, origin, workload, private_name, public_endpoints]
       properties:
         key: {type: string}
@@ -179,7 +181,7 @@ components:
         required: [phase, message, ready, accepting, activity, allocation_id]
         properties:
           phase: {type: string, enum: [Starting, Running, Draining, Stopped, Failed]}
-          message: {type: string, nullable: true, description: Why it has no pod or how the last one ended.}
+          message: {type: string, nullable: true, description: "Why the unit has no pod, or how its last pod ended."}
           ready: {type: boolean}
           accepting: {type: boolean}
           activity: {type: string, nullable: true, enum: [idle, busy, null]}

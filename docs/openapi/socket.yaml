@@ -3,8 +3,9 @@ info:
   title: Zaroz unit socket
   version: v1
   description: >-
-    HTTP/1.1 on the Unix socket signal.sock in a unit's directory. The host name is ignored.
-    Whoever can reach the socket is the unit, so there is no authentication.
+    The API through which a game server sends signals and waits for changes. It is served over HTTP/1.1 on
+    the Unix socket signal.sock in the unit's directory, and the host name is ignored. There is no
+    authentication: whoever can reach the socket speaks for the unit. docs/contract.md explains the calls.
   license: {name: Apache-2.0}
 servers:
 - url: http://unit
@@ -12,9 +13,9 @@ paths:
   /ready:
     post:
       operationId: ready
-      summary: The program has loaded and wants traffic
+      summary: Say that the server has loaded and can take players
       responses: &signal
-        "204": {description: "The signal is in force on the node, and survives a restart of the agent."}
+        "204": {description: "The signal has taken effect on the node, and will survive a restart of the agent."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/TooManyConnections"}
@@ -22,9 +23,9 @@ paths:
   /accepting:
     post:
       operationId: accepting
-      summary: Join or leave the load-balanced set, keeping the connected players
+      summary: Say whether the server wants new players. Connected players stay either way
       requestBody:
-        description: true or false, under any content type. No body means true.
+        description: Either true or false, with any content type. An empty body means true.
         content:
           "*/*":
             schema: {type: string, maxLength: 1024, example: "false"}
@@ -32,34 +33,34 @@ paths:
   /idle:
     post:
       operationId: idle
-      summary: The program has nothing to lose
+      summary: Say that nothing would be lost if the unit ended now
       responses: *signal
   /busy:
     post:
       operationId: busy
-      summary: The program is at work
+      summary: Say that a match is running
       responses: *signal
   /shutdown:
     post:
       operationId: shutdown
-      summary: The program is done, as if it had exited with code 0
+      summary: Say that the work is done, as if the program had exited with code 0
       responses: *signal
   /{name}:
     post:
       operationId: unknownSignal
-      summary: A signal that this version does not know
+      summary: Send a signal that this version of Zaroz does not know
       parameters:
       - {name: name, in: path, required: true, schema: {type: string}}
       responses:
-        "202": {description: Logged and ignored.}
+        "202": {description: The signal is logged and ignored.}
         "429": {$ref: "#/components/responses/TooManyConnections"}
   /unit:
     get:
       operationId: getUnit
-      summary: The content of unit.json
+      summary: Read unit.json
       responses:
         "200":
-          description: Who the unit is.
+          description: The unit's name, labels and addresses.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Unit"}
@@ -67,7 +68,7 @@ paths:
   /user-data:
     get:
       operationId: getUserData
-      summary: The content of user-data.json
+      summary: Read user-data.json
       responses:
         "200":
           description: Any JSON value of up to 64 KiB, or null.
@@ -83,7 +84,7 @@ paths:
       - $ref: "#/components/parameters/wait"
       - name: after
         in: query
-        description: Count only an allocation whose generation is above this one.
+        description: Wait for an allocation whose generation is greater than this.
         schema: {type: integer, format: int64, minimum: 0}
       responses:
         "200":
@@ -102,7 +103,7 @@ paths:
       - $ref: "#/components/parameters/wait"
       responses:
         "200":
-          description: The state when draining starts or the wait ends.
+          description: The content of state.json, as soon as the unit drains or the wait ends.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/State"}
@@ -111,7 +112,7 @@ paths:
   /deadline:
     get:
       operationId: getDeadline
-      summary: When the drain ends in SIGTERM at the latest
+      summary: Read the latest time at which a draining unit gets SIGTERM
       responses:
         "200":
           description: The time, or null if the unit is not draining or its drain has no timeout.
@@ -124,11 +125,11 @@ components:
     wait:
       name: wait
       in: query
-      description: Seconds to wait at most; above 60 means 60. An agent that is being replaced answers early.
+      description: How many seconds to wait at most. A value over 60 is taken as 60. An agent that is being replaced answers early.
       schema: {type: number, minimum: 0, default: 0}
   headers:
     Retry-After:
-      description: Seconds until it is worth asking again.
+      description: How many seconds to wait before asking again.
       required: true
       schema: {type: integer}
   responses:
@@ -141,15 +142,15 @@ components:
       description: "`too-large`: the body is longer than 1,024 bytes."
       content: *error
     TooManyConnections:
-      description: "`too-many-connections`: the unit holds 64 already."
+      description: "`too-many-connections`: the unit already has 64 open connections."
       headers: &retry
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content: *error
     NotApplied:
-      description: "`not-applied`: the agent could not put the signal in force, or not make it durable. It keeps trying. Send it again to be sure."
+      description: "`not-applied`: the agent could not apply the signal, or could not save it. It keeps trying, but send the signal again to be sure."
       content: *error
     RegionUnreachable:
-      description: "`region-unreachable`: the unit is not allocated, and the node cannot reach the cluster."
+      description: "`region-unreachable`: the unit is not allocated, and its node cannot reach the API server."
       headers: *retry
       content: *error
   schemas:
