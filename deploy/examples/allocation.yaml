@@ -1,4 +1,4 @@
-# One match on the Workload of workload.yaml. Deleting this releases the unit.
+# Reserves one unit of the Workload in workload.yaml for a match. Delete the Allocation to release the unit.
 apiVersion: zaroz.dev/v1
 kind: Allocation
 metadata:

@@ -1,4 +1,5 @@
-# An ordinary Deployment whose pods are units, and a Service that is balanced over them.
+# An ordinary Deployment whose pods mount /zaroz, which makes them units, and a Service that sends new
+# players only to the units that are ready and not full.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,10 +14,10 @@ spec:
       annotations:
         zaroz.dev/user-data: '{"map": "harbor"}'
     spec:
-      # No player arrives before the program has said ready.
+      # With this gate, no player arrives before the program has sent the signal ready.
       readinessGates: [{conditionType: zaroz.dev/ready}]
-      # A Deployment deletes its pods, which gives the drain notice and SIGTERM together. The server plays
-      # on until its last player has left, so this must outlast a match: the default would cut it after 30 s.
+      # When a Deployment deletes a pod, the server gets the drain notice and SIGTERM together, and plays on
+      # until its last player has left. The default grace period would kill it after 30 s, so allow for a match.
       terminationGracePeriodSeconds: 3600
       securityContext: {runAsNonRoot: true, runAsUser: 1000}
       containers:
@@ -33,7 +34,7 @@ spec:
       volumes:
       - {name: zaroz, hostPath: {path: /run/zaroz/units, type: Directory}}
 ---
-# The label takes the place of a selector.
+# The label takes the place of a selector: it has Zaroz balance this Service over the workload's units.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,10 +1,10 @@
-# examples/matchmaker, for the Workload and the account of workload.yaml.
+# Runs examples/matchmaker. Apply workload.yaml too, which has its Workload and its ServiceAccount.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: matchmaker
 spec:
-  replicas: 1 # the lobby is in its memory
+  replicas: 1 # Waiting players are kept in memory, so replicas could not share them.
   selector:
     matchLabels: {app: matchmaker}
   template:

@@ -1,4 +1,5 @@
-# A pool of game servers, each with a port of its own on its node, and an account for a matchmaker.
+# A pool of game servers, each with its own public port on its node, and a ServiceAccount that lets a
+# matchmaker allocate them.
 apiVersion: zaroz.dev/v1
 kind: Workload
 metadata:

@@ -1,4 +1,5 @@
-# Private worlds: no pool, but one unit for each key, with a volume that outlives a stop.
+# Servers that are asked for by name (request units), such as one saved game for each customer. The Workload
+# keeps no pool and is only their template. Each Unit gets a volume that is kept while the unit is stopped.
 apiVersion: zaroz.dev/v1
 kind: Workload
 metadata:
