@@ -4,123 +4,145 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/checkpoint"
+	"zaroz.dev/zaroz/node/cri"
+	"zaroz.dev/zaroz/node/handover"
+	"zaroz.dev/zaroz/node/kube"
+	"zaroz.dev/zaroz/node/metrics"
+	"zaroz.dev/zaroz/node/mounts"
 	"zaroz.dev/zaroz/node/players"
+	"zaroz.dev/zaroz/node/ports"
+	"zaroz.dev/zaroz/node/routes"
+	"zaroz.dev/zaroz/node/unit"
 	"zaroz.dev/zaroz/unitdir"
 )
 
-// Config is what an agent is told.
-type Config struct {
-	// Node is the node that the agent serves. Namespace and Pod name the agent's own pod.
-	Node, Namespace, Pod string
-	ClusterDomain        string
-	// Dir holds units/ and state/. It is the node's /run/zaroz.
-	Dir string
-	// RuntimeSockets are paths on the node. The first that speaks CRI is used.
-	RuntimeSockets []string
-	// CgroupDir is where the node's /sys/fs/cgroup is mounted.
-	CgroupDir   string
-	SocketHooks bool
-	// MetricsAddress serves /metrics and /healthz, unless it is empty.
-	MetricsAddress string
-	// Datapath needs neither CgroupRoot nor Log.
-	Datapath lb.Config
-	Log      *slog.Logger
-}
-
-func (c Config) stateDir() string { return filepath.Join(c.Dir, "state") }
-
-func (c Config) playersDir() string { return filepath.Join(c.Datapath.PinDir, "players") }
-
-// agent is the parts that serve a node, for as long as it holds the node's lock.
-type agent struct {
-	Config
-	cluster  *cluster
-	runtime  *containerRuntime
-	datapath *lb.Datapath
-	players  *players.Monitor
-	watcher  *unitdir.Watcher
-	mounts   mounts
-	ports    *portBook
-	units    *roster
-	routes   *routes
-	metrics  metrics
-
-	processes         processes
-	containersChanged bell
-}
-
-// serve runs until ctx ends or a successor asks for the node.
-func serve(ctx context.Context, c Config, runtime *containerRuntime) (err error) {
-	ctx, stepDown := context.WithCancel(ctx)
-	defer stepDown()
-	a := &agent{
-		Config: c, runtime: runtime, mounts: mounts(c.Dir), metrics: newMetrics(),
-		ports:     newPortBook(lb.PublicPortMin, lb.PublicPortMax),
-		processes: processes{byContainer: map[string]process{}}, containersChanged: newBell(),
-	}
-	if a.cluster, err = connect(ctx, c.Node); err != nil {
+// Run serves the node until ctx ends, and leaves all that units and players need in place.
+func Run(ctx context.Context, c Config) error {
+	if err := mounts.CheckHost(c.Dir); err != nil {
 		return err
 	}
-	defer a.cluster.dialer.CloseAll()
-	if err := a.mounts.prepare(); err != nil {
+	runtime, err := cri.Dial(ctx, c.RuntimeSockets)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = runtime.Close() }()
+	lock, err := c.handover().TakeOver(ctx, c.Log)
+	if err == nil {
+		defer func() { _ = lock.Close() }()
+	}
+	for err == nil && ctx.Err() == nil {
+		if err = serve(ctx, c, runtime); err == nil && ctx.Err() == nil {
+			c.Log.Info("a newer agent has taken over; standing by")
+			err = handover.StandBy(ctx, lock)
+		}
+	}
+	return ignoreCancel(err)
+}
+
+// Serving returns nil once this pod has taken the node over. A rollout waits for that before it ends the old
+// agent. A probe on a port could not tell the two apart, since they share the node's network.
+func Serving(c Config) error {
+	if c.handover().Serving() != c.Pod {
+		return errors.New("this pod has not taken the node over yet; see its log")
+	}
+	return nil
+}
+
+// serve runs the parts until ctx ends or a successor asks for the node. The caller holds the node's lock.
+func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
+	ctx, stepDown := context.WithCancel(ctx)
+	defer stepDown()
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("find the API server: %w", err)
+	}
+	counters := metrics.New()
+	client, err := kube.NewClient(ctx, config, c.Node, counters.Writes, c.Log)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := mounts.Root(c.Dir).Prepare(); err != nil {
 		return fmt.Errorf("prepare %s: %w", c.Dir, err)
 	}
 
 	c.Datapath.Log = c.Log
 	if c.SocketHooks {
-		if c.Datapath.CgroupRoot, err = findCgroupRoot(c.CgroupDir); err != nil {
+		if c.Datapath.CgroupRoot, err = mounts.CgroupRoot(c.CgroupDir); err != nil {
 			return err
 		}
 	}
-	if a.datapath, err = lb.Open(c.Datapath); err != nil {
+	datapath, err := lb.Open(c.Datapath)
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.datapath.Close()) }()
-	if a.players, err = players.Open(players.Config{PinDir: c.playersDir(), Log: c.Log}); err != nil {
+	defer func() { err = errors.Join(err, datapath.Close()) }()
+	monitor, err := players.Open(players.Config{PinDir: c.playersDir(), Log: c.Log})
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.players.Close()) }()
-	if a.watcher, err = unitdir.NewWatcher(c.Log); err != nil {
+	defer func() { err = errors.Join(err, monitor.Close()) }()
+	dirs, err := unitdir.NewWatcher(c.Log)
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.watcher.Close()) }()
+	defer func() { err = errors.Join(err, dirs.Close()) }()
 
-	if a.routes, err = restoreRoutes(a); err != nil {
+	services, err := routes.Restore(datapath, c.stateDir(), c.Log)
+	if err != nil {
 		return err
 	}
-	if a.units, err = restoreRoster(a); err != nil {
+	containers := cri.NewWatcher(runtime, c.Log)
+	units, err := unit.Restore(unit.Config{
+		StateDir: c.stateDir(), ClusterDomain: c.ClusterDomain,
+		Kube: client, Dirs: dirs, Ports: ports.NewTable(lb.PublicPortMin, lb.PublicPortMax),
+		Datapath: datapath, Players: monitor, Mounts: mounts.Root(c.Dir), Containers: containers, Routes: services,
+		SignalDuration: counters.Signals, Log: c.Log,
+	})
+	if err != nil {
 		return err
 	}
-	if err := a.datapath.Attach(); err != nil {
+	if err := datapath.Attach(); err != nil {
 		return err
 	}
-	if err := c.markServing(); err != nil {
+	if err := c.handover().MarkServing(c.Pod); err != nil {
 		return err
 	}
-	a.Log.Info("serving the node", "node", c.Node, "units", len(a.units.all()), "services", len(a.routes.services))
+	c.Log.Info("serving the node", "node", c.Node, "units", units.Len())
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.serveDebug(ctx, stepDown) })
-	group.Go(func() error { return a.datapath.Run(ctx) })
-	group.Go(func() error {
-		return a.players.Run(ctx, func(id string) {
-			if u := a.units.get(types.UID(id)); u != nil {
-				u.changed.ring()
-			}
-		})
-	})
-	for _, loop := range []func(context.Context){a.units.run, a.routes.run, a.followContainers, a.probeAPI, a.announce, a.serveMetrics} {
-		group.Go(func() error { loop(ctx); return nil })
+	group.Go(func() error { return c.serveDebug(ctx, datapath, stepDown) })
+	group.Go(func() error { return datapath.Run(ctx) })
+	group.Go(func() error { return monitor.Run(ctx, units.OnPlayers) })
+	for _, loop := range []func(){
+		func() { units.Run(ctx) },
+		func() { services.Run(ctx, client, c.Namespace, units.Refresh) },
+		func() { containers.Run(ctx, units.Served) },
+		func() { client.Probe(ctx, services.Refresh, units.Refresh) },
+		func() {
+			client.Announce(ctx, c.Namespace, c.Pod, func() (kube.NodeState, error) {
+				stats, err := datapath.Stats()
+				return kube.NodeState{Relaying: stats.Relayed > 0, Fault: checkpoint.Fault(c.stateDir())}, err
+			})
+		},
+		func() {
+			c.serveMetrics(ctx, counters.Handler(metrics.Sources{Units: units.Count, Reachable: client.Health.Reachable, Datapath: datapath.Stats}))
+		},
+	} {
+		group.Go(func() error { loop(); return nil })
 	}
-	if err := group.Wait(); !errors.Is(err, context.Canceled) {
-		return err
+	return ignoreCancel(group.Wait())
+}
+
+func ignoreCancel(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -1,7 +1,13 @@
-// Package node is the agent. It joins the unit directories, the datapath and the cluster on one node.
+// Package node is `zaroz agent`. It only wires its parts together:
 //
-// All that the agent knows of a unit is one record. Signals, the container runtime, the pod and the
-// Unit object each change the record, and every change goes the same way: into the datapath, then
-// into the checkpoint, then into the unit's files. A goroutine per unit tells the cluster afterwards,
-// so nothing on that way waits for the API server.
+//   - record is a unit's state, and the rules on it as pure functions
+//   - unit runs a loop for each unit, which applies changes to the datapath, the checkpoint and the unit's files
+//   - kube watches the API server and reports to it
+//   - cri follows the units' containers, and players counts their players
+//   - routes puts Services into the datapath, and ports hands out public ports
+//   - mounts brings /zaroz to a pod, and checkpoint stores the state
+//   - handover passes the node from one agent to the next, and metrics reports to Prometheus
+//
+// No part imports this package. Where a part has to call back into one that is above it, it is handed a function.
+// Package unit states the lock order.
 package node

@@ -4,9 +4,11 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"strings"
+	"time"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/cri"
+	"zaroz.dev/zaroz/node/mounts"
 	"zaroz.dev/zaroz/node/players"
 )
 
@@ -15,12 +17,12 @@ import (
 func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
 	cgroup := lb.Check{Name: "cgroup", Result: lb.OK, Detail: "not needed: the socket hooks are off"}
 	if c.SocketHooks {
-		root, err := findCgroupRoot(c.CgroupDir)
+		root, err := mounts.CgroupRoot(c.CgroupDir)
 		c.Datapath.CgroupRoot, cgroup = root, lb.Checked("cgroup", "version 2 is at "+root, err)
 	}
 	return append([]lb.Check{
 		c.checkAgent(),
-		lb.Checked("mounts", "the node's processes are visible, and mounts under "+c.Dir+" reach the kubelet", checkHost(c.Dir)),
+		lb.Checked("mounts", "the node's processes are visible, and mounts under "+c.Dir+" reach the kubelet", mounts.CheckHost(c.Dir)),
 		checkRuntime(ctx, c.RuntimeSockets),
 		cgroup,
 		lb.Checked("players", "the kernel lists TCP connections", players.Check()),
@@ -28,7 +30,7 @@ func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
 }
 
 func (c Config) checkAgent() lb.Check {
-	conn, err := net.DialTimeout("unix", c.debugSocket(), runtimeTimeout)
+	conn, err := net.DialTimeout("unix", c.handover().Socket(), 5*time.Second)
 	if err != nil {
 		return lb.Check{Name: "agent", Result: lb.Warn, Detail: "none serves this node, so no signal is heard; if all else is ok, read its log"}
 	}
@@ -36,10 +38,9 @@ func (c Config) checkAgent() lb.Check {
 }
 
 func checkRuntime(ctx context.Context, sockets []string) lb.Check {
-	runtime, err := dialRuntime(ctx, sockets)
+	runtime, err := cri.Dial(ctx, sockets)
 	if err != nil {
 		return lb.Checked("runtime", "", err)
 	}
-	socket := strings.TrimPrefix(runtime.conn.Target(), "unix://"+hostRoot)
-	return lb.Checked("runtime", socket+" lists the node's containers", runtime.conn.Close())
+	return lb.Checked("runtime", runtime.Socket+" lists the node's containers", runtime.Close())
 }

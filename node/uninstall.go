@@ -8,33 +8,25 @@ import (
 	"path/filepath"
 
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/mounts"
 	"zaroz.dev/zaroz/node/players"
 )
 
 // Uninstall takes the node over from its agent, and removes every program, pin, mount and file.
 // It calls removed when that is done, and keeps other agents off the node until that call returns.
 func Uninstall(ctx context.Context, c Config, removed func()) error {
-	if err := checkHost(c.Dir); err != nil {
+	if err := mounts.CheckHost(c.Dir); err != nil {
 		return err
 	}
-	lock, err := c.lock()
+	lock, err := c.handover().TakeOver(ctx, c.Log)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Close() }()
-	if err := errors.Join(c.acquire(ctx, lock, true), ctx.Err()); err != nil {
-		return err
-	}
 
 	c.Datapath.Log = c.Log
-	c.Datapath.CgroupRoot, _ = findCgroupRoot(c.CgroupDir) // without one there are no hooks to remove
-	m := mounts(c.Dir)
-	uids, err := m.list()
-	errs := []error{err, players.Remove(c.playersDir()), lb.Remove(c.Datapath)}
-	for _, uid := range uids {
-		errs = append(errs, m.remove(uid))
-	}
-	errs = append(errs, unmount(m.units(), m.units()))
+	c.Datapath.CgroupRoot, _ = mounts.CgroupRoot(c.CgroupDir) // Without one there are no hooks to remove.
+	errs := []error{players.Remove(c.playersDir()), lb.Remove(c.Datapath), mounts.Root(c.Dir).RemoveAll()}
 	left, err := filepath.Glob(filepath.Join(c.stateDir(), "*"))
 	for _, path := range left {
 		if path != lock.Path() {
@@ -44,7 +36,7 @@ func Uninstall(ctx context.Context, c Config, removed func()) error {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return fmt.Errorf("uninstall: %w", err)
 	}
-	if err := c.markServing(); err != nil {
+	if err := c.handover().MarkServing(c.Pod); err != nil {
 		return err
 	}
 	removed()

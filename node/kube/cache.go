@@ -1,0 +1,125 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"zaroz.dev/zaroz/internal/notify"
+)
+
+// Resource is a typed client of client-go, whose lists have the type L.
+type Resource[L runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (L, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// Cache follows a set of objects, and keeps a V of each. Unlike an informer it never starts from a stale list,
+// which could make a live pod look deleted, and it is back within seconds of an outage's end.
+type Cache[O metav1.Object, V any] struct {
+	source  cache.ListerWatcher
+	keep    func(O) V
+	changed notify.Notifier
+
+	mu    sync.Mutex
+	items map[types.UID]V
+}
+
+// NewCache returns a Cache of the objects that match the selectors in match. It notifies changed of each change.
+func NewCache[O metav1.Object, V any, L runtime.Object](c *Client, from Resource[L], match metav1.ListOptions, keep func(O) V, changed notify.Notifier) *Cache[O, V] {
+	resuming := false
+	logged := func(ctx context.Context, err error) error {
+		if err != nil && ctx.Err() == nil {
+			c.watchErrors.Do(func() {
+				c.log.Warn("cannot watch the API server; trying again", "type", fmt.Sprintf("%T", *new(O)), "error", err)
+			})
+		}
+		return err
+	}
+	return &Cache[O, V]{keep: keep, changed: changed, source: listThenWatch{&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			c.awaitTurn(ctx, false)
+			resuming = false
+			list, err := from.List(ctx, match)
+			return list, logged(ctx, err)
+		},
+		WatchFuncWithContext: func(ctx context.Context, asked metav1.ListOptions) (watch.Interface, error) {
+			c.awaitTurn(ctx, resuming)
+			resuming = true
+			// The reflector's timeout is left out, since the server's own is six times as long.
+			options := match
+			options.ResourceVersion, options.AllowWatchBookmarks = asked.ResourceVersion, true
+			w, err := from.Watch(ctx, options)
+			return w, logged(ctx, err)
+		},
+	}}}
+}
+
+// Named matches the one object with that name.
+func Named(name string) metav1.ListOptions { return metav1.SingleObject(metav1.ObjectMeta{Name: name}) }
+
+// Whole is a keep function for NewCache. It drops only an object's managed fields.
+func Whole[O metav1.Object](o O) O {
+	o.SetManagedFields(nil)
+	return o
+}
+
+// listThenWatch keeps the reflector from streaming its first list, so that every list goes through NewCache's function.
+type listThenWatch struct{ *cache.ListWatch }
+
+func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
+
+// Run follows the objects until ctx ends.
+func (c *Cache[O, V]) Run(ctx context.Context) {
+	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt}
+	// The reflectors of a node's units would all log the same error, so the Client logs for them.
+	ctx = logr.NewContext(ctx, logr.Discard())
+	cache.NewReflectorWithOptions(c.source, *new(O), store[O, V]{c}, cache.ReflectorOptions{Backoff: &backoff}).RunWithContext(ctx)
+}
+
+// Snapshot returns nil until a complete list has arrived.
+func (c *Cache[O, V]) Snapshot() map[types.UID]V {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.items)
+}
+
+// store is a Cache as the reflector sees it.
+type store[O metav1.Object, V any] struct{ *Cache[O, V] }
+
+func (s store[O, V]) edit(change func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	s.changed.Notify()
+	return nil
+}
+
+func (s store[O, V]) put(item any)          { s.items[item.(O).GetUID()] = s.keep(item.(O)) }
+func (s store[O, V]) Add(item any) error    { return s.edit(func() { s.put(item) }) }
+func (s store[O, V]) Update(item any) error { return s.Add(item) }
+func (s store[O, V]) Resync() error         { return nil }
+
+func (s store[O, V]) Delete(item any) error {
+	return s.edit(func() { delete(s.items, item.(O).GetUID()) })
+}
+
+func (s store[O, V]) Replace(items []any, _ string) error {
+	return s.edit(func() {
+		s.items = make(map[types.UID]V, len(items))
+		for _, item := range items {
+			s.put(item)
+		}
+	})
+}

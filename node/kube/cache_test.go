@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"zaroz.dev/zaroz/internal/notify"
+	"zaroz.dev/zaroz/node/record"
+)
+
+// apiCall is a request that waits for the test to answer it.
+type apiCall struct {
+	*http.Request
+	http.ResponseWriter
+	end func()
+	// sending keeps the handler from returning in the middle of a send, should the agent hang up.
+	sending *sync.Mutex
+}
+
+func (c apiCall) send(format string, args ...any) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_, _ = fmt.Fprintf(c.ResponseWriter, format+"\n", args...)
+	c.ResponseWriter.(http.Flusher).Flush()
+}
+
+// scriptedAPI returns a client whose API server is the test, and a function that waits for its next request.
+func scriptedAPI(t *testing.T) (c *Client, next func() apiCall) {
+	calls := make(chan apiCall)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, end := context.WithCancel(r.Context())
+		defer end()
+		w.Header().Set("Content-Type", "application/json")
+		sending := new(sync.Mutex)
+		select {
+		case calls <- apiCall{r, w, end, sending}:
+			<-ctx.Done()
+		case <-ctx.Done():
+		}
+		sending.Lock()
+		defer sending.Unlock()
+	}))
+	t.Cleanup(server.Close)
+	c, err := NewClient(t.Context(), &rest.Config{Host: server.URL}, "n1", nil, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	return c, func() apiCall {
+		select {
+		case call := <-calls:
+			return call
+		case <-time.After(time.Minute):
+			require.FailNow(t, "the agent has stopped asking")
+			return apiCall{}
+		}
+	}
+}
+
+func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
+	t.Parallel()
+	c, next := scriptedAPI(t)
+	r := NewReporter(c, nil, record.Pod{Namespace: "games", Name: "arena-0"}, notify.New())
+	var watching sync.WaitGroup
+	watching.Go(func() { r.Run(t.Context()) })
+	t.Cleanup(watching.Wait)
+
+	list := func(version string) {
+		call := next()
+		require.Empty(t, call.URL.Query().Get("watch"))
+		call.send(`{"apiVersion": "zaroz.dev/v1", "kind": "UnitList", "metadata": {"resourceVersion": %q}}`, version)
+		call.end()
+	}
+	watchFrom := func(version string) apiCall {
+		call := next()
+		require.Equal(t, "true", call.URL.Query().Get("watch"), "the agent lists anew")
+		require.Equal(t, version, call.URL.Query().Get("resourceVersion"))
+		return call
+	}
+	list("10")
+	call := watchFrom("10")
+	call.send(`{"type": "ADDED", "object": {"apiVersion": "zaroz.dev/v1", "kind": "Unit", "metadata": {"uid": "u1", "resourceVersion": "11"}}}`)
+	require.Eventually(t, func() bool { return len(r.Snapshot()) == 1 }, time.Minute, time.Millisecond)
+	c.Close()
+
+	call = watchFrom("11")
+	call.WriteHeader(http.StatusTooManyRequests)
+	call.end()
+
+	call = watchFrom("11")
+	require.Equal(t, "true", call.URL.Query().Get("allowWatchBookmarks"))
+	call.send(`{"type": "BOOKMARK", "object": {"apiVersion": "zaroz.dev/v1", "kind": "Unit", "metadata": {"resourceVersion": "50"}}}`)
+	call.end()
+
+	call = watchFrom("50")
+	require.Len(t, r.Snapshot(), 1, "a bookmark is no Unit")
+	call.send(`{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 410, "reason": "Expired"}}`)
+	call.end()
+
+	list("90")
+	call = watchFrom("90")
+	require.Empty(t, r.Snapshot())
+	call.WriteHeader(http.StatusGone)
+	call.end()
+	list("95")
+}

@@ -1,0 +1,140 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
+	"zaroz.dev/zaroz/node/record"
+)
+
+// retryInterval is the pause after a write that may have failed.
+const retryInterval = time.Second
+
+// Unit is the unit that a Reporter speaks for.
+type Unit interface {
+	// OnObject takes a new version of the unit's Unit object.
+	OnObject(*api.Unit) error
+	State() State
+	// AllocationDelay is how long the answer to an offer must still wait.
+	AllocationDelay() time.Duration
+	// AnswerOffer returns the status that answers the open offer. It declines an expired one.
+	AnswerOffer(expired bool) api.Report
+	// Warn reports a fault, or its end if err is nil.
+	Warn(reason, subject string, err error)
+}
+
+// State is a snapshot of a unit.
+type State struct {
+	record.Record
+	// Status is what the Unit's status should say.
+	Status api.Report
+	// PodBytes is the size of the pod's object.
+	PodBytes int
+}
+
+// Reporter watches one unit's Unit object, and keeps that and the pod up to date.
+type Reporter struct {
+	// The watch is by name, the only field by which the API server indexes watches on custom resources. With a
+	// watch by node, it would compare every write with every node's watch.
+	*Cache[*api.Unit, *api.Unit]
+	client *Client
+	unit   Unit
+	budget budget
+
+	written      *api.Unit         // the result of the last write, which the watch may not have brought yet
+	applied      *api.Unit         // the version that the unit has
+	lastOffer    string            // the token of the last offer that this agent has begun to answer
+	lastStatus   time.Time         // when the status was last written
+	copiedLabels map[string]string // the pod's labels as they were last sent to its Unit, or nil
+	gate         lastWrite[bool]
+	protection   lastWrite[string]
+}
+
+// NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work.
+func NewReporter(c *Client, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
+	return &Reporter{
+		Cache: NewCache(c, c.units(pod.Namespace), Named(pod.Name), Whole[*api.Unit], changed), client: c, unit: unit, budget: newBudget(),
+	}
+}
+
+// Object returns the newest Unit of the pod's name, or nil if there is none. known is false until the API server
+// has said which.
+func (r *Reporter) Object() (object *api.Unit, known bool) {
+	items := r.Snapshot()
+	for _, item := range items {
+		object = item
+	}
+	if object != nil && r.written != nil {
+		if order, err := resourceversion.CompareResourceVersion(r.written.ResourceVersion, object.ResourceVersion); err == nil && order > 0 {
+			return r.written, true
+		}
+	}
+	r.written = nil
+	return object, items != nil
+}
+
+// Sync hands the newest Unit object to the unit, and then writes what the cluster lacks. It returns when to call
+// it again at the latest, and whether the cluster was already up to date.
+func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool) {
+	object, known := r.Object()
+	if object != r.applied {
+		if err := r.unit.OnObject(object); err != nil {
+			return retryInterval, false
+		}
+		r.applied = object
+	}
+	s := r.unit.State()
+	if !r.client.Health.Reachable() {
+		return r.protectInOutage(ctx, &s), false // The end of the outage wakes the unit.
+	}
+	// Each offer resets the budget, because a caller waits for the answer and the controller paces its offers.
+	if s.Offered() && s.Spec.Offer.Token != r.lastOffer {
+		r.lastOffer, r.budget = s.Spec.Offer.Token, newBudget()
+	}
+	var writes []write
+	if known {
+		writes, wait = r.unitWrites(&s, object)
+	}
+	// The pod's protection goes first, except that it does not hold up an empty unit's answer and its new files.
+	if answering, players := s.Offered() && len(writes) > 0, s.Status.Players; !answering || players == nil || *players > 0 {
+		writes = append(r.protectionWrites(&s), writes...)
+	}
+	writes = append(writes, r.podWrites(&s)...)
+	if len(writes) == 0 {
+		return wait, known
+	}
+	return notify.Sooner(wait, r.send(ctx, writes)), false
+}
+
+// send makes the writes that the budget allows, and returns when to look again.
+func (r *Reporter) send(ctx context.Context, writes []write) (wait time.Duration) {
+	writeCtx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	var errs []error
+	for _, w := range writes {
+		if pause := r.budget.take(w, r.client.Now()); pause > 0 {
+			wait = notify.Sooner(wait, pause)
+			continue
+		}
+		result, err := "ok", w.send(writeCtx)
+		switch {
+		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
+			result = "stale" // The watch is about to bring a newer version.
+		case err != nil && ctx.Err() == nil:
+			result, errs = "error", append(errs, err)
+		}
+		if err != nil {
+			r.budget.refund(w, r.client.Now())
+		}
+		r.client.writes.WithLabelValues(result).Inc()
+		wait = notify.Sooner(wait, retryInterval)
+	}
+	r.unit.Warn("ReportFailed", "", errors.Join(errs...))
+	return wait
+}

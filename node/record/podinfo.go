@@ -1,0 +1,133 @@
+package record
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/kubenet"
+)
+
+// PodInfo is one version of a pod on this node. Only HostPorts is set for a pod that is no unit.
+type PodInfo struct {
+	Pod
+	IsUnit    bool
+	HostPorts []uint16
+	// Bytes is the size of the pod's object.
+	Bytes int
+	// Errors has an entry for each annotation, which says why it could not be read or is nil.
+	Errors map[string]error
+	// containerIDs is what the pod's status gives, by the containers' names.
+	containerIDs map[string]string
+}
+
+// ParsePod reads a pod. domain is the cluster's DNS domain.
+func ParsePod(p *corev1.Pod, domain string) *PodInfo {
+	info := &PodInfo{}
+	containers := slices.Concat(p.Spec.Containers, p.Spec.InitContainers)
+	for _, c := range containers {
+		for _, port := range c.Ports {
+			if port.HostPort != 0 {
+				info.HostPorts = append(info.HostPorts, uint16(port.HostPort))
+			}
+		}
+	}
+	mounting := slices.IndexFunc(containers, func(c corev1.Container) bool { return api.MountsUnits(&p.Spec, c) })
+	if mounting < 0 {
+		return info
+	}
+	if mounting >= len(p.Spec.Containers) {
+		mounting = 0 // Only a sidecar or an init container mounts it, and signals for the pod's first container.
+	}
+	info.IsUnit, info.Bytes = true, p.Size()
+	info.Pod = Pod{
+		UID: p.UID, Namespace: p.Namespace, Name: p.Name, Labels: p.Labels,
+		Unit:        types.UID(p.Annotations[api.UnitAnnotation]),
+		Container:   containers[mounting].Name,
+		HostNetwork: p.Spec.HostNetwork,
+		Sandboxed:   p.Spec.RuntimeClassName != nil,
+		Gated:       api.Gated(&p.Spec),
+
+		Shield: p.Labels[api.ShieldLabel], DeletionCost: p.Annotations[corev1.PodDeletionCost],
+	}
+	if owner := metav1.GetControllerOf(p); owner != nil {
+		info.InReplicaSet = owner.Kind == "ReplicaSet" || owner.Kind == "ReplicationController"
+		info.OwnerReplaces = p.Spec.RestartPolicy == corev1.RestartPolicyAlways && owner.Kind != "Node" // A Node owns a static pod.
+	}
+	if p.Spec.Hostname != "" && p.Spec.Subdomain != "" {
+		info.PrivateName = strings.Join([]string{p.Spec.Hostname, p.Spec.Subdomain, p.Namespace, "svc", domain}, ".")
+	}
+	for _, c := range containers {
+		info.readContainer(c)
+	}
+	info.readAnnotations(p.Annotations, containers)
+	info.readStatus(p)
+	return info
+}
+
+func (p *Pod) readContainer(c corev1.Container) {
+	p.Probed = p.Probed || c.ReadinessProbe != nil || c.StartupProbe != nil
+	for _, probe := range []*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe} {
+		if port := probePort(probe, c); port != 0 && !slices.Contains(p.ProbePorts, port) {
+			p.ProbePorts = append(p.ProbePorts, port)
+		}
+	}
+	for _, port := range c.Ports {
+		if protocol, ok := kubenet.Protocols[port.Protocol]; ok && port.Name != "" {
+			p.Ports = append(p.Ports, lb.Port{Name: port.Name, Protocol: protocol, Number: uint16(port.ContainerPort)})
+		}
+	}
+}
+
+func (info *PodInfo) readStatus(p *corev1.Pod) {
+	info.ContainersReady, info.GateOpen = api.Holds(p, corev1.ContainersReady), api.Holds(p, api.ReadyGate)
+	info.Ended = api.Finished(p)
+	dead := api.DeadSidecar(p, info.Container)
+	info.SidecarFailed = dead != nil && dead.State.Terminated.ExitCode != 0
+	info.containerIDs = map[string]string{}
+	for _, c := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses) {
+		_, info.containerIDs[c.Name], _ = strings.Cut(c.ContainerID, "://")
+	}
+	if info.HostNetwork {
+		for _, ip := range p.Status.PodIPs {
+			info.HostAddrs = append(info.HostAddrs, kubenet.Addrs(ip.IP)...)
+		}
+	}
+	if p.DeletionTimestamp != nil {
+		info.Terminating = api.DrainDestroy
+		// The timestamp is the end of the grace period.
+		info.DeletedAt = p.DeletionTimestamp.Add(-time.Duration(ptr.Deref(p.DeletionGracePeriodSeconds, 0)) * time.Second).UTC()
+		if api.Holds(p, corev1.DisruptionTarget) {
+			info.Terminating = api.DrainReplace
+		}
+	}
+}
+
+// Update returns the new state of a pod, given the one before. An annotation that cannot be read keeps its old
+// value, and a unit never moves to another container.
+func (info *PodInfo) Update(before Pod) Pod {
+	p := info.Pod
+	if info.Errors[api.UserDataAnnotation] != nil {
+		p.UserData = before.UserData
+	}
+	if info.Errors[api.PublicPortsAnnotation] != nil {
+		p.PublicPorts = before.PublicPorts
+	}
+	if info.Errors[api.IgnorePortsAnnotation] != nil {
+		p.IgnorePorts = before.IgnorePorts
+	}
+	if info.Errors[api.QuietAfterAnnotation] != nil {
+		p.QuietAfter = before.QuietAfter
+	}
+	p.Container = cmp.Or(before.Container, p.Container)
+	p.ContainerID = info.containerIDs[p.Container]
+	return p
+}

@@ -1,0 +1,125 @@
+package record
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// Backend returns the unit's entry in the datapath.
+func (r *Record) Backend() lb.Unit {
+	u := lb.Unit{
+		ID:    string(r.Pod.UID),
+		Name:  r.Pod.Namespace + "/" + r.Pod.Name,
+		Addrs: r.Container.Addrs,
+		Ports: r.Pod.Ports,
+		InSet: r.OutOfSet() == "",
+
+		Addressed: r.reserved() || r.Spec.Origin == api.OriginRequest || r.Pod.HostNetwork,
+	}
+	if r.Pod.HostNetwork {
+		u.Addrs = r.Pod.HostAddrs
+	}
+	if w := r.Workload(); w != "" {
+		u.Pool = r.Pod.Namespace + "/" + w
+	}
+	if r.Running() {
+		u.Run = r.Container.ID
+	}
+	for _, p := range r.Public {
+		u.Public = append(u.Public, lb.PublicPort{Protocol: p.Protocol, NodePort: p.NodePort, Port: p.Number})
+	}
+	return u
+}
+
+// View returns the content of the unit's files. host is the node's public address.
+func (r *Record) View(host string) unitdir.View {
+	v := unitdir.View{
+		Unit: unitdir.Unit{
+			Key:         r.Pod.Name,
+			Labels:      r.Pod.Labels,
+			Origin:      string(api.OriginPod),
+			Workload:    r.Workload(),
+			PrivateName: r.Pod.PrivateName,
+		},
+		Drain: string(r.Drain),
+	}
+	if r.Drain != "" {
+		v.Deadline = cmp.Or(r.Pod.DeletedAt, r.Spec.Deadline)
+	}
+	if r.Pod.Unit != "" {
+		v.Unit.Labels, v.Unit.Origin = r.Spec.Labels, string(r.Spec.Origin)
+	}
+	data := cmp.Or(r.Spec.UserData, r.Pod.UserData)
+	if r.Allocated() {
+		data = cmp.Or(r.Spec.Offer.UserData, data)
+		v.Allocation = &unitdir.Allocation{ID: r.Answer.ID, Generation: r.Answer.Generation}
+		if at := r.Answer.AllocatedAt; at != nil {
+			v.Allocation.AllocatedAt = at.UTC()
+		}
+	}
+	if data != "" {
+		v.UserData = json.RawMessage(data)
+	}
+	for _, e := range r.endpoints(host) {
+		v.Unit.PublicEndpoints = append(v.Unit.PublicEndpoints,
+			unitdir.Endpoint{Name: e.Name, Protocol: string(e.Protocol), Host: e.Host, Port: int(e.Port)})
+	}
+	return v
+}
+
+// Report returns the agent's part of the Unit's status. players is nil where the node cannot count them.
+func (r *Record) Report(node, host string, players *int32) api.Report {
+	reason := r.OutOfSet()
+	return api.Report{
+		Node:            node,
+		PodUID:          r.Pod.UID,
+		Ready:           r.Running() && (r.Signals.Ready || !r.Pod.Gated) && r.podReady(),
+		Accepting:       !r.Signals.Full,
+		ActivityState:   r.activity(),
+		Shutdown:        r.Signals.Shutdown,
+		PublicEndpoints: r.endpoints(host),
+		PrivateName:     r.Pod.PrivateName,
+		InSet:           reason == "",
+		Reason:          reason,
+		DrainReason:     r.Drain,
+		Quiet:           r.quiet(players),
+		Players:         players,
+		Allocation:      r.Answer,
+		Allocations:     r.Generation,
+	}
+}
+
+// Workload returns the name of the unit's workload, or "".
+func (r *Record) Workload() string {
+	if r.Pod.Unit != "" {
+		return r.Spec.Workload
+	}
+	return r.Pod.Labels[api.WorkloadLabel]
+}
+
+func (r *Record) activity() api.ActivityState {
+	if r.Signals.Activity == "" {
+		return api.ActivityState{}
+	}
+	// The API server keeps microseconds, and what it returns must equal what was sent.
+	since := metav1.NewMicroTime(r.Signals.ActivitySince.Truncate(time.Microsecond))
+	return api.ActivityState{Activity: api.Activity(r.Signals.Activity), ActivitySince: &since}
+}
+
+func (r *Record) endpoints(host string) []api.PublicEndpoint {
+	var list []api.PublicEndpoint
+	for _, p := range r.Public {
+		list = append(list, api.PublicEndpoint{
+			Name: p.Name, Protocol: corev1.Protocol(p.Protocol.String()), Host: host, Port: int32(p.NodePort),
+		})
+	}
+	return list
+}

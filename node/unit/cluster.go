@@ -1,0 +1,92 @@
+package unit
+
+import (
+	"time"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/kube"
+	"zaroz.dev/zaroz/node/record"
+)
+
+// onPod takes a new version of the pod.
+func (u *unit) onPod(info *record.PodInfo) {
+	for annotation, err := range info.Errors {
+		u.Warn("BadAnnotation", annotation+" is ignored", err)
+	}
+	u.update(func(r *record.Record) { r.Pod, u.podBytes = info.Update(r.Pod), info.Bytes })
+	if rec := u.Record(); info.ContainerID != "" && (info.ContainerID != rec.Container.ID || info.ContainersReady && !rec.Running()) {
+		u.Containers.Poll() // The polling for this unit may have backed off.
+	}
+}
+
+// refresh applies the record again, with the API server's present health and the node's present address.
+func (u *unit) refresh() {
+	u.update(func(r *record.Record) {
+		reachable := u.Kube.Health.Reachable()
+		r.Container.Unreported = r.Container.Unreported || !reachable && r.Container.ID != r.Pod.ContainerID
+		if u.dir != nil {
+			u.dir.SetReachable(reachable)
+		}
+	})
+}
+
+// OnObject takes a new version of the Unit object, which may be nil or another pod's.
+func (u *unit) OnObject(object *api.Unit) error {
+	rec := u.Record()
+	if !rec.Pod.HasUnit(object) {
+		return nil
+	}
+	// This comes before the files change, so that an idle from the lobby cannot end the match that follows.
+	if answer := rec.NewAnswer(object); answer != nil && answer.State == api.Accepted {
+		if err := u.directory().ClearActivity(rec.PendingAccept.At); err != nil {
+			return err
+		}
+	}
+	u.update(func(*record.Record) { u.applySpec(object) })
+	return nil
+}
+
+// applySpec needs the caller to hold the lock.
+func (u *unit) applySpec(object *api.Unit) {
+	dataErr, offerErr := u.rec.ApplySpec(object)
+	u.warnLocked("BadUserData", "the Unit's user data is ignored", dataErr)
+	u.warnLocked("BadUserData", "an allocation is declined", offerErr)
+}
+
+// State returns what the cluster is to be told. The players are counted after the snapshot, so a unit that is
+// reported as draining and quiet was quiet after its notice.
+func (u *unit) State() kube.State {
+	rec := u.Record()
+	players := u.countPlayers(&rec)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return kube.State{Record: rec, Status: u.status(&rec, players), PodBytes: u.podBytes}
+}
+
+// status is the record's report, less what the node has failed to apply. The caller holds the lock.
+func (u *unit) status(rec *record.Record, players *int32) api.Report {
+	report := rec.Report(u.Kube.Node, u.Routes.PublicHost(), players)
+	// SIGTERM may follow this confirmation, and the program gets its notice only once the checkpoint has it.
+	if u.saved.Drain == "" {
+		report.DrainReason = ""
+	}
+	if u.behind {
+		report.Fault = "its map entry, checkpoint or files cannot be written; the pod's Events have the error"
+	}
+	return report
+}
+
+// AllocationDelay is how long the program still needs before it would notice an allocation.
+func (u *unit) AllocationDelay() time.Duration { return u.directory().AllocationDelay() }
+
+// AnswerOffer accepts or declines the open offer, by the signals up to this instant.
+func (u *unit) AnswerOffer(expired bool) (report api.Report) {
+	players := u.State().Status.Players
+	u.directory().Flush()
+	u.update(func(r *record.Record) {
+		// A match would not reach a unit whose files cannot be written. Nor would it reach one whose ready came
+		// only with the flush, and which may not be watching its files yet.
+		report = r.AnswerOffer(u.status(r, players), expired || u.behind || u.dir.AllocationDelay() > 0, time.Now())
+	})
+	return report
+}

@@ -1,0 +1,64 @@
+package unit
+
+import (
+	"time"
+
+	"zaroz.dev/zaroz/node/record"
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// OnContainer takes the unit's newest container at the time listed. See cri.Unit.
+func (u *unit) OnContainer(c record.Container, restart bool, listed time.Time) error {
+	known := u.Record().Container
+	if c.ID == "" && known.ID == "" {
+		return nil
+	}
+	if c.ID != "" && c.ID != known.ID && (c.Created.After(known.Created) || c.State == record.Running) {
+		// The first container keeps the signals that init containers gave for it.
+		if known.ID != "" || restart {
+			if err := u.endContainer(known.ID, c.Created); err != nil {
+				return err
+			}
+		}
+		known = record.Container{ID: c.ID, Created: c.Created, State: record.Created, Addrs: known.Addrs}
+		u.update(func(r *record.Record) { r.Container = known })
+		u.refresh()
+	}
+
+	switch ended := c.ID != known.ID || c.State == record.Exited || known.State == record.Exited; {
+	case ended && !known.SignalsReset:
+		// No newer container existed at the time of the list, so every signal before then is the dead one's.
+		if err := u.endContainer(known.ID, listed); err != nil {
+			return err
+		}
+		u.update(func(r *record.Record) { r.Container.SignalsReset = true })
+	case !ended && c.Inspected:
+		u.update(func(r *record.Record) {
+			c.Unreported = r.Container.Unreported
+			r.Container = c
+		})
+	}
+	return nil
+}
+
+// endContainer records an exit, and forgets the signals from before a time.
+func (u *unit) endContainer(id string, before time.Time) error {
+	u.OnExit(id)
+	if dir := u.directory(); dir != nil {
+		return dir.Reset(before)
+	}
+	return unitdir.ErrClosed
+}
+
+// OnExit takes the unit out of the set and ends its allocation, if id is still its container.
+func (u *unit) OnExit(id string) {
+	// A shutdown that was written just before the exit must count before anybody acts on the exit.
+	if dir := u.directory(); dir != nil {
+		dir.Flush()
+	}
+	u.update(func(r *record.Record) {
+		if r.Container.ID == id {
+			r.Container.State = record.Exited
+		}
+	})
+}

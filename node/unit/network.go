@@ -1,0 +1,59 @@
+package unit
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/players"
+	"zaroz.dev/zaroz/node/record"
+)
+
+const defaultQuietAfter = time.Minute
+
+// assignPorts gives the pod the public ports that it asks for, and reports whether it has them all. had is what
+// the Unit's status shows from before a reboot.
+func (u *unit) assignPorts(had []api.PublicEndpoint) (ok bool) {
+	rec := u.Record()
+	ports, err := u.Ports.Assign(u.uid, rec.Pod.PublicPorts, rec.Public, had)
+	u.Warn("NoPublicPort", "", err)
+	if !slices.Equal(ports, rec.Public) {
+		u.update(func(r *record.Record) { r.Public = ports })
+	}
+	return err == nil
+}
+
+// watchPlayers has the pod's players counted, if it has a network of its own that the node's kernel can see into.
+// It returns false if it is to be called again.
+func (u *unit) watchPlayers() (ok bool) {
+	rec := u.Record()
+	if !rec.Running() || rec.Container.PID == 0 || rec.Pod.HostNetwork || rec.Pod.Sandboxed {
+		return true
+	}
+	err := u.Players.Watch(players.Pod{
+		ID: string(u.uid), PID: rec.Container.PID, IgnorePorts: rec.Pod.IgnorePorts, ProbePorts: rec.Pod.ProbePorts,
+		QuietAfter: cmp.Or(rec.Pod.QuietAfter, defaultQuietAfter),
+	})
+	// A process that has just exited cannot be watched, and that is no fault.
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ESRCH) {
+		u.Warn("PlayersUnseen", "everybody counts as a player until the unit says idle", err)
+	}
+	return err == nil
+}
+
+// countPlayers returns nil where there may be players that the node does not see.
+func (u *unit) countPlayers(rec *record.Record) *int32 {
+	if !rec.Running() {
+		return new(int32(0))
+	}
+	count := u.Players.Count(string(u.uid))
+	if count.Unsure && count.Players == 0 {
+		return nil
+	}
+	return new(int32(count.Players))
+}

@@ -1,0 +1,89 @@
+package unit
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"zaroz.dev/zaroz/internal/notify"
+	"zaroz.dev/zaroz/node/checkpoint"
+	"zaroz.dev/zaroz/node/record"
+	"zaroz.dev/zaroz/unitdir"
+)
+
+// retryInterval is the pause after a failure that no event will cure.
+const retryInterval = time.Second
+
+// unit keeps one record in force.
+type unit struct {
+	*Config
+	checkpoint checkpoint.Dir[record.Record]
+	uid        types.UID
+	log        *slog.Logger
+	changed    notify.Notifier // wakes the unit's loop
+
+	mu       sync.Mutex
+	rec      record.Record
+	saved    record.Record // what the checkpoint holds
+	podBytes int
+	dir      *unitdir.Dir // nil until the unit's directory is served
+	// active is false until the record is complete, and again once the unit has been removed. Changes then go no
+	// further than the record.
+	active bool
+	// behind is set while the datapath, the checkpoint or the files lag behind the record.
+	behind   bool
+	warned   map[string]string // the last warning on each subject
+	warnings *rate.Limiter
+}
+
+func (m *Manager) newUnit(rec record.Record) *unit {
+	return &unit{
+		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(),
+		log:    m.config.Log.With("unit", rec.Pod.Namespace+"/"+rec.Pod.Name),
+		warned: map[string]string{}, warnings: rate.NewLimiter(rate.Every(10*time.Second), 20),
+	}
+}
+
+// locked reads a field of the unit under its lock.
+func locked[T any](u *unit, field *T) T {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return *field
+}
+
+// Record returns a snapshot.
+func (u *unit) Record() record.Record { return locked(u, &u.rec) }
+
+func (u *unit) directory() *unitdir.Dir { return locked(u, &u.dir) }
+
+// Warn logs err and puts it in an Event on the pod, once for as long as it stays the same. A nil err says that
+// the fault on that subject is over.
+func (u *unit) Warn(reason, subject string, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.warnLocked(reason, subject, err)
+}
+
+func (u *unit) warnLocked(reason, subject string, err error) {
+	key := reason + subject
+	if err == nil {
+		delete(u.warned, key)
+		return
+	}
+	message := err.Error()
+	if subject != "" {
+		message = subject + ": " + message
+	}
+	if u.warned[key] == message || !u.warnings.Allow() {
+		return
+	}
+	u.warned[key] = message
+	u.log.Warn(reason, "error", message)
+	p := u.rec.Pod
+	ref := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}
+	u.Kube.Events.Event(ref, corev1.EventTypeWarning, reason, message)
+}
