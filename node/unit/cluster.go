@@ -14,7 +14,8 @@ func (u *unit) onPod(info *record.PodInfo) {
 		u.Warn("BadAnnotation", annotation+" is ignored", err)
 	}
 	u.update(func(r *record.Record) { r.Pod, u.podBytes = info.Update(r.Pod), info.Bytes })
-	if rec := u.Record(); info.ContainerID != "" && (info.ContainerID != rec.Container.ID || info.ContainersReady && !rec.Running()) {
+	rec := u.Record()
+	if id := rec.Pod.ContainerID; id != "" && (id != rec.Container.ID || rec.Pod.ContainersReady && !rec.Running()) {
 		u.Containers.Poll() // The polling for this unit may have backed off.
 	}
 }
