@@ -25,7 +25,7 @@ const curl = "curl -sS --fail --unix-socket /zaroz/signal.sock "
 
 func TestContractByFile(t *testing.T) {
 	for _, newWatcher := range watchers {
-		u := newUnitIn(t, newWatcher(t), cappedFolder(t))
+		u := newUnitIn(t, newWatcher(t), tmpfs(t))
 		for _, step := range []struct {
 			line string
 			want Signals
@@ -54,14 +54,14 @@ func TestContractBySocketInALongPath(t *testing.T) {
 	u.shell(curl + "-X POST http://unit/accepting -d false")
 	u.shell(curl + "-X POST http://unit/idle")
 	u.shell(curl + "-X POST http://unit/not-in-v1")
-	require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle}, plain(u.Signals()))
+	require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle}, withoutTimes(u.Signals()))
 	u.shell(curl + "-X POST http://unit/accepting")
 	u.shell(curl + "-X POST http://unit/busy")
 	u.shell(curl + "-X POST http://unit/shutdown")
-	require.Equal(t, Signals{Ready: true, Activity: Busy, SaidBusy: true, Shutdown: true}, plain(u.Signals()))
+	require.Equal(t, Signals{Ready: true, Activity: Busy, SaidBusy: true, Shutdown: true}, withoutTimes(u.Signals()))
 
-	u.show(allocate(1, `[1]`))
-	u.show(drain)
+	u.changeView(allocate(1, `[1]`))
+	u.changeView(drain)
 	require.Equal(t, u.read(unitFile), u.shell(curl+"http://unit/unit"))
 	require.Equal(t, "[1]\n", u.shell(curl+"http://unit/user-data"))
 	require.Contains(t, u.shell(curl+`"http://unit/allocation?wait=60"`), `"generation":1`)
@@ -73,5 +73,5 @@ func TestAgentsUmaskDoesNotLockOutTheProgram(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 	u := newUnit(t, nativeWatcher(t))
 	u.shell("cat /zaroz/*.json; echo > /zaroz/signals/ready; " + curl + "-X POST http://unit/idle")
-	require.Equal(t, Signals{Ready: true, Activity: Idle}, plain(u.Signals()))
+	require.Equal(t, Signals{Ready: true, Activity: Idle}, withoutTimes(u.Signals()))
 }

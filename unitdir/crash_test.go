@@ -51,7 +51,7 @@ func runAgent(root string) {
 }
 
 func TestKilledAgent(t *testing.T) {
-	u, random := program(t, cappedFolder(t)), rand.New(rand.NewPCG(3, 4))
+	u, random := program(t, tmpfs(t)), rand.New(rand.NewPCG(3, 4))
 	var want Signals
 	for round := range 150 {
 		agent := exec.Command(os.Args[0])
@@ -79,7 +79,7 @@ func TestKilledAgent(t *testing.T) {
 			say(accepting, strconv.FormatBool(!want.Full))
 			// With no agent listening, idle and busy are ordered by the kernel's clock.
 			if random.IntN(2) == 0 {
-				moment(t)
+				clockTick(t)
 				want.Activity = []Activity{Idle, Busy}[random.IntN(2)]
 				say(string(want.Activity), "")
 			}

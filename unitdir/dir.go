@@ -1,15 +1,12 @@
 package unitdir
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -20,112 +17,88 @@ var ErrClosed = errors.New("the unit's directory is closed")
 
 // Config describes one unit's directory.
 type Config struct {
-	// Root is an existing directory for this unit alone. The program is to see
-	// only its folder [Public]. Signal files are read faster on a nodev mount.
+	// Root is an existing directory for this unit alone. The program must see only its folder [Public].
 	Root string
 	// Flat makes Root itself the program's folder, for a program that is trusted.
 	Flat bool
-	// View is what the files hold at first. A file that holds it already is not touched.
+	// View is the first content of the files. A file that has it already is not touched.
 	View View
-	// Signals returns the unit's state, which the caller owns: what it last got through Apply.
+	// Signals returns what Apply last got, even if that call failed. It is called
+	// only where Apply could be, so both may take the same lock.
 	Signals func() Signals
-	// Apply puts a changed state in force and makes it durable. Calls come one
-	// at a time and in order; a repeated signal changes only Signals.Said. After
-	// an error a request is answered with 500, but the signal stands: later ones
-	// build on it, and Apply is called again until it succeeds. Apply may call
-	// SetView, AllocationDelay and SetReachable, and no other method of the Dir.
+	// Apply puts a changed state in force and makes it durable. Calls come one at a
+	// time and in order. After an error a request is answered with 500, but the signal
+	// stands: later ones build on it, and Apply is repeated until it succeeds.
+	// Of the Dir's methods, Apply may call only SetView, AllocationDelay and SetReachable.
 	Apply func(Signals) error
-	// Log takes a bounded number of lines about what the unit does wrong.
+	// Log gets a limited number of lines about what the program does wrong.
 	Log *slog.Logger
 }
 
 // Dir serves one unit's directory. SetView, AllocationDelay and SetReachable
-// never wait for a running Apply; the other methods do.
+// never wait for a running Apply. The other methods do.
 type Dir struct {
-	root    *tree
-	canPeek bool
-	events  eventSource
-	log     *unitLog
-	inbox   *inbox
-	files   *files
-	socket  *socket
-	pace    *rate.Limiter
-	reader  job
-	sweeper job
-	life    context.Context
-	end     context.CancelFunc
-	closing sync.Once
+	config           Config
+	root             *tree
+	events           eventSource
+	log              *unitLog
+	queue            queue
+	files            *files
+	socket           *socket
+	limiter          *rate.Limiter // counts requests and signal files
+	reader, repairer *task
+	closeOnce        sync.Once
 
-	flooding atomic.Bool // set by the watcher
-
-	// turn is held while signals are read and applied, and guards these fields.
-	turn      sync.Mutex
-	apply     func(Signals) error
-	signals   func() Signals
-	unapplied bool                 // the last call of Apply failed
-	taken     map[string]time.Time // when each spent file was said, until something overrules it
-	unstamped map[string]fs.FileInfo
-	strays    map[string]time.Time
-	backoff   time.Duration
-	closed    bool
+	// applyMu is held while signals are read and applied, and guards the fields below.
+	applyMu     sync.Mutex
+	applyFailed bool                   // whether the last call of Apply failed
+	writtenAt   map[string]time.Time   // when each consumed file was written, until it is overridden
+	unstamped   map[string]fs.FileInfo // the files that were read but could not be stamped
+	unknown     map[string]time.Time   // when each file with an unknown name last changed
+	backoff     time.Duration          // above zero while a file cannot be read yet
+	closed      bool
 }
 
-// Open makes or adopts a unit's directory, writes the files, applies the signal
+// Open creates or takes over a unit's directory, writes the files, applies the signal
 // files that are waiting, and serves the socket. It may call Apply before it
 // returns. If the program has left no room for a file, Open logs that and keeps trying.
 func (w *Watcher) Open(c Config) (*Dir, error) {
-	path, err := filepath.Abs(c.Root)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
+	root, err := openTree(c.Root, c.Flat)
 	if err != nil {
 		return nil, fmt.Errorf("open unit directory: %w", err)
-	}
-	root, err := os.OpenRoot(path)
-	if err != nil {
-		return nil, fmt.Errorf("open unit directory: %w", err)
-	}
-	if c.Log == nil {
-		c.Log = w.log
 	}
 	d := &Dir{
-		root: newTree(root, c.Flat), canPeek: barsDevices(path), events: w.events, log: newUnitLog(c.Log), pace: rate.NewLimiter(pacePerSecond, paceBurst),
-		apply: c.Apply, signals: c.Signals,
-		taken: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
+		config: Config{Signals: c.Signals, Apply: c.Apply}, // without the View, which may be large
+		root:   root, events: w.events, log: newUnitLog(cmp.Or(c.Log, w.log)), files: newFiles(root), limiter: newLimiter(),
+		writtenAt: map[string]time.Time{}, unstamped: map[string]fs.FileInfo{},
 	}
-	d.life, d.end = context.WithCancel(context.Background())
-	d.reader.run, d.sweeper.run = d.intake, d.sweep
-	d.inbox = &inbox{wake: d.reader.within, disturbed: func() { d.sweeper.within(sweepDelay) }}
-	d.socket = newSocket(d)
+	d.reader, d.repairer, d.socket = newTask(d.readQueue), newTask(d.repair), newSocket(d)
 
-	d.turn.Lock()
+	d.applyMu.Lock()
 	err = d.open(c.View)
 	d.closed = err != nil
-	d.turn.Unlock()
+	d.applyMu.Unlock()
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open unit directory %s: %w", c.Root, err), d.Close())
 	}
 	return d, nil
 }
 
-func (d *Dir) open(v View) (err error) {
-	if err := withRoom(d.root, func() error { return makeFolders(d.root) }); err != nil {
+func (d *Dir) open(v View) error {
+	if err := d.watchFolders(); err != nil {
 		return err
 	}
-	if err := d.events.watch(d); err != nil {
+	if err := d.files.load(v); err != nil {
 		return err
 	}
-	if d.files, err = openFiles(d.root, v); err != nil {
-		return err
-	}
-	d.files.unsettle(d.signals().Said.Ready)
+	d.files.holdAllocations(d.config.Signals().Said.Ready)
 	// A directory that was in use is served whatever its program did to it.
-	fresh := len(d.files.histories[stateFile].borns) == 0
-	if err := errors.Join(d.socket.listen(), d.files.repair()); err != nil && fresh {
+	isNew := len(d.files.histories[stateFile].versions) == 0
+	if err := errors.Join(d.socket.listen(), d.files.repair()); err != nil && isNew {
 		return err
 	}
-	d.sweeper.within(sweepDelay)
-	d.report(d.consumeMarked(true, nothingObsolete))
+	d.repairSoon()
+	d.logFailure(d.consumeQueue(true, dropNothing))
 	return nil
 }
 
@@ -133,36 +106,33 @@ func (d *Dir) open(v View) (err error) {
 // changes before an allocation and after a release. If a file cannot be
 // written, the socket serves v all the same and the Dir keeps trying.
 func (d *Dir) SetView(v View) error {
-	err := d.files.show(v)
+	err := d.files.setView(v)
 	if err != nil {
-		d.inbox.disturbed()
+		d.repairSoon()
 	}
 	return err
 }
 
-// AllocationDelay is how long an allocation must still wait, after ready or a release,
-// for the program to notice it exactly once.
-func (d *Dir) AllocationDelay() time.Duration { return d.files.settling() }
+// AllocationDelay returns how long an allocation must still wait, after ready or a
+// release, so that the program notices it exactly once.
+func (d *Dir) AllocationDelay() time.Duration { return d.files.allocationDelay() }
 
 // SetReachable says whether allocations can arrive. While they cannot, GET
 // /allocation of an unallocated unit answers 503. It starts as true.
 func (d *Dir) SetReachable(ok bool) { d.files.setReachable(ok) }
 
 // Close answers waiting long-polls and stops serving. It leaves the directory
-// as it is for a successor. Apply is not called after it returns.
+// as it is for the next agent. Apply is not called after it returns.
 func (d *Dir) Close() (err error) {
-	d.closing.Do(func() {
-		d.end()
+	d.closeOnce.Do(func() {
 		d.reader.stop()
-		d.sweeper.stop()
+		d.repairer.stop()
 		d.socket.close()
-		d.events.forget(d)
-		d.turn.Lock()
-		defer d.turn.Unlock()
+		d.events.unwatch(d)
+		d.applyMu.Lock()
+		defer d.applyMu.Unlock()
 		d.closed = true
-		if d.files != nil {
-			d.files.close()
-		}
+		d.files.close()
 		err = errors.Join(d.removeUnstamped(), d.root.Close())
 	})
 	return err

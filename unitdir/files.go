@@ -1,55 +1,49 @@
 package unitdir
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 )
 
-// settleTime keeps an allocation out of the gap between a program's ready and
-// its first watch, and lets it read a release before the next allocation.
-const settleTime = 100 * time.Millisecond
+// allocationHold keeps an allocation out of the gap between a program's ready and
+// its first watch, and lets the program read a release before the next allocation.
+const allocationHold = 100 * time.Millisecond
 
-// files holds what the unit is told, for the JSON files and the socket alike.
+// files writes the JSON files, and holds their content for the socket.
 type files struct {
 	root *tree
 
 	mu          sync.Mutex
-	pages       pages
+	view        renderedView
 	unreachable bool
-	changed     chan struct{} // closed and replaced when either of the above changes
-	written     map[string][]byte
-	histories   map[string]*history
-	settled     time.Time
+	changed     chan struct{}       // closed and replaced when either of the above changes
+	histories   map[string]*history // by file name
+	heldUntil   time.Time
 	closed      bool
 }
 
-func openFiles(root *tree, v View) (*files, error) {
-	p, err := v.render()
-	if err != nil {
-		return nil, err
-	}
-	if err := makePins(root); err != nil {
-		return nil, err
-	}
-	f := &files{root: root, pages: p, changed: make(chan struct{}), written: map[string][]byte{}, histories: map[string]*history{}}
-	for _, name := range fileNames {
-		f.histories[name] = &history{root: root, name: name}
-		current, err := f.histories[name].adopt(p.content[name])
-		if err != nil {
-			return nil, fmt.Errorf("adopt %s: %w", name, err)
-		}
-		if current {
-			f.written[name] = p.content[name]
-		}
-	}
-	return f, nil
+func newFiles(root *tree) *files {
+	return &files{root: root, changed: make(chan struct{}), histories: map[string]*history{}}
 }
 
-func (f *files) show(v View) error {
-	p, err := v.render()
+// load takes over the files of an earlier agent, if there was one. It writes none of them.
+func (f *files) load(v View) (err error) {
+	if f.view, err = v.render(); err != nil {
+		return err
+	}
+	for _, name := range fileNames {
+		f.histories[name] = &history{root: f.root, name: name}
+		if err := f.histories[name].load(f.view.content[name]); err != nil {
+			return fmt.Errorf("take over %s: %w", name, err)
+		}
+	}
+	return f.root.makeMarkers()
+}
+
+func (f *files) setView(v View) error {
+	rendered, err := v.render()
 	if err != nil {
 		return err
 	}
@@ -58,50 +52,44 @@ func (f *files) show(v View) error {
 	if f.closed {
 		return ErrClosed
 	}
-	f.pages = p
-	defer f.announce()
-	return f.write()
+	f.view = rendered
+	defer f.notify()
+	return f.writeAll()
 }
 
-// repair writes the files that are behind, gone, or swapped for something else.
+// repair writes the files that are out of date, gone, or swapped for something else.
 func (f *files) repair() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for name, h := range f.histories {
-		if info, err := f.root.Lstat(h.public()); err != nil || !info.Mode().IsRegular() {
-			delete(f.written, name)
+	for _, h := range f.histories {
+		if info, err := f.root.Lstat(h.publicPath()); err != nil || !info.Mode().IsRegular() {
+			h.content = nil
 		}
 	}
-	defer fillReserve(f.root)
-	return f.write()
+	defer f.root.fillReserve()
+	return f.writeAll()
 }
 
-func (f *files) write() error {
-	// A program that sees an allocation must find that allocation's user data.
-	first, second := userDataFile, allocationFile
-	if !f.pages.allocated {
-		first, second = second, first
-	}
-	unitErr, err := f.writeFile(unitFile), f.writeFile(first)
-	if err == nil {
-		err = f.writeFile(second)
-	}
-	return errors.Join(unitErr, err, f.writeFile(stateFile))
-}
-
-func (f *files) writeFile(name string) error {
-	content := f.pages.content[name]
-	if bytes.Equal(content, f.written[name]) {
+func (f *files) writeAll() error {
+	write := func(name string) error {
+		if err := f.histories[name].publish(f.view.content[name]); err != nil {
+			return fmt.Errorf("write %s: %w", name, err)
+		}
 		return nil
 	}
-	if err := f.histories[name].publish(content); err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
+	// A program that sees an allocation must find that allocation's user data.
+	first, second := userDataFile, allocationFile
+	if !f.view.allocated {
+		first, second = second, first
 	}
-	f.written[name] = content
-	return nil
+	unitErr, err := write(unitFile), write(first)
+	if err == nil {
+		err = write(second)
+	}
+	return errors.Join(unitErr, err, write(stateFile))
 }
 
-func (f *files) announce() {
+func (f *files) notify() {
 	close(f.changed)
 	f.changed = make(chan struct{})
 }
@@ -111,33 +99,32 @@ func (f *files) setReachable(ok bool) {
 	defer f.mu.Unlock()
 	if f.unreachable == ok {
 		f.unreachable = !ok
-		f.announce()
+		f.notify()
 	}
 }
 
-// current returns what the unit is told, and a channel that closes when that changes.
-func (f *files) current() (p pages, unreachable bool, changed <-chan struct{}) {
+// current returns what the socket serves, and a channel that closes when that changes.
+func (f *files) current() (view renderedView, unreachable bool, changed <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.pages, f.unreachable, f.changed
+	return f.view, f.unreachable, f.changed
 }
 
-// unsettle holds allocations back for settleTime from t on.
-func (f *files) unsettle(t time.Time) {
+func (f *files) holdAllocations(from time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.settled = t.Add(settleTime)
+	f.heldUntil = from.Add(allocationHold)
 }
 
-func (f *files) settling() time.Duration {
+func (f *files) allocationDelay() time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	wait := time.Until(f.settled)
-	// Any version of allocation.json but the first that says null is a release.
-	if borns := f.histories[allocationFile].borns; !f.pages.allocated && len(borns) > 1 {
-		wait = max(wait, time.Until(time.UnixMicro(borns[len(borns)-1]).Add(settleTime)))
+	wait := time.Until(f.heldUntil)
+	// If allocation.json says null and is not in its first version, the newest version is a release.
+	if h := f.histories[allocationFile]; !f.view.allocated && len(h.versions) > 1 {
+		wait = max(wait, time.Until(h.newest().Add(allocationHold)))
 	}
-	if wait > settleTime {
+	if wait > allocationHold {
 		return 0 // the clock was set back
 	}
 	return max(wait, 0)

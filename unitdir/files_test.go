@@ -31,7 +31,7 @@ func TestContents(t *testing.T) {
 		"unit":      `{"key":"arena-1","labels":{},"origin":"pod","workload":null,"private_name":null,"public_endpoints":[]}`,
 		"user-data": "null", "allocation": "null", "state": `{"draining":false}`,
 	})
-	u.show(func(v *View) {
+	u.changeView(func(v *View) {
 		v.Unit = Unit{"k", map[string]string{"a": "b"}, "pool", "arena", "k.arena", []Endpoint{{"game", "UDP", "203.0.113.7", 20431}}}
 		v.UserData = json.RawMessage(`{"id": 18446744073709551617, "a": "<&>"}`)
 		v.Allocation = &Allocation{"m", time.Date(2026, 12, 31, 11, 0, 0, 0, time.FixedZone("", 3600)), 3}
@@ -65,7 +65,7 @@ func TestReaderNeverSeesHalfAFile(t *testing.T) {
 		}
 	})
 	for i := range 200 {
-		u.show(allocate(int64(i), fmt.Sprintf(`"%060000d"`, i)))
+		u.changeView(allocate(int64(i), fmt.Sprintf(`"%060000d"`, i)))
 	}
 	close(done)
 	reader.Wait()
@@ -117,26 +117,26 @@ func TestNodeIsCalledOncePerChangeAndInOrder(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	node := u.watchWithNode(fileNames...)
 	for generation := range int64(filledVersions) {
-		u.show(allocate(generation+1, `{"roster": "<a&b>"}`))
+		u.changeView(allocate(generation+1, `{"roster": "<a&b>"}`))
 		require.Equal(t, []string{userDataFile, allocationFile}, node.callbacks())
-		u.show(func(*View) {})
+		u.changeView(func(*View) {})
 		u.restart()
 		require.Empty(t, node.callbacks())
-		u.show(release)
+		u.changeView(release)
 		require.Equal(t, []string{allocationFile, userDataFile}, node.callbacks())
 	}
-	u.show(drain)
+	u.changeView(drain)
 	require.Equal(t, []string{stateFile}, node.callbacks())
-	u.show(func(v *View) { v.Unit.Labels = map[string]string{"mode": "duel"} })
-	u.rest()
+	u.changeView(func(v *View) { v.Unit.Labels = map[string]string{"mode": "duel"} })
+	u.awaitIdle()
 	require.Equal(t, []string{unitFile}, node.callbacks())
 }
 
 func TestChangeCutShortByACrashIsFinishedOnce(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	node := u.watchWithNode(allocationFile)
-	u.show(allocate(1, ""))
-	u.show(release)
+	u.changeView(allocate(1, ""))
+	u.changeView(release)
 	require.NotEmpty(t, node.callbacks())
 
 	// The agent dies after the rename, before it has touched the older versions.
@@ -159,14 +159,14 @@ func TestBadViewChangesNothing(t *testing.T) {
 }
 
 func TestWatchesLastAThousandChanges(t *testing.T) {
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	roster := func() string { return fmt.Sprintf(`"%0*d"`, userdata.MaxSize-2, u.view.Allocation.Generation) }
 	var generation int64
 	change := func(times int, watches ...*nodeWatch) {
 		for range times {
 			generation++
 			allocate(generation, "")(&u.view)
-			u.show(func(v *View) { v.UserData = json.RawMessage(roster()) })
+			u.changeView(func(v *View) { v.UserData = json.RawMessage(roster()) })
 			if generation%200 == 0 {
 				u.restart()
 			}
@@ -194,8 +194,8 @@ func TestWatchesLastAThousandChanges(t *testing.T) {
 
 	change(900, fromStart, fromReady, fromMidLife)
 	// Watches from the program's start and from ready have no limit.
-	change(recentVersions-1000+2*pinnedVersions, fromStart, fromReady)
-	require.Len(t, u.files.histories[allocationFile].borns, recentVersions+3*pinnedVersions)
+	change(recentVersions-1000+2*keptVersions, fromStart, fromReady)
+	require.Len(t, u.files.histories[allocationFile].versions, recentVersions+3*keptVersions)
 }
 
 // A View that was restored from a checkpoint must not rewrite user-data.json.

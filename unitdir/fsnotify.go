@@ -11,86 +11,58 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// portable watches where there is no inotify. It learns of writes but not of
-// closes, so an empty accepting file is believed only after a delay.
+// portable is the eventSource where there is no inotify. It learns of writes but
+// not of closes, so an empty accepting file counts only after emptyDelay.
 type portable struct {
 	watcher *fsnotify.Watcher
-	done    chan struct{}
-
-	mu      sync.Mutex
-	folders map[string]portableWatch // by path
-}
-
-type portableWatch struct {
-	dir    *Dir
-	folder string
+	running sync.WaitGroup
+	dirs    sync.Map // the *Dir of each watched path
 }
 
 func newPortable(log *slog.Logger) (eventSource, error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		return nil, fmt.Errorf("start file watcher: %w", err)
+		return nil, err
 	}
-	p := &portable{watcher: watcher, done: make(chan struct{}), folders: map[string]portableWatch{}}
-	go func() {
-		defer close(p.done)
-		for {
-			select {
-			case event, ok := <-watcher.Events:
-				if !ok {
-					return
-				}
-				p.deliver(event)
-			case err, ok := <-watcher.Errors:
-				if !ok {
-					return
-				}
-				log.Debug("file events were lost", "error", err)
-				p.overflowed()
+	p := &portable{watcher: watcher}
+	p.running.Go(func() {
+		for event := range watcher.Events {
+			p.deliver(event)
+		}
+	})
+	p.running.Go(func() {
+		for err := range watcher.Errors {
+			log.Debug("file events were lost", "error", err)
+			for _, d := range p.dirs.Range {
+				d.(*Dir).onEventsLost()
 			}
 		}
-	}()
+	})
 	return p, nil
 }
 
 func (p *portable) deliver(event fsnotify.Event) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	w, ok := p.folders[filepath.Dir(event.Name)]
+	folder, name := filepath.Dir(event.Name), filepath.Base(event.Name)
+	found, ok := p.dirs.Load(folder)
 	if !ok || event.Op == fsnotify.Chmod {
 		return
 	}
-	in, name := w.dir.inbox, filepath.Base(event.Name)
-	// kqueue finds new files by listing the folder, and can miss one.
-	in.disturbed()
-	switch {
-	case w.folder == w.dir.root.signals && event.Has(fsnotify.Create|fsnotify.Write):
-		in.written(mark{name: name})
-	case w.folder == w.dir.root.signals && event.Has(fsnotify.Rename):
-		in.movedAway(name)
-	case w.folder == w.dir.root.spent && event.Has(fsnotify.Write) && runtime.GOOS != "windows": // where our own stamp is a write
-		in.written(mark{name: name, spent: true})
-	}
-}
-
-func (p *portable) overflowed() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, w := range p.folders {
-		w.dir.inbox.overflowed()
+	d := found.(*Dir)
+	d.repairSoon() // kqueue finds new files by listing the folder, and can miss one
+	switch signals := d.root.abs(d.root.signals); {
+	case folder == signals && event.Has(fsnotify.Create|fsnotify.Write):
+		d.onWritten(signalFile{name: name})
+	case folder == signals && event.Has(fsnotify.Rename):
+		d.onMovedAway(name)
+	case folder == d.root.abs(d.root.consumed) && event.Has(fsnotify.Write) && runtime.GOOS != "windows":
+		d.onWritten(signalFile{name: name, consumed: true}) // on Windows our own stamp counts as a write
 	}
 }
 
 func (p *portable) watch(d *Dir) error {
-	for _, folder := range []string{d.root.public, d.root.signals, d.root.spent} {
-		path := filepath.Join(d.root.Name(), folder)
-		p.mu.Lock()
-		other, taken := p.folders[path]
-		if !taken {
-			p.folders[path] = portableWatch{d, folder}
-		}
-		p.mu.Unlock()
-		if taken && other.dir != d {
+	for _, folder := range []string{d.root.public, d.root.signals, d.root.consumed} {
+		path := d.root.abs(folder)
+		if owner, _ := p.dirs.LoadOrStore(path, d); owner != d {
 			return fmt.Errorf("watch %s: it is open already", path)
 		}
 		if err := p.watcher.Add(path); err != nil {
@@ -100,28 +72,19 @@ func (p *portable) watch(d *Dir) error {
 	return nil
 }
 
-func (p *portable) forget(d *Dir) {
-	var paths []string
-	p.mu.Lock()
-	for path, w := range p.folders {
-		if w.dir == d {
-			delete(p.folders, path)
-			paths = append(paths, path)
+func (p *portable) unwatch(d *Dir) {
+	for path := range p.dirs.Range {
+		if p.dirs.CompareAndDelete(path, d) {
+			_ = p.watcher.Remove(path.(string)) // fails if the folder is gone, and its watch with it
 		}
-	}
-	p.mu.Unlock()
-	// Remove may wait for the delivery of an event, which takes the lock.
-	for _, path := range paths {
-		_ = p.watcher.Remove(path) // fails if the folder is gone, and the watch with it
 	}
 }
 
-func (p *portable) catchUp(*Dir) bool { return false }
+func (p *portable) catchUp() bool { return false }
 
 func (p *portable) excludeWriters(*os.File) (bool, error) { return false, nil }
 
 func (p *portable) close() error {
-	err := p.watcher.Close()
-	<-p.done
-	return err
+	defer p.running.Wait()
+	return p.watcher.Close()
 }

@@ -4,184 +4,137 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/time/rate"
 )
 
-const (
-	// A signal makes three events. A unit that makes more than this is flooding.
-	floodPerSecond = 4 * pacePerSecond
-	floodBurst     = 4 * paceBurst
-	// slowInterval is how often the slow lane is read.
-	slowInterval = 2 * time.Millisecond
-	// floodMemory is how long a unit stays in the slow lane after its flood.
-	floodMemory = time.Second
-)
-
-// inotify watches all units with two instances. The fast lane is read the
-// moment it has an event. A unit that floods moves to the slow lane, which is
-// read in batches: its events keep their order, but neither wake the agent one
-// by one nor overflow its neighbours' queue.
+// inotify watches all units with one instance. If a flood overflows the kernel's queue,
+// no signal is lost: the files are still there, and each unit scans for them.
 type inotify struct {
-	log  *slog.Logger
-	file *os.File // the fast lane, for the runtime's poller
-	done chan struct{}
+	log      *slog.Logger
+	fd, stop int // stop is an eventfd that ends run
+	running  sync.WaitGroup
 
-	mu         sync.Mutex
-	fast, slow *lane
-	units      map[*Dir]*watched
-	slowTimer  *time.Timer
-	closed     bool
-	buffer     [64 << 10]byte
+	mu      sync.Mutex
+	watches map[int]watch // by watch descriptor; nil once closed
+	buffer  [64 << 10]byte
 }
 
-func newEventSource(log *slog.Logger) (eventSource, error) {
-	fast, err := newLane()
-	if err != nil {
-		return nil, err
+// watch is one folder of a unit.
+type watch struct {
+	dir    *Dir
+	folder string
+}
+
+func newEventSource(log *slog.Logger) (_ eventSource, err error) {
+	n := &inotify{log: log, watches: map[int]watch{}}
+	if n.fd, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
+		return nil, fmt.Errorf("%w (is the sysctl fs.inotify.max_user_instances used up?)", err)
 	}
-	file := os.NewFile(uintptr(fast.fd), "inotify")
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
+	if n.stop, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
+		return nil, errors.Join(err, unix.Close(n.fd))
 	}
-	slow, err := newLane()
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	n := &inotify{log: log, file: file, done: make(chan struct{}), fast: fast, slow: slow, units: map[*Dir]*watched{}}
-	go func() {
-		defer close(n.done)
-		// Read calls this whenever there are events, until the file is closed.
-		_ = raw.Read(func(uintptr) bool {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			n.readFast()
-			return false
-		})
-	}()
+	n.running.Go(n.run)
 	return n, nil
+}
+
+// run delivers events as they come. The pause of 100 µs turns a flood into batches, so that it cannot
+// use up the agent's CPU. Go's own poller would wake for every event, and its timers take 1 ms.
+func (n *inotify) run() {
+	fds := []unix.PollFd{{Fd: int32(n.fd), Events: unix.POLLIN}, {Fd: int32(n.stop), Events: unix.POLLIN}}
+	for n.catchUp() {
+		runtime.Gosched() // lets the readers that were just woken have this thread
+		// If either call is interrupted, the loop only goes round early.
+		_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil)
+		_, _ = unix.Poll(fds, -1)
+	}
+}
+
+func (n *inotify) catchUp() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.watches == nil {
+		return false
+	}
+	// Reading until the queue is empty might never end in a flood, so read only what is there now.
+	queued, err := unix.IoctlGetUint32(n.fd, unix.TIOCINQ)
+	for left, size := int(queued), 0; left > 0 && err == nil; left -= size {
+		size, err = unix.Read(n.fd, n.buffer[:])
+		for events := n.buffer[:max(size, 0)]; len(events) > 0; {
+			wd, mask := int32(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
+			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
+			n.deliver(int(wd), mask, string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")))
+			events = events[end:]
+		}
+	}
+	if err != nil {
+		n.log.Error("cannot read inotify events", "error", err)
+	}
+	return true
+}
+
+func (n *inotify) deliver(wd int, mask uint32, name string) {
+	switch w, known := n.watches[wd]; {
+	case mask&unix.IN_Q_OVERFLOW != 0:
+		for _, w := range n.watches {
+			w.dir.onEventsLost()
+		}
+	case !known:
+	case w.folder == w.dir.root.public, mask&unix.IN_CREATE != 0:
+		w.dir.repairSoon() // a new entry may be a link, a FIFO or a folder, for which no close follows
+	case mask&unix.IN_MOVED_FROM != 0:
+		w.dir.onMovedAway(name)
+	case mask&(unix.IN_CLOSE_WRITE|unix.IN_MOVED_TO) != 0:
+		w.dir.onWritten(signalFile{name: name, consumed: w.folder == w.dir.root.consumed, complete: true})
+	}
 }
 
 func (n *inotify) watch(d *Dir) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.closed {
+	if n.watches == nil {
 		return ErrClosed
 	}
-	u := n.units[d]
-	if u == nil {
-		u = &watched{dir: d, lane: n.fast, descriptors: map[string]int{}, events: rate.NewLimiter(floodPerSecond, floodBurst)}
-		n.units[d] = u
+	for folder, mask := range map[string]uint32{
+		d.root.public:   unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE,
+		d.root.signals:  unix.IN_CREATE | unix.IN_CLOSE_WRITE | unix.IN_MOVE,
+		d.root.consumed: unix.IN_CLOSE_WRITE,
+	} {
+		path, w := d.root.abs(folder), watch{d, folder}
+		wd, err := unix.InotifyAddWatch(n.fd, path, mask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK)
+		switch old, known := n.watches[wd]; {
+		case errors.Is(err, unix.ENOSPC):
+			return fmt.Errorf("watch %s: raise the sysctl fs.inotify.max_user_watches", path)
+		case err != nil:
+			return fmt.Errorf("watch %s: %w", path, err)
+		case known && old.dir != d:
+			return fmt.Errorf("watch %s: it is open already", path)
+		case old != w:
+			n.remove(func(other watch) bool { return other == w })
+			n.watches[wd] = w
+		}
 	}
-	return u.lane.add(u, u.descriptors)
+	return nil
 }
 
-func (n *inotify) forget(d *Dir) {
+func (n *inotify) unwatch(d *Dir) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if u := n.units[d]; u != nil && !n.closed {
-		for _, wd := range u.descriptors {
-			u.lane.remove(wd)
-		}
-	}
-	delete(n.units, d)
+	n.remove(func(w watch) bool { return w.dir == d })
 }
 
-func (n *inotify) catchUp(d *Dir) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if u := n.units[d]; u != nil && u.lane == n.slow {
-		n.read(n.slow)
-	} else {
-		n.readFast()
-	}
-	return !n.closed
-}
-
-func (n *inotify) readFast() {
-	for _, u := range n.read(n.fast) {
-		n.move(u, n.slow)
-		if n.slowTimer == nil {
-			n.slowTimer = time.AfterFunc(slowInterval, n.readSlow)
+func (n *inotify) remove(match func(watch) bool) {
+	for wd, w := range n.watches {
+		if match(w) {
+			_, _ = unix.InotifyRmWatch(n.fd, uint32(wd)) // fails if the folder is gone, and its watch with it
+			delete(n.watches, wd)
 		}
 	}
-}
-
-func (n *inotify) readSlow() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.read(n.slow)
-	for _, w := range n.slow.watches {
-		if time.Since(w.unit.floodedAt) > floodMemory {
-			n.move(w.unit, n.fast)
-		}
-	}
-	if n.closed || len(n.slow.watches) == 0 {
-		n.slowTimer = nil
-		return
-	}
-	n.slowTimer.Reset(slowInterval)
-}
-
-// move changes a unit's lane. For a moment both lanes report it. Emptying the
-// old one first repeats those few events in their order, and loses none.
-func (n *inotify) move(u *watched, to *lane) {
-	if n.closed || u.lane == to {
-		return
-	}
-	descriptors := map[string]int{}
-	if err := to.add(u, descriptors); err == nil {
-		n.read(u.lane)
-		descriptors, u.descriptors = u.descriptors, descriptors
-		to, u.lane = u.lane, to
-		u.dir.flooding.Store(u.lane == n.slow)
-	}
-	for _, wd := range descriptors {
-		to.remove(wd)
-	}
-}
-
-// read empties a lane and returns the units that have begun to flood.
-func (n *inotify) read(l *lane) (flooding []*watched) {
-	for !n.closed {
-		size, err := unix.Read(l.fd, n.buffer[:])
-		if err != nil {
-			if !errors.Is(err, unix.EAGAIN) {
-				n.log.Error("cannot read inotify events", "error", err)
-			}
-			break
-		}
-		now := time.Now()
-		for rest := n.buffer[:size]; len(rest) > 0; {
-			wd, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
-			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(rest[12:])
-			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
-			rest = rest[end:]
-
-			if mask&unix.IN_Q_OVERFLOW != 0 {
-				for _, w := range l.watches {
-					w.unit.dir.inbox.overflowed()
-				}
-			} else if w, ok := l.watches[int(wd)]; ok {
-				w.deliver(mask, string(name))
-				if !w.unit.events.AllowN(now, 1) && !w.unit.floodedAt.Equal(now) {
-					w.unit.floodedAt = now
-					flooding = append(flooding, w.unit)
-				}
-			}
-		}
-		// Room for one more event proves that the queue was empty.
-		if size+unix.SizeofInotifyEvent+unix.NAME_MAX+1 <= len(n.buffer) {
-			break
-		}
-	}
-	return flooding
 }
 
 // excludeWriters takes a read lease, which needs CAP_LEASE or the file's owner.
@@ -195,13 +148,13 @@ func (n *inotify) excludeWriters(f *os.File) (bool, error) {
 
 func (n *inotify) close() error {
 	n.mu.Lock()
-	if n.closed {
-		n.mu.Unlock()
+	wasClosed := n.watches == nil
+	n.watches = nil
+	n.mu.Unlock()
+	if wasClosed {
 		return nil
 	}
-	n.closed = true
-	n.mu.Unlock()
-	err := errors.Join(n.file.Close(), unix.Close(n.slow.fd))
-	<-n.done
-	return err
+	_, err := unix.Write(n.stop, binary.NativeEndian.AppendUint64(nil, 1))
+	n.running.Wait()
+	return errors.Join(err, unix.Close(n.fd), unix.Close(n.stop))
 }

@@ -36,24 +36,14 @@ func (u *unit) flood() (stop func()) {
 	return stop
 }
 
-func (u *unit) inSlowLane() bool {
-	n := u.events.(*inotify)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.units[u.Dir].lane == n.slow
-}
-
 func TestAFloodIsReadInRounds(t *testing.T) {
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
-	u.rest()
-	n := u.events.(*inotify)
-	n.mu.Lock()
-	// A starved writer would drop out of the slow lane, so the unit is held there.
-	n.units[u.Dir].events = rate.NewLimiter(rate.Inf, 0)
-	n.units[u.Dir].floodedAt = time.Now().Add(time.Hour)
-	n.move(n.units[u.Dir], n.slow)
-	n.slowTimer = time.AfterFunc(slowInterval, n.readSlow)
-	n.mu.Unlock()
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
+	u.awaitIdle()
+	// A starved writer would stop counting as a flood, so the unit is marked as one for good.
+	u.limiter.SetLimit(rate.Inf)
+	u.queue.mu.Lock()
+	u.queue.floodedAt = time.Now().Add(time.Hour)
+	u.queue.mu.Unlock()
 
 	start := time.Now()
 	stop := u.flood()
@@ -61,38 +51,37 @@ func TestAFloodIsReadInRounds(t *testing.T) {
 	stop()
 	applied := len(u.history())
 	took := time.Since(start)
-	// Each round and each sweep finds at most two files for each of the three signals.
-	require.LessOrEqual(t, applied, 6*int(took/floodRound+took/sweepDelay))
+	// Each round and each repair finds at most two files for each of the three signals.
+	require.LessOrEqual(t, applied, 6*int(took/floodInterval+took/repairDelay))
 }
 
-func TestFloodIsSetAsideAndLosesNothing(t *testing.T) {
+func TestFloodIsSlowedAndLosesNothing(t *testing.T) {
 	w := nativeWatcher(t)
-	flooder, neighbour := newUnitIn(t, w, cappedFolder(t)), newUnit(t, w)
+	flooder, neighbour := newUnitIn(t, w, tmpfs(t)), newUnit(t, w)
 	stop := flooder.flood()
-	eventually(t, "the slow lane", flooder.inSlowLane)
+	eventually(t, "the flood to be noticed", flooder.queue.flooding)
 	for i := range 100 {
 		neighbour.write(accepting, strconv.FormatBool(i%2 == 1))
 		neighbour.await(Signals{Full: i%2 == 0})
 	}
-	require.False(t, neighbour.inSlowLane())
+	require.False(t, neighbour.queue.flooding())
 
 	stop()
 	flooder.write(accepting, "false")
 	flooder.write(busy, "")
-	moment(t) // a starved agent's slow lane may overflow
+	clockTick(t) // a starved agent's queue may overflow
 	flooder.write(idle, "")
 	flooder.await(Signals{Full: true, Activity: Idle, SaidBusy: true})
-	eventually(t, "the fast lane", func() bool { return !flooder.inSlowLane() })
-	require.False(t, flooder.flooding.Load())
+	eventually(t, "the flood to be over", func() bool { return !flooder.queue.flooding() })
 	flooder.write(ready, "")
 	flooder.await(Signals{Ready: true, Full: true, Activity: Idle, SaidBusy: true})
 }
 
 func TestOverflowLosesNothing(t *testing.T) {
 	w := nativeWatcher(t)
-	flooder, neighbour := newUnitIn(t, w, cappedFolder(t)), newUnit(t, w)
-	flooder.rest()
-	neighbour.rest()
+	flooder, neighbour := newUnitIn(t, w, tmpfs(t)), newUnit(t, w)
+	flooder.awaitIdle()
+	neighbour.awaitIdle()
 	limit, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
 	require.NoError(t, err)
 	queue, err := strconv.Atoi(strings.TrimSpace(string(limit)))
@@ -107,7 +96,7 @@ func TestOverflowLosesNothing(t *testing.T) {
 		for i := range queue {
 			flooder.write([]string{idle, busy}[i%2], "")
 		}
-		moment(t)
+		clockTick(t)
 		neighbour.write(busy, "")
 		neighbour.write(accepting, "false")
 		flooder.write(idle, "")
@@ -124,7 +113,7 @@ func liveMemory() int64 {
 }
 
 // More units than root has inotify instances by default.
-func TestManyUnitsRestAndLeaveNothing(t *testing.T) {
+func TestManyIdleUnitsCostLittleAndLeaveNothing(t *testing.T) {
 	descriptors := func() int {
 		entries, err := os.ReadDir("/proc/self/fd")
 		require.NoError(t, err)
@@ -141,7 +130,7 @@ func TestManyUnitsRestAndLeaveNothing(t *testing.T) {
 	}
 	for _, u := range units {
 		u.await(Signals{Ready: true})
-		u.rest()
+		u.awaitIdle()
 	}
 	eventually(t, "one goroutine for each socket", func() bool { return runtime.NumGoroutine() <= goroutines+len(units) })
 	require.LessOrEqual(t, descriptors(), open+2*len(units))
@@ -157,6 +146,5 @@ func TestManyUnitsRestAndLeaveNothing(t *testing.T) {
 	n := w.events.(*inotify)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	require.Empty(t, n.units)
-	require.Empty(t, n.fast.watches)
+	require.Empty(t, n.watches)
 }

@@ -57,7 +57,7 @@ func TestSwappedEntries(t *testing.T) {
 				u.swap(u.signalPath(accepting), with, outside)
 				u.awaitLog("ignored a signal file")
 				for _, whileAway := range []bool{false, true} {
-					u.rest()
+					u.awaitIdle()
 					if whileAway {
 						u.stop()
 					}
@@ -68,7 +68,7 @@ func TestSwappedEntries(t *testing.T) {
 						u.start()
 					}
 					u.Flush()
-					u.show(allocate(1, strconv.FormatBool(whileAway)))
+					u.changeView(allocate(1, strconv.FormatBool(whileAway)))
 					require.Equal(t, strconv.FormatBool(whileAway)+"\n", u.read(userDataFile))
 					eventually(t, "the repair", func() bool {
 						info, err := os.Lstat(u.signalPath(""))
@@ -93,7 +93,7 @@ func TestSwappedEntries(t *testing.T) {
 func TestEmptiedFolderComesBack(t *testing.T) {
 	eachWatcher(t, func(t *testing.T, w *Watcher) {
 		u := newUnit(t, w)
-		u.rest()
+		u.awaitIdle()
 		for _, name := range append([]string{socketName, signalsName}, fileNames...) {
 			require.NoError(t, os.Remove(u.path(name)))
 		}
@@ -101,7 +101,7 @@ func TestEmptiedFolderComesBack(t *testing.T) {
 			entries, _ := os.ReadDir(u.path(""))
 			return len(entries) == 6
 		})
-		u.rest()
+		u.awaitIdle()
 		u.write(ready, "")
 		u.await(Signals{Ready: true})
 		u.send(idle, "")
@@ -135,16 +135,16 @@ var largestUserData = `"` + strings.Repeat("x", userdata.MaxSize-2) + `"`
 
 func TestFullFileSystem(t *testing.T) {
 	t.Parallel()
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	u.fill(false)
 	u.send(accepting, "false")
-	u.show(allocate(1, largestUserData))
+	u.changeView(allocate(1, largestUserData))
 	require.Equal(t, largestUserData+"\n", u.read(userDataFile))
 }
 
 func TestFullFileSystemWithNothingToDelete(t *testing.T) {
 	t.Parallel()
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	u.fill(true)
 	u.restart()
 	u.send(accepting, "false")
@@ -156,15 +156,15 @@ func TestFullFileSystemWithNothingToDelete(t *testing.T) {
 	require.Contains(t, u.read(stateFile), "replace")
 	require.Contains(t, u.call("GET", "/allocation", "").body, "match")
 
-	u.show(allocate(1, `"small"`))
+	u.changeView(allocate(1, `"small"`))
 	require.Contains(t, u.read(allocationFile), "match")
 }
 
 func TestHistoryLeavesTheProgramHalfTheSpace(t *testing.T) {
 	t.Parallel()
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	for i := range 3 * filledVersions {
-		u.show(func(v *View) {
+		u.changeView(func(v *View) {
 			allocate(int64(i), fmt.Sprintf(`"%0*d"`, userdata.MaxSize-2, i))(v)
 			v.Unit.Labels, v.Drain = map[string]string{"n": strconv.Itoa(i)}, strconv.Itoa(i)
 		})
@@ -181,7 +181,7 @@ func TestOpenWriterIsWaitedFor(t *testing.T) {
 	require.NoError(t, err)
 	_, err = f.WriteString("fal")
 	require.NoError(t, err)
-	eventually(t, "a sweep to meet the file", func() bool {
+	eventually(t, "a repair to meet the file", func() bool {
 		_, err := os.Stat(f.Name())
 		return err != nil
 	})

@@ -13,16 +13,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// measure times say until heard, at a pace that is no flood.
-func measure(b *testing.B, say func(name, value string), heard <-chan time.Time) {
+// measure times say until applied, at a pace that is no flood.
+func measure(b *testing.B, say func(name, value string), applied <-chan time.Time) {
+	cpu := func() time.Duration {
+		var usage unix.Rusage
+		require.NoError(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
 	var took []time.Duration
+	cpuBefore := cpu()
 	for i := 0; b.Loop(); i++ {
 		time.Sleep(2 * time.Millisecond)
 		start := time.Now()
 		say(accepting, strconv.FormatBool(i%2 == 1))
-		took = append(took, (<-heard).Sub(start))
+		took = append(took, (<-applied).Sub(start))
 	}
 	slices.Sort(took)
+	b.ReportMetric(100*(cpu()-cpuBefore).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(took[len(took)/2].Microseconds()), "µs-median")
 	b.ReportMetric(float64(took[len(took)*99/100].Microseconds()), "µs-p99")
@@ -31,7 +38,7 @@ func measure(b *testing.B, say func(name, value string), heard <-chan time.Time)
 // BenchmarkSignal times a signal from the program's call to Apply.
 func BenchmarkSignal(b *testing.B) {
 	b.Run("bare inotify loop", func(b *testing.B) {
-		u, heard := program(b, cappedFolder(b)), make(chan time.Time, 1)
+		u, applied := program(b, tmpfs(b)), make(chan time.Time, 1)
 		require.NoError(b, os.MkdirAll(u.signalPath(""), 0o755))
 		fd, err := unix.InotifyInit1(unix.IN_NONBLOCK)
 		require.NoError(b, err)
@@ -46,18 +53,18 @@ func BenchmarkSignal(b *testing.B) {
 				}
 				_, _ = os.ReadFile(u.signalPath(accepting))
 				_ = os.Remove(u.signalPath(accepting))
-				heard <- time.Now()
+				applied <- time.Now()
 			}
 		}()
-		measure(b, u.write, heard)
+		measure(b, u.write, applied)
 	})
 	for _, name := range []string{"file", "socket", "open socket", "file beside a flood"} {
 		b.Run(name, func(b *testing.B) {
-			w, heard := nativeWatcher(b), make(chan time.Time, 1)
-			u := newUnitIn(b, w, cappedFolder(b))
+			w, applied := nativeWatcher(b), make(chan time.Time, 1)
+			u := newUnitIn(b, w, tmpfs(b))
 			u.onApply(func(s Signals) error {
 				if s.Full != u.Signals().Full {
-					heard <- time.Now()
+					applied <- time.Now()
 				}
 				return nil
 			})
@@ -74,11 +81,11 @@ func BenchmarkSignal(b *testing.B) {
 				}
 			case "file beside a flood":
 				flood := exec.CommandContext(b.Context(), "sh", "-c", "while :; do echo >idle; echo >busy; done")
-				flood.Dir = newUnitIn(b, w, cappedFolder(b)).signalPath("")
+				flood.Dir = newUnitIn(b, w, tmpfs(b)).signalPath("")
 				require.NoError(b, flood.Start())
 				b.Cleanup(func() { _ = flood.Wait() }) // reports the kill
 			}
-			measure(b, say, heard)
+			measure(b, say, applied)
 		})
 	}
 }

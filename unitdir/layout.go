@@ -1,11 +1,13 @@
 package unitdir
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 )
 
 const (
@@ -21,71 +23,67 @@ const (
 // tree is a unit's directory, and the paths of its parts.
 type tree struct {
 	*os.Root
-	flat                              bool
-	public, signals, socket           string
-	private, spent, versions, reserve string
+	flat                                 bool
+	public, signals, socket              string
+	private, consumed, versions, reserve string
 }
 
-func newTree(root *os.Root, flat bool) *tree {
-	public, private := Public, "."
+func openTree(dir string, flat bool) (*tree, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t := &tree{flat: flat, public: Public, private: "."}
 	if flat {
-		public, private = ".", Private
+		t.public, t.private = ".", Private
 	}
-	return &tree{
-		Root: root, flat: flat,
-		public: public, signals: path.Join(public, signalsName), socket: path.Join(public, socketName),
-		private: private, spent: path.Join(private, "spent"), versions: path.Join(private, "versions"), reserve: path.Join(private, "reserve"),
-	}
+	t.signals, t.socket = path.Join(t.public, signalsName), path.Join(t.public, socketName)
+	t.consumed, t.versions, t.reserve = path.Join(t.private, "spent"), path.Join(t.private, "versions"), path.Join(t.private, "reserve")
+	t.Root, err = os.OpenRoot(dir)
+	return t, err
 }
 
-// file is the path of a marked file.
-func (t *tree) file(m mark) string {
-	if m.spent {
-		return t.spent + "/" + m.name
+func (t *tree) abs(name string) string { return filepath.Join(t.Name(), name) }
+
+func (t *tree) pathOf(f signalFile) string {
+	if f.consumed {
+		return t.consumed + "/" + f.name
 	}
-	return t.signals + "/" + m.name
+	return t.signals + "/" + f.name
 }
 
 // makeFolders creates the folders that are missing or were swapped for something else.
-func makeFolders(root *tree) error {
-	for _, f := range []struct {
-		path string
-		mode fs.FileMode
-	}{
-		{root.private, 0o700},
-		{root.spent, 0o700},
-		{root.versions, 0o700},
-		{root.reserve, 0o700},
-		{root.public, 0o755},
-		// Not sticky, or one of a pod's users could not replace another's file.
-		{root.signals, 0o777},
-	} {
-		if f.path == "." {
-			continue // its mode is the caller's choice
-		}
-		info, err := root.Lstat(f.path)
-		if err == nil && info.IsDir() {
-			if info.Mode().Perm() == f.mode {
-				continue
+func (t *tree) makeFolders() error {
+	// signals/ is not sticky, or one of a pod's users could not replace another's file.
+	modes := map[string]fs.FileMode{t.public: 0o755, t.signals: 0o777}
+	for _, folder := range []string{t.private, t.consumed, t.versions, t.reserve, t.public, t.signals} {
+		mode := cmp.Or(modes[folder], 0o700)
+		switch info, err := t.Lstat(folder); {
+		case folder == ".", err == nil && info.IsDir() && info.Mode().Perm() == mode:
+			continue // the root's mode is the caller's choice
+		case err != nil || !info.IsDir():
+			if err := errors.Join(ignoreMissing(t.Remove(folder)), t.Mkdir(folder, mode)); err != nil {
+				return err
 			}
-		} else if err := errors.Join(ignoreMissing(root.Remove(f.path)), root.Mkdir(f.path, f.mode)); err != nil {
-			return err
 		}
-		if err := chmodFolder(root, f.path, f.mode); err != nil {
+		if err := chmodFolder(t, folder, mode); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// list names a folder's entries, or as many as a unit's file system can hold.
-func list(root *tree, folder string) ([]string, error) {
+// list returns the names of a folder's entries, or as many as a unit's file system can hold.
+func (t *tree) list(folder string) ([]string, error) {
 	// With the dot the open fails on a FIFO, where it would otherwise block.
-	f, err := root.Open(folder + "/.")
+	f, err := t.Open(folder + "/.")
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }()
+	defer f.Close()
 	names, err := f.Readdirnames(MinInodes)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
@@ -94,11 +92,18 @@ func list(root *tree, folder string) ([]string, error) {
 }
 
 // replace renames a file over whatever is at to, even a directory.
-func replace(root *tree, from, to string) error {
-	if info, err := root.Lstat(to); err == nil && info.IsDir() {
-		if err := root.RemoveAll(to); err != nil {
+func (t *tree) replace(from, to string) error {
+	if info, err := t.Lstat(to); err == nil && info.IsDir() {
+		if err := t.RemoveAll(to); err != nil {
 			return err
 		}
 	}
-	return root.Rename(from, to)
+	return t.Rename(from, to)
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

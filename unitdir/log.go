@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// unitLog bounds the lines that one unit can cause.
+// unitLog limits the rate of the log lines that one unit can cause.
 type unitLog struct {
 	log     *slog.Logger
 	limit   *rate.Limiter
@@ -35,7 +35,7 @@ func (l *unitLog) unknownSignal(name string) {
 	l.warn("ignored an unknown signal", "name", fmt.Sprintf("%.64s", name), "known", strings.Join(signalNames, ","))
 }
 
-// Write takes the HTTP server's own complaints.
+// Write logs the HTTP server's own errors.
 func (l *unitLog) Write(line []byte) (int, error) {
 	l.warn("socket error", "error", strings.TrimSpace(string(line)))
 	return len(line), nil

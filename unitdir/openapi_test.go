@@ -55,8 +55,8 @@ func TestOpenAPIDocument(t *testing.T) {
 			check("POST", "/"+name, "", body)
 		}
 	}
-	pages := func() {
-		for _, name := range pageNames {
+	getAll := func() {
+		for _, name := range servedNames {
 			check("GET", "/"+strings.TrimSuffix(name, ".json"), "?wait=0.01", "")
 		}
 	}
@@ -70,21 +70,21 @@ func TestOpenAPIDocument(t *testing.T) {
 	check("POST", "/accepting", "", "maybe")
 	check("GET", "/state", "?wait=-1", "")
 	check("GET", "/allocation", "?after=-1", "")
-	pages()
+	getAll()
 	u.SetReachable(false)
-	pages()
-	u.show(allocate(1, `{"map": "harbor"}`))
-	u.show(drain)
-	u.show(func(v *View) {
+	getAll()
+	u.changeView(allocate(1, `{"map": "harbor"}`))
+	u.changeView(drain)
+	u.changeView(func(v *View) {
 		v.Deadline = v.Allocation.AllocatedAt
 		v.Unit = Unit{"k", map[string]string{"a": "b"}, "pool", "arena", "k.arena", []Endpoint{{"game", "UDP", "203.0.113.7", 20431}}}
 	})
-	pages()
+	getAll()
 	eventually(t, "earlier connections to end", func() bool { return u.socket.open.Load() == 0 })
 	for range maxConnections {
 		u.dial("GET /allocation?wait=60&after=1 HTTP/1.1\r\nHost: unit\r\n\r\n")
 	}
 	signals("")
-	pages()
+	getAll()
 	require.Empty(t, slices.Sorted(maps.Keys(unseen)))
 }

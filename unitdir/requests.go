@@ -16,10 +16,9 @@ import (
 )
 
 func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
-	_ = d.pace.Wait(d.life) // a Dir that is closing answers at once
+	_ = d.limiter.Wait(d.socket.ctx) // a Dir that is closing answers at once
 	body, bodyErr := readBody(w, r)
 	name := strings.Trim(r.URL.Path, "/")
-	isPage := slices.Contains(pageNames, name+".json")
 	switch {
 	case r.Method == http.MethodPost && !slices.Contains(signalNames, name):
 		d.log.unknownSignal(name)
@@ -33,18 +32,18 @@ func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
 	case slices.Contains(signalNames, name):
 		w.Header().Set("Allow", http.MethodPost)
 		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "send a signal with POST")
-	case !isPage:
+	case !slices.Contains(servedNames, name+".json"):
 		fail(w, http.StatusNotFound, "not-found", "the paths to GET are /unit, /user-data, /allocation, /state and /deadline")
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
 		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "read this with GET")
 	default:
-		d.servePage(w, r, name+".json")
+		d.serveFile(w, r, name+".json")
 	}
 }
 
 // readBody reads a request to its end before any answer is given, since a client
-// whose write fails may never read why. It keeps no more than a signal's value.
+// whose write fails may never read the answer. It keeps no more than a signal's value.
 func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
 	if r.ContentLength == 0 {
 		return nil, nil
@@ -74,7 +73,7 @@ func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string, b
 		fail(w, http.StatusBadRequest, "bad-request", err.Error())
 		return
 	}
-	if err := d.post(name, value); err != nil {
+	if err := d.applyRequest(name, value); err != nil {
 		d.log.warn("cannot apply a signal", "signal", name, "error", err)
 		fail(w, http.StatusInternalServerError, "not-applied", "the agent could not put the signal in force: send it again")
 		return
@@ -82,47 +81,45 @@ func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string, b
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func (d *Dir) servePage(w http.ResponseWriter, r *http.Request, file string) {
+func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 	wait, after, err := parsePoll(r.URL.RawQuery)
 	if err != nil {
 		fail(w, http.StatusBadRequest, "bad-request", err.Error())
 		return
 	}
-	timeout := time.NewTimer(shareTimeout(wait, time.Now()))
+	timeout := time.NewTimer(alignTimeout(wait, time.Now()))
 	defer timeout.Stop()
 	for last := wait == 0; ; {
-		p, unreachable, changed := d.files.current()
-		content, awaited := p.content[file], true
+		view, unreachable, changed := d.files.current()
+		content, arrived := view.content[file], true
 		switch {
 		case file == stateFile:
-			awaited = p.draining
-		case file == allocationFile && !p.allocated && unreachable:
+			arrived = view.draining
+		case file == allocationFile && !view.allocated && unreachable:
 			w.Header().Set("Retry-After", "1")
 			fail(w, http.StatusServiceUnavailable, "region-unreachable", "the cluster cannot be reached, so no allocation can arrive: ask again")
 			return
-		case file == allocationFile && (!p.allocated || p.generation <= after):
+		case file == allocationFile && (!view.allocated || view.generation <= after):
 			// The allocation that the caller knows already would start its match again.
-			content, awaited = []byte("null\n"), false
+			content, arrived = []byte("null\n"), false
 		}
-		if awaited || last {
-			answer(w, http.StatusOK, content)
+		if arrived || last {
+			respond(w, http.StatusOK, content)
 			return
 		}
 		select {
 		case <-changed:
 		case <-timeout.C:
 			last = true
-		case <-d.life.Done():
-			last = true
-		case <-r.Context().Done():
+		case <-r.Context().Done(): // the client has gone, or the Dir is closing
 			last = true
 		}
 	}
 }
 
-// shareTimeout ends long waits a little early, at moments that they share. Waking the agent costs more than
-// answering, and most units repeat a long-poll all their life.
-func shareTimeout(wait time.Duration, now time.Time) time.Duration {
+// alignTimeout makes the long waits of all units end together, up to 2 s early. Most units repeat a
+// long-poll all their life, and waking for each would be the largest cost of an idle agent.
+func alignTimeout(wait time.Duration, now time.Time) time.Duration {
 	if wait < 30*time.Second {
 		return wait
 	}
@@ -147,15 +144,15 @@ func parsePoll(query string) (wait time.Duration, after int64, err error) {
 	return wait, after, nil
 }
 
-func answer(w http.ResponseWriter, status int, body []byte) {
+func respond(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // the client has gone
+	_, _ = w.Write(body) // fails only if the client has gone
 }
 
 func fail(w http.ResponseWriter, status int, code, message string) {
-	answer(w, status, errorBody(code, message))
+	respond(w, status, errorBody(code, message))
 }
 
 func errorBody(code, message string) []byte {

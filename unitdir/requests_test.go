@@ -62,15 +62,15 @@ func TestAllocationPoll(t *testing.T) {
 	require.GreaterOrEqual(t, time.Since(start), 100*time.Millisecond)
 
 	first := u.poll("/allocation?wait=60")
-	u.show(drain)
-	u.show(allocate(1, `{"map":"harbor"}`))
+	u.changeView(drain)
+	u.changeView(allocate(1, `{"map":"harbor"}`))
 	require.JSONEq(t, `{"id":"match","allocated_at":"2026-12-31T10:00:00Z","generation":1}`, (<-first).body)
 	require.Contains(t, u.call("GET", "/allocation?wait=60", "").body, `"generation":1`, "a poll that starts late")
 	require.Equal(t, "null\n", u.call("GET", "/allocation?wait=0.01&after=1", "").body)
 
 	second := u.poll("/allocation?wait=60&after=1")
-	u.show(release)
-	u.show(allocate(2, ""))
+	u.changeView(release)
+	u.changeView(allocate(2, ""))
 	require.Contains(t, (<-second).body, `"generation":2`)
 	require.Less(t, time.Since(start), longpoll.Max, "a poll ran into its timeout")
 }
@@ -80,8 +80,8 @@ func TestStatePoll(t *testing.T) {
 	u, start := newUnit(t, nativeWatcher(t)), time.Now()
 	require.JSONEq(t, `{"draining":false}`, u.call("GET", "/state?wait=0.01", "").body)
 	waiting := u.poll("/state?wait=60")
-	u.show(allocate(1, ""))
-	u.show(drain)
+	u.changeView(allocate(1, ""))
+	u.changeView(drain)
 	require.JSONEq(t, `{"draining":true,"reason":"replace"}`, (<-waiting).body)
 	require.Contains(t, u.call("GET", "/state?wait=60", "").body, "replace")
 	require.Less(t, time.Since(start), longpoll.Max, "a poll ran into its timeout")
@@ -102,9 +102,9 @@ func TestUnreachableRegion(t *testing.T) {
 	for _, path := range []string{"/unit", "/user-data", "/state"} {
 		require.Equal(t, http.StatusOK, u.call("GET", path, "").status)
 	}
-	u.show(allocate(1, ""))
+	u.changeView(allocate(1, ""))
 	require.Equal(t, http.StatusOK, u.call("GET", "/allocation", "").status)
-	u.show(release)
+	u.changeView(release)
 	u.SetReachable(true)
 	require.Equal(t, "null\n", u.call("GET", "/allocation", "").body)
 }
@@ -113,13 +113,13 @@ func TestDeadline(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	deadline := func() string { return u.call("GET", "/deadline", "").body }
 	require.JSONEq(t, `{"deadline": null}`, deadline())
-	u.show(drain)
+	u.changeView(drain)
 	require.JSONEq(t, `{"deadline": null}`, deadline(), "the drain has no timeout")
 
 	node := u.watchWithNode(fileNames...)
-	u.show(func(v *View) { v.Deadline = time.Date(2026, 12, 31, 12, 0, 0, 999e6, time.FixedZone("", 3600)) })
+	u.changeView(func(v *View) { v.Deadline = time.Date(2026, 12, 31, 12, 0, 0, 999e6, time.FixedZone("", 3600)) })
 	require.JSONEq(t, `{"deadline": "2026-12-31T11:00:00Z"}`, deadline())
 	require.Empty(t, node.callbacks())
-	u.show(func(v *View) { v.Drain = "" })
+	u.changeView(func(v *View) { v.Drain = "" })
 	require.JSONEq(t, `{"deadline": null}`, deadline())
 }

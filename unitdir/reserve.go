@@ -14,33 +14,33 @@ const (
 	reserveFileSize = 4 << 10
 )
 
-func reservePath(root *tree, i int) string { return root.reserve + "/" + strconv.Itoa(i) }
+func (t *tree) reservePath(i int) string { return t.reserve + "/" + strconv.Itoa(i) }
 
 // fillReserve sets aside as much of the reserve as there is room for.
-func fillReserve(root *tree) {
+func (t *tree) fillReserve() {
 	for i := range reserveFiles {
-		if info, err := root.Lstat(reservePath(root, i)); err == nil && info.Size() == reserveFileSize {
+		if info, err := t.Lstat(t.reservePath(i)); err == nil && info.Size() == reserveFileSize {
 			continue
 		}
-		if root.WriteFile(reservePath(root, i), make([]byte, reserveFileSize), 0o600) != nil {
+		if t.WriteFile(t.reservePath(i), make([]byte, reserveFileSize), 0o600) != nil {
 			return
 		}
 	}
 }
 
-// withRoom runs write. If the file system is full, it tries again without the
-// program's own files, and then with more and more of the reserve.
-func withRoom(root *tree, write func() error) error {
+// withRoom runs write. If the file system is full, it deletes the program's own
+// files and tries again, and then does so with one file of the reserve after another.
+func (t *tree) withRoom(write func() error) error {
 	err := write()
 	if errors.Is(err, syscall.ENOSPC) {
-		evict(root, root.signals, signalNames)
-		if !root.flat { // where the disk and the other files are the user's
-			evict(root, root.public, append([]string{signalsName, socketName}, fileNames...))
+		t.evict(t.signals, signalNames)
+		if !t.flat { // in a flat directory the other files are the user's
+			t.evict(t.public, append([]string{signalsName, socketName}, fileNames...))
 		}
 		err = write()
 	}
 	for i := 0; i < reserveFiles && errors.Is(err, syscall.ENOSPC); i++ {
-		if root.Remove(reservePath(root, i)) == nil {
+		if t.Remove(t.reservePath(i)) == nil {
 			err = write()
 		}
 	}
@@ -48,11 +48,11 @@ func withRoom(root *tree, write func() error) error {
 }
 
 // evict removes what it can of a folder's entries, except those to keep.
-func evict(root *tree, folder string, keep []string) {
-	names, _ := list(root, folder)
+func (t *tree) evict(folder string, keep []string) {
+	names, _ := t.list(folder)
 	for _, name := range names {
 		if !slices.Contains(keep, name) {
-			_ = root.RemoveAll(folder + "/" + name)
+			_ = t.RemoveAll(folder + "/" + name)
 		}
 	}
 }

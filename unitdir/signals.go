@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Activity is what a unit last said it was doing; empty if it has not said.
+// Activity is idle or busy, whichever a unit said last. It is empty if the unit has said neither.
 type Activity string
 
 // The activities.
@@ -22,7 +22,7 @@ const (
 	shutdown  = "shutdown"
 )
 
-// signalNames is the closed set, in the order assumed for files of equal age:
+// signalNames lists all signals, in the order that is assumed for files of equal age:
 // busy follows idle, because a unit wrongly taken for idle may be destroyed.
 var signalNames = []string{accepting, ready, idle, busy, shutdown}
 
@@ -41,8 +41,8 @@ type Signals struct {
 	SaidBusy bool `json:"said_busy,omitempty"`
 	Shutdown bool `json:"shutdown,omitempty"`
 
-	// Said tells a new process's signals from its predecessor's. A repeated
-	// signal changes nothing else.
+	// Said lets Reset tell a new process's signals from those of the one before.
+	// A repeated signal changes only this field.
 	Said Times `json:"said,omitzero"`
 }
 
@@ -55,15 +55,15 @@ type Times struct {
 	Busy      time.Time `json:"busy,omitzero"`
 }
 
-// signal is one thing said. Only accepting can have the value false.
+// signal is one signal from the program. Only accepting can have the value false.
 type signal struct {
 	name  string
 	value bool
 	at    time.Time
 }
 
-// overrules reports whether g makes an earlier signal of that name obsolete.
-func (g signal) overrules(name string) bool {
+// overrides reports whether g makes an earlier signal of that name obsolete.
+func (g signal) overrides(name string) bool {
 	return name == g.name || isActivity(name) && isActivity(g.name)
 }
 

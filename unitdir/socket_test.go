@@ -81,7 +81,7 @@ func TestEndlessAndSlowRequests(t *testing.T) {
 	require.NoError(t, err, "the server hangs up")
 	require.Empty(t, u.history())
 
-	u.show(drain)
+	u.changeView(drain)
 	response, err := http.ReadResponse(bufio.NewReader(poll), nil)
 	require.NoError(t, err)
 	body, err := io.ReadAll(response.Body)
@@ -95,7 +95,7 @@ func TestRequestsArePacedNotRefused(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	conn := u.dial("")
 	start := time.Now()
-	for range paceBurst + pacePerSecond {
+	for range rateBurst + ratePerSecond {
 		_, err := io.WriteString(conn, "POST /busy HTTP/1.1\r\nHost: unit\r\n\r\n")
 		require.NoError(t, err)
 		require.Equal(t, http.StatusNoContent, statusOn(t, conn))
@@ -103,13 +103,13 @@ func TestRequestsArePacedNotRefused(t *testing.T) {
 	require.Greater(t, time.Since(start), 900*time.Millisecond)
 }
 
-// Not parallel, so that the only goroutine in servePage is this test's.
+// Not parallel, so that the only goroutine in serveFile is this test's.
 func TestCloseAnswersPollsAndCutsOffStalledClients(t *testing.T) {
 	u := newUnit(t, nativeWatcher(t))
 	waiting := u.poll("/allocation?wait=60")
 	eventually(t, "the poll to wait", func() bool {
 		stacks := make([]byte, 1<<20)
-		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "servePage")
+		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "serveFile")
 	})
 	u.dial("POST /shutdown HTTP/1.1\r\nHost: unit\r\nContent-Length: 1\r\n\r\n")
 	u.stop()
@@ -128,7 +128,7 @@ func TestSuccessorKeepsItsSocket(t *testing.T) {
 	t.Parallel()
 	old := newUnit(t, nativeWatcher(t))
 	successor := newUnitIn(t, nativeWatcher(t), old.base)
-	old.rest()
+	old.awaitIdle()
 	old.stop()
 	successor.send(ready, "")
 	require.Empty(t, old.history())

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// changedAt is when a file was last written or renamed. A program cannot set it.
+// changedAt returns when a file was last written or renamed. A program cannot set it.
 func changedAt(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
@@ -24,13 +24,13 @@ func excludeReaders(f *os.File) bool {
 }
 
 // listen binds the socket out of the program's sight and renames it into place.
-func listen(root *tree) (*net.UnixListener, error) {
+func listen(root *tree) (net.Listener, error) {
 	staged := root.private + "/staged.sock"
 	dir, err := root.Open(".")
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = dir.Close() }()
+	defer dir.Close()
 	if err := root.RemoveAll(staged); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func listen(root *tree) (*net.UnixListener, error) {
 	}
 	l.SetUnlinkOnClose(false)
 	if err = root.Chmod(staged, 0o666); err == nil {
-		err = replace(root, staged, root.socket)
+		err = root.replace(staged, root.socket)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())

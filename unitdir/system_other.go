@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -20,9 +19,9 @@ func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
 func excludeReaders(*os.File) bool { return false }
 
 // listen binds the socket in place, with the permissions of the umask.
-func listen(root *tree) (*net.UnixListener, error) {
+func listen(root *tree) (net.Listener, error) {
 	const maxPath = 103 // on macOS
-	path := filepath.Join(root.Name(), root.socket)
+	path := root.abs(root.socket)
 	if len(path) > maxPath {
 		return nil, fmt.Errorf("%s is longer than a socket's %d bytes: use a shorter directory", path, maxPath)
 	}
@@ -38,7 +37,3 @@ func listen(root *tree) (*net.UnixListener, error) {
 }
 
 func chmodFolder(root *tree, path string, mode fs.FileMode) error { return root.Chmod(path, mode) }
-
-func barsDevices(string) bool { return false }
-
-func peek(string) (content []byte, changed time.Time, ok bool) { return nil, changed, false }

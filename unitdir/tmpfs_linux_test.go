@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cappedFolder is a file system like the one that the agent gives a unit.
-func cappedFolder(t testing.TB) string {
+// tmpfs is a file system like the one that the agent gives a unit.
+func tmpfs(t testing.TB) string {
 	dir := scratch(t)
 	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=755", MinBytes, MinInodes)
 	require.NoError(t, unix.Mount("unit", dir, "tmpfs", unix.MS_NODEV, options), "these tests need root")

@@ -4,4 +4,4 @@ package unitdir
 
 import "testing"
 
-func cappedFolder(t testing.TB) string { return scratch(t) }
+func tmpfs(t testing.TB) string { return scratch(t) }

@@ -103,7 +103,7 @@ func failApply(Signals) error { return errApply }
 
 func newUnit(t testing.TB, w *Watcher) *unit {
 	if strings.Contains(t.Name(), onTmpfs) {
-		return newUnitIn(t, w, cappedFolder(t))
+		return newUnitIn(t, w, tmpfs(t))
 	}
 	return newUnitIn(t, w, scratch(t))
 }
@@ -217,7 +217,7 @@ func (u *unit) Signals() Signals {
 	return Signals{}
 }
 
-func (u *unit) show(edit func(*View)) {
+func (u *unit) changeView(edit func(*View)) {
 	edit(&u.view)
 	require.NoError(u.t, u.SetView(u.view))
 }
@@ -287,17 +287,16 @@ func eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// plain leaves out the times.
-func plain(s Signals) Signals {
+func withoutTimes(s Signals) Signals {
 	s.ActivitySince, s.Said = time.Time{}, Times{}
 	return s
 }
 
 func (u *unit) await(want Signals) {
 	u.t.Helper()
-	for deadline := time.Now().Add(patience); plain(u.Signals()) != want; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(patience); withoutTimes(u.Signals()) != want; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			require.Equal(u.t, want, plain(u.Signals()), u.logged.String())
+			require.Equal(u.t, want, withoutTimes(u.Signals()), u.logged.String())
 		}
 	}
 }
@@ -307,24 +306,24 @@ func (u *unit) awaitLog(text string) {
 	eventually(u.t, "the log to say "+text, func() bool { return strings.Contains(u.logged.String(), text) })
 }
 
-func (j *job) idle() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return !j.running && j.due.IsZero()
+func (t *task) idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.running && t.due.IsZero()
 }
 
-// rest waits until the Dir has nothing running and nothing planned.
-func (u *unit) rest() {
+// awaitIdle waits until the Dir has nothing running and nothing planned.
+func (u *unit) awaitIdle() {
 	u.t.Helper()
-	eventually(u.t, "the directory to come to rest", func() bool {
-		u.events.catchUp(u.Dir)
-		return u.reader.idle() && u.sweeper.idle() && u.reader.idle()
+	eventually(u.t, "the directory to be idle", func() bool {
+		u.events.catchUp()
+		return u.reader.idle() && u.repairer.idle() && u.reader.idle()
 	})
 }
 
-// moment returns a time that the kernel's coarse stamps put after every file
+// clockTick returns a time that the kernel's coarse stamps put after every file
 // written so far, and before every file written later.
-func moment(t testing.TB) time.Time {
+func clockTick(t testing.TB) time.Time {
 	now, probe := time.Now(), filepath.Join(scratch(t), "probe")
 	eventually(t, "the kernel's clock to tick", func() bool {
 		require.NoError(t, os.WriteFile(probe, nil, 0o600))

@@ -15,15 +15,15 @@ func parseValue(name string, content []byte) (bool, error) {
 	if len(content) > maxValue {
 		return false, errValueSize
 	}
-	text, err := decodeText(content)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("decode text: %w", err)
 	}
 	// C programs tend to write the string's terminator too.
 	given := strings.TrimSpace(strings.TrimRight(string(text), "\x00"))
 	word := strings.ToLower(strings.TrimSpace(strings.Trim(given, `"'“”‘’`)))
 	if name != accepting {
-		// Any other content is a comment, but this would do the opposite of what was meant.
+		// The content is ignored, but a program that writes false means the opposite of the signal.
 		if word == "false" {
 			return false, fmt.Errorf("%s cannot be false: only accepting takes a value", name)
 		}
@@ -39,13 +39,4 @@ func parseValue(name string, content []byte) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("accepting takes true or false, not %.32q", given)
-}
-
-// decodeText follows and removes a byte-order mark.
-func decodeText(content []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return nil, fmt.Errorf("decode text: %w", err)
-	}
-	return text, nil
 }

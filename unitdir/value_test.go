@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var acceptingValues = map[string]bool{
@@ -61,7 +63,7 @@ func FuzzValue(f *testing.F) {
 		if strings.Contains(letters, "true") {
 			require.True(t, value)
 		}
-		if text, _ := decodeText(content); len(text) < maxValue/2 && !strings.Contains(string(text), "\x00") {
+		if text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content); len(text) < maxValue/2 && !strings.Contains(string(text), "\x00") {
 			again, err := parseValue(accepting, []byte("\ufeff  "+string(text)+" \r\n"))
 			require.NoError(t, err)
 			require.Equal(t, value, again, "the way it is saved changes nothing")

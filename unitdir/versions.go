@@ -13,140 +13,139 @@ import (
 	"time"
 )
 
-// A program that watches a file really watches its inode. Renaming a new file
-// over it would fire the watch three times and then end it. So every version
-// keeps a second link in versions/. The rename then fires once, for the lost
-// link, and each older version is touched to fire once too. A version that nobody
-// can be reading any more is emptied in place of one such touch, which frees its pages.
+// A program that watches a file really watches its inode. Renaming a new file over it would fire
+// the watch three times and then end it. So every version keeps a second hard link in versions/.
+// The rename then fires once, for the lost link, and each older version is touched to fire once too.
+// A version that nobody can be reading any more is emptied in place of one touch, to free its memory.
 
 const (
-	// recentVersions of a file are kept, and pinnedVersions from each pin on.
+	// A file keeps its recentVersions, and keptVersions from its first one and from each marker on.
 	recentVersions = 1024
-	pinnedVersions = 3
+	keptVersions   = 3
 
-	// filledVersions of a file keep their content, as does any that is open. A version
-	// also keeps it for openTime after its replacement, since an open(2) that has
-	// found the inode shows only once it is complete.
+	// The newest filledVersions keep their content, as does any that is open. A version also keeps it
+	// for openTime after its replacement, since an open(2) that is under way cannot be detected.
 	filledVersions = 24
 	openTime       = 250 * time.Millisecond
 
-	// A pin is an empty file whose modification time is a moment at which the
-	// program probably began to watch.
-	startPin = "/started"
-	readyPin = "/ready"
+	// A marker is an empty file in versions/. Its modification time says when the program probably began to watch.
+	startedMarker = "/started"
+	readyMarker   = "/ready"
 )
 
-// history is the versions of one file, oldest first. Each is named by the time
-// of its birth in microseconds.
+// history is one JSON file and its earlier versions.
 type history struct {
-	root  *tree
-	name  string
-	borns []int64
-	// filled is those of them that may still have content.
-	filled []int64
+	root     *tree
+	name     string
+	content  []byte         // what the program's file holds, or nil if that is unknown
+	versions []int64        // oldest first; a version is its time of creation in microseconds
+	filled   map[int64]bool // the versions that may still have content
 }
 
-func (h *history) public() string { return h.root.public + "/" + h.name }
+func (h *history) publicPath() string { return h.root.public + "/" + h.name }
 
-func (h *history) version(born int64) string { return h.name + "." + strconv.FormatInt(born, 10) }
+func (h *history) fileName(version int64) string {
+	return h.name + "." + strconv.FormatInt(version, 10)
+}
 
-func (h *history) path(born int64) string { return h.root.versions + "/" + h.version(born) }
+func (h *history) path(version int64) string { return h.root.versions + "/" + h.fileName(version) }
 
-// adopt takes over an earlier agent's versions, finishes a change that its death
-// cut short, and reports whether the program's file holds want.
-func (h *history) adopt(want []byte) (bool, error) {
-	names, err := list(h.root, h.root.versions)
-	if err != nil {
-		return false, err
-	}
+func (h *history) newest() time.Time { return time.UnixMicro(h.versions[len(h.versions)-1]) }
+
+// load takes over an earlier agent's versions, finishes a change that its death
+// cut short, and notes whether the program's file holds want.
+func (h *history) load(want []byte) error {
+	names, err := h.root.list(h.root.versions)
+	h.filled = map[int64]bool{}
 	for _, name := range names {
-		if born, err := strconv.ParseInt(strings.TrimPrefix(name, h.name+"."), 10, 64); err == nil {
-			h.borns = append(h.borns, born)
+		if version, err := strconv.ParseInt(strings.TrimPrefix(name, h.name+"."), 10, 64); err == nil {
+			h.versions, h.filled[version] = append(h.versions, version), true
 		}
 	}
-	slices.Sort(h.borns)
-	h.filled = slices.Clone(h.borns)
-	i := slices.IndexFunc(h.borns, h.isPublic)
-	if i < 0 {
-		return false, nil
+	slices.Sort(h.versions)
+	i := slices.IndexFunc(h.versions, h.isPublic)
+	if err != nil || i < 0 {
+		return err
 	}
-	for _, unpublished := range h.borns[i+1:] {
+	for _, unpublished := range h.versions[i+1:] {
 		if err := h.root.Remove(h.path(unpublished)); err != nil {
-			return false, err
+			return err
 		}
 	}
-	h.borns, h.filled = h.borns[:i+1], h.filled[:i+1]
-	return h.holds(h.borns[i], want), h.touch(h.untold())
-}
-
-// untold returns the versions that the last change did not reach. It touched them in
-// order, and the rename told the one before the newest.
-func (h *history) untold() []int64 {
-	older, newest := h.borns[:max(len(h.borns)-2, 0)], time.UnixMicro(h.borns[len(h.borns)-1])
-	for i, born := range slices.Backward(older) {
-		if info, err := h.root.Lstat(h.path(born)); err == nil && info.ModTime().Equal(newest) {
-			return older[i+1:]
+	if h.versions = h.versions[:i+1]; h.holds(h.versions[i], want) {
+		h.content = want
+	}
+	// The rename fired the watches on the previous version. The older ones were touched in order.
+	untouched := h.versions[:max(i-1, 0)]
+	for j, version := range slices.Backward(untouched) {
+		if info, err := h.root.Lstat(h.path(version)); err == nil && info.ModTime().Equal(h.newest()) {
+			return h.touch(untouched[j+1:])
 		}
 	}
-	return older
+	return h.touch(untouched)
 }
 
-func (h *history) isPublic(born int64) bool {
-	version, err := h.root.Lstat(h.path(born))
-	public, publicErr := h.root.Lstat(h.public())
-	return err == nil && publicErr == nil && os.SameFile(version, public)
+func (h *history) isPublic(version int64) bool {
+	private, err := h.root.Lstat(h.path(version))
+	public, publicErr := h.root.Lstat(h.publicPath())
+	return err == nil && publicErr == nil && os.SameFile(private, public)
 }
 
-// holds reads by the private link, which the program cannot swap.
-func (h *history) holds(born int64, want []byte) bool {
-	f, err := h.root.OpenFile(h.path(born), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// holds reports whether a version's content is want. It reads by the link that the program cannot swap.
+func (h *history) holds(version int64, want []byte) bool {
+	f, err := h.root.OpenFile(h.path(version), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = f.Close() }()
+	defer f.Close()
 	got, err := io.ReadAll(io.LimitReader(f, int64(len(want))+1))
 	return err == nil && bytes.Equal(got, want)
 }
 
-// publish replaces the program's file, and fires each watch on it once.
+// publish replaces the program's file if its content differs, and fires each watch on it once.
 func (h *history) publish(content []byte) error {
-	// This change will empty the version that gave way to the oldest one that stays filled.
-	if n := len(h.borns); n >= filledVersions {
-		if wait := openTime - time.Since(time.UnixMicro(h.borns[n-filledVersions+1])); wait <= openTime { // else the clock was set back
-			time.Sleep(wait)
+	if bytes.Equal(content, h.content) {
+		return nil
+	}
+	n, version, older := len(h.versions), time.Now().UnixMicro(), h.versions
+	if n >= filledVersions {
+		// Wait until openTime has passed for the version that this change will empty.
+		if age := time.Since(time.UnixMicro(h.versions[n-filledVersions+1])); age >= 0 { // or the clock was set back
+			time.Sleep(openTime - age)
 		}
 	}
-	born, untold := time.Now().UnixMicro(), h.borns
-	if n := len(h.borns); n > 0 {
-		born = max(born, h.borns[n-1]+1)
-		if h.isPublic(h.borns[n-1]) {
-			untold = untold[:n-1]
+	if n > 0 {
+		version = max(time.Now().UnixMicro(), h.versions[n-1]+1)
+		if h.isPublic(h.versions[n-1]) {
+			older = older[:n-1] // the rename fires its watches
 		}
 	}
-	write := func() error { return h.write(born, content) }
-	err := withRoom(h.root, write)
+	write := func() error { return h.write(version, content) }
+	err := h.root.withRoom(write)
 	if errors.Is(err, syscall.ENOSPC) {
-		// Programs seldom watch an unpinned version, so these go before a change is lost.
+		// Programs seldom watch the recent versions, so those go before a change is lost.
 		h.prune(1)
 		err = write()
 	}
 	if err != nil {
 		return err
 	}
-	h.borns, h.filled = append(h.borns, born), append(h.filled, born)
-	err = h.touch(untold)
+	h.versions, h.filled[version] = append(h.versions, version), true
+	if err = h.touch(older); err == nil {
+		h.content = content
+	}
 	h.prune(recentVersions)
 	return err
 }
 
-func (h *history) write(born int64, content []byte) error {
-	path, staged := h.path(born), h.root.versions+"/staged"
+func (h *history) write(version int64, content []byte) error {
+	path, staged := h.path(version), h.root.versions+"/staged"
 	for _, step := range []func() error{
 		func() error { return ignoreMissing(h.root.Remove(staged)) },
 		func() error { return h.root.WriteFile(path, content, 0o644) },
 		func() error { return h.root.Chmod(path, 0o644) }, // whatever the umask
 		func() error { return h.root.Link(path, staged) },
-		func() error { return replace(h.root, staged, h.public()) },
+		func() error { return h.root.replace(staged, h.publicPath()) },
 	} {
 		if err := step(); err != nil {
 			return errors.Join(err, ignoreMissing(h.root.Remove(path)))
@@ -155,68 +154,72 @@ func (h *history) write(born int64, content []byte) error {
 	return nil
 }
 
-// touch fires the watches on older versions. It dates them like the newest,
-// which shows a later agent that they have been told.
-func (h *history) touch(borns []int64) error {
-	versions, err := h.root.OpenRoot(h.root.versions)
+// touch fires the watches on older versions. It gives them the time of the newest,
+// which shows the next agent that they have been touched.
+func (h *history) touch(versions []int64) error {
+	folder, err := h.root.OpenRoot(h.root.versions)
 	if err != nil {
 		return err
 	}
-	newest, oldestFilled := time.UnixMicro(h.borns[len(h.borns)-1]), h.borns[max(len(h.borns)-filledVersions, 0)]
-	for _, born := range borns {
-		name := h.version(born)
-		if i, filled := slices.BinarySearch(h.filled, born); filled && born < oldestFilled && empty(versions, name) {
-			h.filled = slices.Delete(h.filled, i, i+1)
+	newest, oldestFilled := h.newest(), h.versions[max(len(h.versions)-filledVersions, 0)]
+	for _, version := range versions {
+		if name := h.fileName(version); version < oldestFilled && h.filled[version] && truncateIfUnused(folder, name) {
+			delete(h.filled, version)
 		} else {
-			err = errors.Join(err, ignoreMissing(versions.Chtimes(name, newest, newest)))
+			err = errors.Join(err, ignoreMissing(folder.Chtimes(name, newest, newest)))
 		}
 	}
-	return errors.Join(err, versions.Close())
+	return errors.Join(err, folder.Close())
 }
 
-// empty truncates a file unless somebody has it open, and reports whether it did.
-func empty(versions *os.Root, name string) bool {
+// truncateIfUnused empties a file unless somebody has it open, and reports whether it did.
+func truncateIfUnused(folder *os.Root, name string) bool {
 	// Without O_NONBLOCK, a lease held by the program would stall the open.
-	f, err := versions.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	f, err := folder.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = f.Close() }()
+	defer f.Close()
 	return excludeReaders(f) && f.Truncate(0) == nil
 }
 
-// prune keeps the first versions, the pinned ones and the most recent.
+// prune removes all versions but the most recent, the first ones, and those at the markers.
 func (h *history) prune(recent int) {
-	if len(h.borns) <= recent {
+	if len(h.versions) <= recent {
 		return
 	}
-	pins := []int{0}
-	for _, pin := range []string{startPin, readyPin} {
-		if info, err := h.root.Lstat(h.root.versions + pin); err == nil {
-			next, _ := slices.BinarySearch(h.borns, info.ModTime().UnixMicro())
-			pins = append(pins, next-1)
+	starts := []int{0}
+	for _, marker := range []string{startedMarker, readyMarker} {
+		if info, err := h.root.Lstat(h.root.versions + marker); err == nil {
+			next, _ := slices.BinarySearch(h.versions, info.ModTime().UnixMicro())
+			starts = append(starts, next-1)
 		}
 	}
 	var kept []int64
-	for i, born := range h.borns {
-		pinned := slices.ContainsFunc(pins, func(pin int) bool { return pin <= i && i < pin+pinnedVersions })
-		if pinned || i >= len(h.borns)-recent || ignoreMissing(h.root.Remove(h.path(born))) != nil {
-			kept = append(kept, born)
-		} else if j, filled := slices.BinarySearch(h.filled, born); filled {
-			h.filled = slices.Delete(h.filled, j, j+1)
+	for i, version := range h.versions {
+		keep := i >= len(h.versions)-recent || slices.ContainsFunc(starts, func(s int) bool { return s <= i && i < s+keptVersions })
+		if keep || ignoreMissing(h.root.Remove(h.path(version))) != nil {
+			kept = append(kept, version)
+		} else {
+			delete(h.filled, version)
 		}
 	}
-	h.borns = kept
+	h.versions = kept
 }
 
-// makePins creates the pins, so that moving one needs no space.
-func makePins(root *tree) error {
-	for _, pin := range []string{startPin, readyPin} {
-		if _, err := root.Lstat(root.versions + pin); errors.Is(err, fs.ErrNotExist) {
-			if err := root.WriteFile(root.versions+pin, nil, 0o600); err != nil {
-				return err
-			}
+// makeMarkers creates the markers in advance, so that setting one needs no space.
+func (t *tree) makeMarkers() (err error) {
+	for _, marker := range []string{startedMarker, readyMarker} {
+		if _, statErr := t.Lstat(t.versions + marker); errors.Is(statErr, fs.ErrNotExist) {
+			err = errors.Join(err, t.WriteFile(t.versions+marker, nil, 0o600))
 		}
 	}
-	return nil
+	return err
+}
+
+// setMarker protects from pruning the versions that the program saw at that time.
+func (d *Dir) setMarker(marker string, at time.Time) {
+	if err := d.root.Chtimes(d.root.versions+marker, at, at); err != nil {
+		d.log.warn("cannot keep the versions of the files that the program watches", "error", err)
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"zaroz.dev/zaroz/internal/userdata"
 )
 
-// View is what a unit is told. It survives a trip through encoding/json.
+// View is the content of a unit's files. It survives a trip through encoding/json.
 type View struct {
 	Unit Unit `json:"unit"`
 	// UserData shows as null when it is empty.
@@ -51,29 +51,28 @@ const (
 	userDataFile   = "user-data.json"
 	allocationFile = "allocation.json"
 	stateFile      = "state.json"
-	// deadlinePage is served on the socket alone.
-	deadlinePage = "deadline.json"
+	deadlineFile   = "deadline.json" // never written, only served on the socket
 )
 
 var (
-	fileNames = []string{unitFile, userDataFile, allocationFile, stateFile}
-	pageNames = []string{unitFile, userDataFile, allocationFile, stateFile, deadlinePage}
+	fileNames   = []string{unitFile, userDataFile, allocationFile, stateFile}
+	servedNames = []string{unitFile, userDataFile, allocationFile, stateFile, deadlineFile}
 )
 
-// pages is a View as the program reads it. It shares no memory with the View.
-type pages struct {
+// renderedView is a View as the program reads it. It shares no memory with the View.
+type renderedView struct {
 	content    map[string][]byte // by file name
 	allocated  bool
 	generation int64
 	draining   bool
 }
 
-func (v View) render() (pages, error) {
-	p := pages{content: map[string][]byte{}, draining: v.Drain != ""}
+func (v View) render() (renderedView, error) {
+	r := renderedView{content: map[string][]byte{}, draining: v.Drain != ""}
 	var allocation *Allocation
 	if a := v.Allocation; a != nil {
 		allocation = &Allocation{a.ID, a.AllocatedAt.UTC(), a.Generation}
-		p.allocated, p.generation = true, a.Generation
+		r.allocated, r.generation = true, a.Generation
 	}
 	var userData json.RawMessage
 	if len(v.UserData) > 0 {
@@ -82,40 +81,39 @@ func (v View) render() (pages, error) {
 	state := struct {
 		Draining bool   `json:"draining"`
 		Reason   string `json:"reason,omitempty"`
-	}{p.draining, v.Drain}
+	}{r.draining, v.Drain}
 	deadline := map[string]any{"deadline": nil}
-	if p.draining && !v.Deadline.IsZero() {
+	if r.draining && !v.Deadline.IsZero() {
 		deadline["deadline"] = v.Deadline.UTC().Truncate(time.Second)
 	}
 
 	for name, value := range map[string]any{
-		unitFile: v.Unit.shown(), userDataFile: userData, allocationFile: allocation, stateFile: state, deadlinePage: deadline,
+		unitFile: v.Unit.withNulls(), userDataFile: userData, allocationFile: allocation, stateFile: state, deadlineFile: deadline,
 	} {
 		text, err := json.Marshal(value)
 		if err != nil {
-			return pages{}, fmt.Errorf("render %s: %w", name, err)
+			return renderedView{}, fmt.Errorf("render %s: %w", name, err)
 		}
-		p.content[name] = append(userdata.Unescape(text), '\n')
+		r.content[name] = append(userdata.Unescape(text), '\n')
 	}
-	return p, nil
+	return r, nil
 }
 
-func (u Unit) shown() any {
-	orNull := func(s string) *string {
+// withNulls returns u in the form of unit.json, with null for an empty name but not for an empty list.
+func (u Unit) withNulls() any {
+	orNull := func(s string) any {
 		if s == "" {
 			return nil
 		}
-		return &s
+		return s
 	}
 	if u.Labels == nil {
 		u.Labels = map[string]string{}
 	}
 	return struct {
-		Key             string            `json:"key"`
-		Labels          map[string]string `json:"labels"`
-		Origin          string            `json:"origin"`
-		Workload        *string           `json:"workload"`
-		PrivateName     *string           `json:"private_name"`
-		PublicEndpoints []Endpoint        `json:"public_endpoints"`
-	}{u.Key, u.Labels, u.Origin, orNull(u.Workload), orNull(u.PrivateName), append([]Endpoint{}, u.PublicEndpoints...)}
+		Unit
+		Workload        any        `json:"workload"`
+		PrivateName     any        `json:"private_name"`
+		PublicEndpoints []Endpoint `json:"public_endpoints"`
+	}{u, orNull(u.Workload), orNull(u.PrivateName), append([]Endpoint{}, u.PublicEndpoints...)}
 }

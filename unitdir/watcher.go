@@ -1,38 +1,37 @@
 package unitdir
 
 import (
+	"cmp"
+	"fmt"
 	"log/slog"
 	"os"
 )
 
-// Watcher hears the signal files of all units. It does no more than note
-// which file changed, so no unit waits for another.
+// Watcher watches the directories of all units.
 type Watcher struct {
 	log    *slog.Logger
 	events eventSource
 }
 
-// eventSource is inotify on Linux and fsnotify elsewhere. It reports to each Dir's inbox.
+// eventSource is inotify on Linux and fsnotify elsewhere.
 type eventSource interface {
-	// watch starts to watch d's folders, or follows one that was replaced.
+	// watch starts to watch d's folders, including any that was replaced since the last call.
 	watch(d *Dir) error
-	forget(d *Dir)
-	// catchUp delivers all of d's events up to now, or reports that it cannot.
-	catchUp(d *Dir) bool
-	// excludeWriters keeps writers away until f is closed, or reports that it
-	// cannot. It returns errUnfinished if one has the file open.
+	unwatch(d *Dir)
+	// catchUp delivers all events up to now, and reports whether it could.
+	catchUp() bool
+	// excludeWriters keeps writers away until f is closed, and reports whether it
+	// could. It returns errUnfinished if a writer has the file open.
 	excludeWriters(f *os.File) (bool, error)
 	close() error
 }
 
 // NewWatcher starts a Watcher. Units without a logger of their own use log.
 func NewWatcher(log *slog.Logger) (*Watcher, error) {
-	if log == nil {
-		log = slog.Default()
-	}
+	log = cmp.Or(log, slog.Default())
 	events, err := newEventSource(log)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("start the file watcher: %w", err)
 	}
 	return &Watcher{log: log, events: events}, nil
 }

@@ -52,7 +52,7 @@ func TestFileIsNotReadBeforeItsValue(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, f.Close())
 		// Without close events a writer is only given so long.
-		stalled := !u.events.catchUp(u.Dir) && time.Since(created) > emptyDelay/2
+		stalled := !u.events.catchUp() && time.Since(created) > emptyDelay/2
 
 		eventually(t, "the value", func() bool { return len(u.history()) > 1 && u.Signals().Full })
 		for _, s := range u.history() {
@@ -76,20 +76,20 @@ func TestLastOfABurstWins(t *testing.T) {
 					u.write(string(want.Activity), "\n")
 				}
 			}
-			if u.events.catchUp(u.Dir) {
+			if u.events.catchUp() {
 				u.Flush()
-				require.Equal(t, want, plain(u.Signals()), "burst %d", burst)
+				require.Equal(t, want, withoutTimes(u.Signals()), "burst %d", burst)
 			}
 			u.await(want)
 		}
-		u.rest()
+		u.awaitIdle()
 		u.await(want)
 	})
 }
 
 func TestRewritingFalseNeverReadsAsTrue(t *testing.T) {
 	t.Parallel()
-	u := newUnitIn(t, nativeWatcher(t), cappedFolder(t))
+	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	for range 50_000 {
 		u.write(accepting, "false")
 	}
@@ -106,7 +106,7 @@ func TestOneFileIsOneApply(t *testing.T) {
 		require.NoError(t, os.Rename(u.signalPath(".tmp"), u.signalPath(accepting)))
 		u.await(Signals{Full: true})
 		u.restart()
-		u.rest()
+		u.awaitIdle()
 		require.Len(t, u.history(), 1)
 	})
 }
@@ -116,7 +116,7 @@ func TestValueWrittenIntoAConsumedFileCounts(t *testing.T) {
 		u := newUnit(t, w)
 		u.write(accepting, "true")
 		eventually(t, "the first value", func() bool { return len(u.history()) > 0 })
-		u.rest()
+		u.awaitIdle()
 		// This is where an open lands that looked the name up just before the move.
 		require.NoError(t, os.WriteFile(u.base+"/spent/accepting", []byte("false"), 0o644))
 		u.await(Signals{Full: true})
@@ -137,13 +137,13 @@ func TestTemporaryFileCanBeRenamed(t *testing.T) {
 	})
 }
 
-func TestStraysAreRemovedInTheEnd(t *testing.T) {
+func TestUnknownFilesAreRemovedInTheEnd(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, nativeWatcher(t))
 	u.write("players", "12")
 	require.NoError(t, os.MkdirAll(u.signalPath("a/b"), 0o755))
 	u.awaitLog("players")
-	u.rest()
+	u.awaitIdle()
 	left, err := os.ReadDir(u.signalPath(""))
 	require.NoError(t, err)
 	require.Empty(t, left)
@@ -164,7 +164,7 @@ func TestLinkedFileIsASignalEachTime(t *testing.T) {
 	})
 }
 
-func TestFlushHearsALastWord(t *testing.T) {
+func TestFlushAppliesAFileJustWritten(t *testing.T) {
 	eachWatcher(t, func(t *testing.T, w *Watcher) {
 		for range 20 {
 			u := newUnit(t, w)
@@ -183,14 +183,14 @@ func TestFileAndSocketKeepTheirOrder(t *testing.T) {
 			u.write(busy, "")
 			u.send(accepting, "false")
 			u.send(idle, "")
-			require.Equal(t, Signals{Full: true, Activity: Idle, SaidBusy: true}, plain(u.Signals()))
+			require.Equal(t, Signals{Full: true, Activity: Idle, SaidBusy: true}, withoutTimes(u.Signals()))
 		}
 		u.write(accepting, "")
 		u.send(accepting, "false")
 		calls := len(u.history())
-		u.rest()
+		u.awaitIdle()
 		u.restart()
-		u.rest()
+		u.awaitIdle()
 		require.Len(t, u.history(), calls, "a file was replayed over the request that followed it")
 	})
 }
@@ -200,12 +200,12 @@ func TestFilesWrittenWhileNobodyWatched(t *testing.T) {
 		u := newUnit(t, w)
 		u.stop()
 		u.write(busy, "")
-		moment(t)
+		clockTick(t)
 		u.write(idle, "")
 		u.write(accepting, "false")
 		u.write(ready, "")
 		u.start()
-		require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle, SaidBusy: true}, plain(u.Signals()))
+		require.Equal(t, Signals{Ready: true, Full: true, Activity: Idle, SaidBusy: true}, withoutTimes(u.Signals()))
 
 		u.stop()
 		u.write(accepting, "")
@@ -234,7 +234,7 @@ func TestFailedApply(t *testing.T) {
 		u.stop()
 		u.onApply(nil)
 		u.start()
-		require.Equal(t, Signals{Ready: true, Shutdown: true}, plain(u.Signals()), "the next agent finds the file")
+		require.Equal(t, Signals{Ready: true, Shutdown: true}, withoutTimes(u.Signals()), "the next agent finds the file")
 	})
 }
 
@@ -245,7 +245,7 @@ func TestSignalsBuildOnOneThatFailed(t *testing.T) {
 		u := newUnit(t, w)
 		var inForce atomic.Value
 		u.onApply(func(s Signals) error {
-			inForce.Store(plain(s))
+			inForce.Store(withoutTimes(s))
 			return errApply
 		})
 		post := func(name, value string) {
@@ -259,14 +259,14 @@ func TestSignalsBuildOnOneThatFailed(t *testing.T) {
 		u.write(accepting, "true")
 		eventually(t, "a file to get past one that failed", func() bool { return inForce.Load() == Signals{Ready: true, Activity: Idle} })
 		post(accepting, "false")
-		u.sweep()
+		u.repair()
 		want := Signals{Ready: true, Full: true, Activity: Idle}
 		require.Equal(t, want, inForce.Load())
 
 		u.onApply(nil)
 		u.await(want)
 		u.restart()
-		require.Equal(t, want, plain(u.Signals()), "the next agent replays no file")
+		require.Equal(t, want, withoutTimes(u.Signals()), "the next agent replays no file")
 	})
 }
 
@@ -278,7 +278,7 @@ func TestSlowApplyHoldsUpNobodyElse(t *testing.T) {
 
 		neighbour.write(ready, "")
 		neighbour.await(Signals{Ready: true})
-		slow.show(drain)
+		slow.changeView(drain)
 		slow.SetReachable(false)
 		slow.AllocationDelay()
 		require.Zero(t, slow.Signals())

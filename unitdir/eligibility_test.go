@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestStanding(t *testing.T) {
+func TestOutOfSetAndNotFree(t *testing.T) {
 	for _, c := range []struct {
 		signals      Signals
 		view         View

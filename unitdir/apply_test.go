@@ -16,12 +16,12 @@ func TestResetForgetsTheOldProcess(t *testing.T) {
 		u.write(ready, "")
 		u.write(busy, "")
 		u.write(shutdown, "")
-		require.NoError(t, u.Reset(moment(t)))
+		require.NoError(t, u.Reset(clockTick(t)))
 		require.Equal(t, Signals{Shutdown: true}, u.Signals())
 
 		calls := len(u.history())
 		require.NoError(t, u.Reset(time.Now()))
-		u.rest()
+		u.awaitIdle()
 		u.restart()
 		require.Len(t, u.history(), calls)
 	})
@@ -34,13 +34,13 @@ func TestResetKeepsWhatTheNewProcessRepeated(t *testing.T) {
 			u.send(name, "")
 		}
 		u.send(accepting, "false")
-		began := moment(t)
+		began := clockTick(t)
 		u.write(ready, "")
 		u.send(idle, "")
 		u.restart()
 
 		require.NoError(t, u.Reset(began))
-		require.Equal(t, Signals{Ready: true, Activity: Idle}, plain(u.Signals()))
+		require.Equal(t, Signals{Ready: true, Activity: Idle}, withoutTimes(u.Signals()))
 		require.True(t, u.Signals().ActivitySince.After(began), "the idle timeout starts afresh")
 	})
 }
@@ -50,11 +50,11 @@ func TestResetDatesFilesThatWaitedForTheAgent(t *testing.T) {
 		u := newUnit(t, w)
 		u.stop()
 		u.write(ready, "")
-		began := moment(t)
+		began := clockTick(t)
 		u.write(accepting, "false")
 		u.start()
 		require.NoError(t, u.Reset(began))
-		require.Equal(t, Signals{Full: true}, plain(u.Signals()))
+		require.Equal(t, Signals{Full: true}, withoutTimes(u.Signals()))
 	})
 }
 
@@ -62,9 +62,9 @@ func TestClearActivity(t *testing.T) {
 	eachWatcher(t, func(t *testing.T, w *Watcher) {
 		u := newUnit(t, w)
 		u.write(idle, "")
-		accepted := moment(t)
+		accepted := clockTick(t)
 		require.NoError(t, u.ClearActivity(accepted))
-		u.rest()
+		u.awaitIdle()
 		u.restart()
 		require.Zero(t, u.Signals())
 
@@ -83,7 +83,7 @@ func TestAllocationDelay(t *testing.T) {
 		start := time.Now()
 		cause()
 		wait := u.AllocationDelay()
-		require.GreaterOrEqual(t, wait+time.Since(start), settleTime-time.Millisecond)
+		require.GreaterOrEqual(t, wait+time.Since(start), allocationHold-time.Millisecond)
 		time.Sleep(wait + time.Millisecond)
 		require.Zero(t, u.AllocationDelay())
 	}
@@ -91,7 +91,7 @@ func TestAllocationDelay(t *testing.T) {
 	holdsBack(func() {
 		start := time.Now()
 		u.onApply(func(Signals) error {
-			if u.AllocationDelay()+time.Since(start) < settleTime {
+			if u.AllocationDelay()+time.Since(start) < allocationHold {
 				t.Error("an allocation could land while Apply makes the unit ready")
 			}
 			return nil
@@ -99,11 +99,11 @@ func TestAllocationDelay(t *testing.T) {
 		u.send(ready, "")
 		u.onApply(nil)
 	})
-	u.show(allocate(1, ""))
-	holdsBack(func() { u.show(release) })
-	u.show(allocate(2, ""))
+	u.changeView(allocate(1, ""))
+	holdsBack(func() { u.changeView(release) })
+	u.changeView(allocate(2, ""))
 	holdsBack(func() {
-		u.show(release)
+		u.changeView(release)
 		u.restart()
 	})
 	holdsBack(func() {
@@ -116,7 +116,7 @@ func TestAllocationDelay(t *testing.T) {
 func TestReadyInALoopDoesNotPutOffAllocation(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, nativeWatcher(t))
-	eventually(t, "the unit to settle", func() bool {
+	eventually(t, "the hold to end", func() bool {
 		u.send(ready, "")
 		return u.AllocationDelay() == 0
 	})
@@ -149,5 +149,5 @@ func TestSignalBuildsOnTheOwnersState(t *testing.T) {
 	u.owned = Signals{Full: true}
 	u.lock.Unlock()
 	u.send(idle, "")
-	require.Equal(t, Signals{Full: true, Activity: Idle}, plain(u.Signals()))
+	require.Equal(t, Signals{Full: true, Activity: Idle}, withoutTimes(u.Signals()))
 }

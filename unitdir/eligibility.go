@@ -13,9 +13,9 @@ const (
 	ReasonBusy            Reason = "Busy"
 )
 
-// OutOfSet says why the unit is not in the load-balanced set, or "" if it is.
-// needsReady is `readiness: signal`. Whether the program is alive and passes
-// its probes is for the caller to add.
+// OutOfSet returns why the unit is not in the load-balanced set, or "" if it is.
+// needsReady stands for `readiness: signal`. The caller must also check that the
+// program is alive and passes its probes.
 func (s Signals) OutOfSet(v View, needsReady bool) Reason {
 	switch {
 	case s.Shutdown:
@@ -30,7 +30,7 @@ func (s Signals) OutOfSet(v View, needsReady bool) Reason {
 	return ""
 }
 
-// NotFree says why the unit cannot take an allocation, or "" if it can once
+// NotFree returns why the unit cannot take an allocation, or "" if it can once
 // [Dir.AllocationDelay] has passed.
 func (s Signals) NotFree(v View, needsReady bool) Reason {
 	switch out := s.OutOfSet(v, needsReady); {
