@@ -66,7 +66,7 @@ func TestLastOfABurstWins(t *testing.T) {
 		u, random := newUnit(t, w), rand.New(rand.NewPCG(1, 2))
 		u.send(busy, "")
 		want := Signals{Activity: Busy, SaidBusy: true}
-		for burst := range 300 {
+		for burst := range rounds(120, 300) {
 			for range 1 + random.IntN(40) {
 				if random.IntN(2) == 0 {
 					want.Full = !want.Full
@@ -90,7 +90,7 @@ func TestLastOfABurstWins(t *testing.T) {
 func TestRewritingFalseNeverReadsAsTrue(t *testing.T) {
 	t.Parallel()
 	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
-	for range 50_000 {
+	for range rounds(10_000, 50_000) {
 		u.write(accepting, "false")
 	}
 	u.await(Signals{Full: true})

@@ -51,9 +51,12 @@ func runAgent(root string) {
 }
 
 func TestKilledAgent(t *testing.T) {
+	if delegated(t) {
+		return
+	}
 	u, random := program(t, tmpfs(t)), rand.New(rand.NewPCG(3, 4))
 	var want Signals
-	for round := range 150 {
+	for round := range rounds(25, 150) {
 		agent := exec.Command(os.Args[0])
 		agent.Env, agent.Stderr = append(os.Environ(), "UNITDIR_TEST_AGENT="+u.base), os.Stderr
 		_, err := agent.StdinPipe()

@@ -64,7 +64,7 @@ func TestReaderNeverSeesHalfAFile(t *testing.T) {
 			}
 		}
 	})
-	for i := range 200 {
+	for i := range rounds(2*filledVersions, 200) {
 		u.changeView(allocate(int64(i), fmt.Sprintf(`"%060000d"`, i)))
 	}
 	close(done)
@@ -114,6 +114,9 @@ func (n *nodeWatch) untilFence() (names []string) {
 }
 
 func TestNodeIsCalledOncePerChangeAndInOrder(t *testing.T) {
+	if delegated(t) {
+		return
+	}
 	u := newUnit(t, nativeWatcher(t))
 	node := u.watchWithNode(fileNames...)
 	for generation := range int64(filledVersions) {
@@ -158,7 +161,31 @@ func TestBadViewChangesNothing(t *testing.T) {
 	require.NotContains(t, u.read(stateFile), "stop")
 }
 
+// skipChanges leaves the versions of many changes behind, without touching all older ones each time.
+// The next agent then fires each watch once.
+func (u *unit) skipChanges(times int, names ...string) {
+	u.stop()
+	root, err := openTree(u.base, false)
+	require.NoError(u.t, err)
+	defer root.Close()
+	for _, name := range names {
+		h, now := u.files.histories[name], time.Now().UnixMicro()
+		h.root = root
+		for i := range int64(times) {
+			var content []byte // an old version is empty
+			if i == int64(times)-1 {
+				content = h.content
+			}
+			require.NoError(u.t, h.write(now+i, content))
+		}
+	}
+	u.start()
+}
+
 func TestWatchesLastAThousandChanges(t *testing.T) {
+	if delegated(t) {
+		return
+	}
 	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	roster := func() string { return fmt.Sprintf(`"%0*d"`, userdata.MaxSize-2, u.view.Allocation.Generation) }
 	var generation int64
@@ -182,17 +209,24 @@ func TestWatchesLastAThousandChanges(t *testing.T) {
 	u.send(ready, "")
 	fromReady := u.watchWithNode(userDataFile, allocationFile)
 	change(10, fromStart, fromReady)
-	fromMidLife := u.watchWithNode(userDataFile, allocationFile)
+	fromMidLife, midLife := u.watchWithNode(userDataFile, allocationFile), generation
 
 	slowReader, err := os.Open(u.path(userDataFile))
 	require.NoError(t, err)
 	want := roster() + "\n"
-	change(100, fromStart, fromReady, fromMidLife)
+	change(rounds(filledVersions+5, 100), fromStart, fromReady, fromMidLife)
 	content, err := io.ReadAll(slowReader)
 	require.NoError(t, errors.Join(err, slowReader.Close()))
 	require.True(t, string(content) == want, "an open file keeps its content")
 
-	change(900, fromStart, fromReady, fromMidLife)
+	if !full {
+		u.skipChanges(int(midLife+995-generation), userDataFile, allocationFile)
+		generation = midLife + 995
+		for _, node := range []*nodeWatch{fromStart, fromReady, fromMidLife} {
+			require.ElementsMatch(t, []string{userDataFile, allocationFile}, node.callbacks())
+		}
+	}
+	change(int(midLife+1000-generation), fromStart, fromReady, fromMidLife)
 	// Watches from the program's start and from ready have no limit.
 	change(recentVersions-1000+2*keptVersions, fromStart, fromReady)
 	require.Len(t, u.files.histories[allocationFile].versions, recentVersions+3*keptVersions)

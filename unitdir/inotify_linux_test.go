@@ -37,6 +37,7 @@ func (u *unit) flood() (stop func()) {
 }
 
 func TestAFloodIsReadInRounds(t *testing.T) {
+	t.Parallel()
 	u := newUnitIn(t, nativeWatcher(t), tmpfs(t))
 	u.awaitIdle()
 	// A starved writer would stop counting as a flood, so the unit is marked as one for good.
@@ -56,6 +57,7 @@ func TestAFloodIsReadInRounds(t *testing.T) {
 }
 
 func TestFloodIsSlowedAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	w := nativeWatcher(t)
 	flooder, neighbour := newUnitIn(t, w, tmpfs(t)), newUnit(t, w)
 	stop := flooder.flood()
@@ -78,6 +80,7 @@ func TestFloodIsSlowedAndLosesNothing(t *testing.T) {
 }
 
 func TestOverflowLosesNothing(t *testing.T) {
+	t.Parallel()
 	w := nativeWatcher(t)
 	flooder, neighbour := newUnitIn(t, w, tmpfs(t)), newUnit(t, w)
 	flooder.awaitIdle()
@@ -114,6 +117,9 @@ func liveMemory() int64 {
 
 // More units than root has inotify instances by default.
 func TestManyIdleUnitsCostLittleAndLeaveNothing(t *testing.T) {
+	if delegated(t) {
+		return
+	}
 	descriptors := func() int {
 		entries, err := os.ReadDir("/proc/self/fd")
 		require.NoError(t, err)

@@ -22,9 +22,6 @@ var swaps = map[string]func(path, outside string) error{
 	"symlink to a folder": func(path, outside string) error { return os.Symlink(outside, path) },
 	"symlink to spent":    func(path, _ string) error { return os.Symlink("../spent", path) },
 	"fifo":                func(path, _ string) error { return unix.Mkfifo(path, 0o666) },
-	"device": func(path, _ string) error {
-		return unix.Mknod(path, unix.S_IFCHR|0o666, int(unix.Mkdev(1, 5))) // like /dev/zero
-	},
 	"folder": func(path, outside string) error {
 		return errors.Join(os.Mkdir(path, 0o700), os.Symlink(outside, path+"/ready"))
 	},

@@ -103,8 +103,11 @@ func TestRequestsArePacedNotRefused(t *testing.T) {
 	require.Greater(t, time.Since(start), 900*time.Millisecond)
 }
 
-// Not parallel, so that the only goroutine in serveFile is this test's.
+// The only goroutine in serveFile must be this test's.
 func TestCloseAnswersPollsAndCutsOffStalledClients(t *testing.T) {
+	if delegated(t) {
+		return
+	}
 	u := newUnit(t, nativeWatcher(t))
 	waiting := u.poll("/allocation?wait=60")
 	eventually(t, "the poll to wait", func() bool {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -27,7 +29,40 @@ func TestMain(m *testing.M) {
 	if root := os.Getenv("UNITDIR_TEST_AGENT"); root != "" {
 		runAgent(root)
 	}
+	flag.Parse()
+	// Fuzzing needs no root, and its workers use descriptors that a new process would not have.
+	if flag.Lookup("test.fuzz").Value.String() == "" {
+		becomeRoot()
+		// The tests mostly wait, so more of them can run at once than there are cores.
+		if err := flag.Set("test.parallel", "48"); err != nil {
+			panic(err)
+		}
+	}
 	goleak.VerifyTestMain(m)
+}
+
+// rounds returns how often a stress test repeats, without and with the build tag full.
+func rounds(quick, long int) int {
+	if full {
+		return long
+	}
+	return quick
+}
+
+// delegated runs a test in a process of its own, in parallel with the others, and reports whether
+// it did. In that process it reports false. It is for the slow tests that cannot share a process.
+func delegated(t *testing.T) bool {
+	if os.Getenv("UNITDIR_TEST_ALONE") != "" {
+		return false
+	}
+	var output bytes.Buffer
+	test := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")
+	test.Env, test.Stdout, test.Stderr = append(os.Environ(), "UNITDIR_TEST_ALONE=1"), &output, &output
+	require.NoError(t, test.Start()) // before any parallel test runs: see eachWatcher
+	t.Parallel()
+	require.NoError(t, test.Wait(), "%s", &output)
+	require.Contains(t, output.String(), "--- PASS: "+t.Name())
+	return true
 }
 
 func nativeWatcher(t testing.TB) *Watcher {

@@ -5,3 +5,5 @@ package unitdir
 import "testing"
 
 func tmpfs(t testing.TB) string { return scratch(t) }
+
+func becomeRoot() {}

@@ -1,0 +1,5 @@
+//go:build !full
+
+package unitdir
+
+const full = false
