@@ -35,7 +35,7 @@ func TestDevInstalled(t *testing.T) {
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "./zaroz", append([]string{"-test.run=^TestDevInstalled$", "dev"}, args...)...)
 		cmd.Dir, cmd.Stdin, cmd.WaitDelay = dir, strings.NewReader(input), time.Second
-		cmd.Env = []string{"DEV_TEST_MAIN=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir}
+		cmd.Env = []string{"DEV_TEST_MAIN=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + dir, "GORACE=atexit_sleep_ms=0"}
 		if os.Geteuid() == 0 {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 		}

@@ -23,18 +23,12 @@ func (all checks) String() (text string) {
 	return text
 }
 
-// bindDoctor gives the command its flags, which are the agent's, and its work.
+// bindDoctor sets the command's flags and its RunE.
 func bindDoctor(command *cobra.Command) {
-	out, flags, agent := bindOutput(command), command.Flags(), agentCommand().Flags()
-	for _, name := range []string{"runtime-socket", "socket-hooks", "uplinks"} {
-		flags.AddFlag(agent.Lookup(name))
-	}
+	c, out := nodeConfig(), bindOutput(command)
+	bindNodeFlags(command.Flags(), &c)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		c := nodeConfig()
-		c.RuntimeSockets, _ = flags.GetStringSlice("runtime-socket") // these fail only for another type
-		c.SocketHooks, _ = flags.GetBool("socket-hooks")
-		c.Datapath.Uplinks, _ = flags.GetStringSlice("uplinks")
-		if os.Getenv("NODE_NAME") == "" {
+		if c.Node == "" {
 			return errNoAgentPod
 		}
 		self, _ := netip.ParseAddr(os.Getenv("NODE_IP")) // without it, one way to find an uplink is not tried

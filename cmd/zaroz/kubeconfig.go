@@ -35,7 +35,7 @@ func bindKubeconfig(command *cobra.Command) *kubeconfig {
 	k := &kubeconfig{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 	flags := command.Flags()
 	clientcmd.BindOverrideFlags(&k.overrides, flags, clientcmd.RecommendedConfigOverrideFlags(""))
-	// As in kubectl's help, the rare ones do not crowd out the command's own.
+	// Hide the rare flags, as kubectl does, so that the help shows the command's own.
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "as", "request-timeout"}, flag.Name)
 	})
@@ -72,7 +72,7 @@ func (k *kubeconfig) connect() (client.Reader, string, error) {
 	}
 	config.QPS, config.Timeout = -1, cmp.Or(config.Timeout, 30*time.Second)
 	config.Wrap(api.LimitNesting)
-	// Every error is returned as well.
+	// The libraries also return every error that they log.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	types := runtime.NewScheme()
@@ -83,7 +83,7 @@ func (k *kubeconfig) connect() (client.Reader, string, error) {
 	return c, namespace, err
 }
 
-// complete has the shell offer a flag's values.
+// complete registers the shell completion of a flag's values.
 func complete(command *cobra.Command, flag string, values func() []string) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return values(), cobra.ShellCompDirectiveNoFileComp

@@ -11,10 +11,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 )
 
 func main() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	klog.SetSlogLogger(slog.Default())
 	if err := rootCommand(os.Stdout).Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "zaroz:", err)
 		os.Exit(1)
@@ -39,7 +41,7 @@ func rootCommand(out io.Writer) *cobra.Command {
 	group("On your machine:", devCommand(), statusCommand())
 	group("In the cluster:", append(nodeCommands(), controllerCommand(), doctorCommand())...)
 	root.AddCommand(versionCommand())
-	suggestCommands(root)
+	suggestOnTypos(root)
 	return root
 }
 

@@ -28,6 +28,7 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 	require.NoError(t, os.WriteFile(config, []byte("contexts: [{name: staging}, {name: production}]"), 0o600))
 	for line, want := range map[string]string{
 		"statsu":           `unknown command "statsu": did you mean status?`,
+		"xyzzy":            `unknown command "xyzzy": see zaroz --help`,
 		"statsu --watch":   "did you mean status?",
 		"help vresion":     "did you mean version?",
 		"completion bsah":  "did you mean bash?",

@@ -35,7 +35,7 @@ func (o *output) Set(text string) error {
 	return nil
 }
 
-// print writes one document of a stream.
+// print writes one document in the chosen format. It can be called repeatedly.
 func (o *output) print(command *cobra.Command, value fmt.Stringer) error {
 	text := value.String()
 	switch *o {

@@ -82,7 +82,7 @@ Service, Deployment, StatefulSet or Job works too.`,
 	return command
 }
 
-// watchStatus outlasts an outage, and a unit that is away for a while.
+// watchStatus prints each new report or error. It keeps going through an outage, and while a unit is missing.
 func watchStatus(command *cobra.Command, out *output, last any, ask func(context.Context) (*status.Report, error)) error {
 	ctx, stop := untilSignal(command)
 	defer stop()

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// version is set by `make dist`. Other builds have what the go command knows.
+// version is set by `make dist`. Other builds use the module version that the go command recorded.
 var version string
 
 type versions struct {

@@ -1,9 +1,0 @@
-//go:build !linux
-
-package main
-
-import "github.com/spf13/cobra"
-
-func bindDoctor(command *cobra.Command) {
-	command.RunE = func(*cobra.Command, []string) error { return errNoAgentPod }
-}
