@@ -36,7 +36,7 @@ type command struct {
 	labels   labelEdits
 }
 
-// splitVerb needs no blank after the verb, so that allocate{} works.
+// splitVerb splits off the first word. It needs no blank after it, so that allocate{} works.
 func splitVerb(line string) (verb, rest string) {
 	line = strings.TrimSpace(line)
 	if end := strings.IndexFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '{' || r == '[' }); end > 0 {

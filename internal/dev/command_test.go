@@ -12,13 +12,12 @@ import (
 )
 
 func parseAll(input string) (commands []command, problems []string) {
-	readCommands(strings.NewReader(input), func(text string) bool {
+	readCommands(strings.NewReader(input), func(text string) {
 		if c, err := parseCommand(text); err != nil {
 			problems = append(problems, err.Error())
 		} else {
 			commands = append(commands, c)
 		}
-		return true
 	})
 	return commands, problems
 }

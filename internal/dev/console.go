@@ -14,7 +14,7 @@ import (
 )
 
 // console prints our lines, marked so that they stand out from the program's.
-// As a slog.Handler it puts the directory's complaints in the same form.
+// As a slog.Handler it prints the directory's log in the same form.
 type console struct {
 	mu  sync.Mutex
 	out io.Writer
@@ -23,7 +23,7 @@ type console struct {
 func (c *console) printf(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, _ = fmt.Fprintf(c.out, "zaroz: "+format+"\n", args...) // there is nowhere else to tell
+	_, _ = fmt.Fprintf(c.out, "zaroz: "+format+"\n", args...) // there is nowhere to report a failure
 }
 
 func (c *console) Handle(_ context.Context, r slog.Record) error {
@@ -59,8 +59,8 @@ var explanations = map[unitdir.Reason]string{
 	unitdir.ReasonBusy:            "it is busy",
 }
 
-// heard names the signal that led from one state to the next, if one did.
-func heard(was, is unitdir.Signals) string {
+// signalName returns the signal that led from one state to the next, or "" if none did.
+func signalName(was, is unitdir.Signals) string {
 	said := func(before, now time.Time) bool { return !now.Equal(before) && !now.IsZero() }
 	switch {
 	case is.Shutdown && !was.Shutdown:

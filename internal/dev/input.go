@@ -12,28 +12,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readCommands hands each command's text to use, until that returns false or
-// the input ends. JSON may go on over several lines.
-func readCommands(input io.Reader, use func(string) bool) {
+// readCommands calls use with the text of each command. JSON may go on over several lines.
+func readCommands(input io.Reader, use func(string)) {
 	lines := bufio.NewReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
 	var text strings.Builder
-	finish := func() bool {
-		defer text.Reset()
-		first := strings.TrimSpace(text.String())
-		return first == "" || first[0] == '#' || use(text.String())
+	finish := func() {
+		if trimmed := strings.TrimSpace(text.String()); trimmed != "" && trimmed[0] != '#' {
+			use(text.String())
+		}
+		text.Reset()
 	}
-	for {
+	for ended := false; !ended; {
 		line, err := lines.ReadString('\n')
-		// A forgotten bracket must not swallow the next command.
-		if verb, _ := splitVerb(line); slices.Contains(verbs, verb) && !finish() {
-			return
+		if verb, _ := splitVerb(line); slices.Contains(verbs, verb) {
+			finish() // a forgotten bracket must not swallow this command
 		}
 		text.WriteString(line)
-		if err == nil && continues(text.String()) {
-			continue
-		}
-		if !finish() || err != nil {
-			return
+		if ended = err != nil; ended || !continues(text.String()) {
+			finish()
 		}
 	}
 }

@@ -1,5 +1,3 @@
-// Package dev is local mode: it plays the platform for one program on a
-// developer's machine, through the same unit directory that the agent serves.
 package dev
 
 import (
@@ -12,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/internal/userdata"
 )
 
@@ -29,27 +26,17 @@ type Options struct {
 	// Readiness is "signal" or "pod".
 	Readiness string
 
-	// Input gives commands.
+	// Input supplies the commands.
 	Input io.Reader
-	// Typed says that a person is at Input. Their commands run at once, whereas
+	// Typed is true if a person types the Input. Their commands run at once, whereas
 	// a script's keep their order and go at a pace that the program can follow.
 	Typed bool
 	// Stdout and Stderr are the program's. Our own lines go to Stderr.
 	Stdout, Stderr io.Writer
 }
 
-func parseReadiness(text string) (needsReady bool, err error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "signal":
-		return true, nil
-	case "pod":
-		return false, nil
-	}
-	return false, suggest.Unknown("readiness", text, []string{"signal", "pod"})
-}
-
 func parseUserData(text string) (json.RawMessage, error) {
-	// Quotes typed out of shell habit arrive here, as do those that cmd.exe leaves.
+	// People type single quotes out of shell habit, and cmd.exe does not remove them.
 	text = unquote(strings.TrimSpace(text), "'")
 	name, isFile := strings.CutPrefix(text, "@")
 	if !isFile {

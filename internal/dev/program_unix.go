@@ -2,10 +2,13 @@
 
 package dev
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // ownGroup keeps Ctrl-C from reaching the program twice, directly and through us.
 func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-// signal reaches the program and its children, if any are left.
-func (p *program) signal(s syscall.Signal) { _ = syscall.Kill(-p.process.Pid, s) }
+// signalProgram reaches the program and its children, if any are left.
+func signalProgram(p *os.Process, s syscall.Signal) { _ = syscall.Kill(-p.Pid, s) }

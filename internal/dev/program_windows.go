@@ -1,13 +1,16 @@
 package dev
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 func ownGroup() *syscall.SysProcAttr { return nil }
 
-// signal ends the program, if it is still there. Windows has no gentler way,
-// but for Ctrl-C, which the console has given to the program already.
-func (p *program) signal(s syscall.Signal) {
+// signalProgram ends the program, if it is still there. Windows has no gentler way
+// except Ctrl-C, which the console has already sent to the program.
+func signalProgram(p *os.Process, s syscall.Signal) {
 	if s != syscall.SIGINT {
-		_ = p.process.Kill()
+		_ = p.Kill()
 	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// scriptPace lets the program read one change before a script makes the next.
-	scriptPace = 100 * time.Millisecond
+	// scriptInterval lets the program read one change before a script makes the next.
+	scriptInterval = 100 * time.Millisecond
 	// startGrace is how long a script waits for a program that does not say
 	// ready. A change made before the program watches for it would go unseen.
 	startGrace = 2 * time.Second
@@ -20,14 +20,14 @@ const (
 type queue struct {
 	unit     *unit
 	scripted bool
-	started  time.Time // when the program did; zero if it is not ours
+	started  time.Time // when the program started; zero if we did not start it
 
-	commands []command
-	lastRun  time.Time
-	told     unitdir.Reason // why the first allocate was last said to wait
+	commands   []command
+	lastRun    time.Time
+	waitReason unitdir.Reason // why the first allocate waits, as last printed
 }
 
-// add checks a command. Mistakes and help never wait their turn.
+// add parses and queues a command. Mistakes and help are answered at once.
 func (q *queue) add(text string) {
 	switch c, err := parseCommand(text); {
 	case err != nil:
@@ -62,18 +62,18 @@ func (q *queue) advance() time.Duration {
 	}
 }
 
-// next picks the command whose turn it is, or returns -1.
+// next returns the index of the command to run next, or -1.
 func (q *queue) next() int {
 	if len(q.commands) == 0 {
 		return -1
 	}
 	why := q.unit.notFree()
 	if q.commands[0].verb != "allocate" || why == "" || isFinal(why) {
-		q.told = ""
+		q.waitReason = ""
 		return 0
 	}
-	if q.told != why {
-		q.told = why
+	if q.waitReason != why {
+		q.waitReason = why
 		q.unit.console.printf("allocate waits until the unit is free: %s", explanations[why])
 	}
 	// A script waits for the program, but not for a release that only it can give.
@@ -92,7 +92,7 @@ func (q *queue) delay(c command) (wait time.Duration) {
 		wait = q.unit.dir.AllocationDelay()
 	}
 	if q.scripted {
-		wait = max(wait, time.Until(q.lastRun.Add(scriptPace)))
+		wait = max(wait, time.Until(q.lastRun.Add(scriptInterval)))
 		if !q.unit.state().Ready {
 			wait = max(wait, time.Until(q.started.Add(startGrace)))
 		}

@@ -3,6 +3,7 @@ package dev
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,10 @@ const nobody = 65534
 func TestMain(m *testing.M) {
 	text := os.Getenv("DEV_TEST_OPTIONS")
 	if text == "" {
+		// The tests mostly wait, so more of them can run at once than there are cores.
+		if err := flag.Set("test.parallel", "16"); err != nil {
+			panic(err)
+		}
 		os.Exit(m.Run())
 	}
 	var o Options
@@ -65,7 +70,7 @@ func start(t *testing.T, o Options) *run {
 	require.NoError(t, err)
 	r := &run{t: t, cmd: exec.Command(self)}
 	r.cmd.Dir = home(t)
-	r.cmd.Env = []string{"DEV_TEST_OPTIONS=" + string(text), "PATH=" + os.Getenv("PATH"), "TMPDIR=" + r.cmd.Dir}
+	r.cmd.Env = []string{"DEV_TEST_OPTIONS=" + string(text), "PATH=" + os.Getenv("PATH"), "TMPDIR=" + r.cmd.Dir, "GORACE=atexit_sleep_ms=0"}
 	r.input, err = r.cmd.StdinPipe()
 	require.NoError(t, err)
 	output, err := r.cmd.StdoutPipe()
@@ -118,6 +123,7 @@ func (r *run) end() int {
 }
 
 func TestExamplesPlayEachMatchOnce(t *testing.T) {
+	t.Parallel()
 	for interpreter, example := range map[string]string{"node": "node/unit.mjs", "sh": "shell/unit.sh"} {
 		t.Run(interpreter, func(t *testing.T) {
 			t.Parallel()
@@ -171,6 +177,7 @@ func TestEndOfInputLeavesTheProgramRunning(t *testing.T) {
 }
 
 func TestShutdown(t *testing.T) {
+	t.Parallel()
 	for name, rest := range map[string]string{"and exit": "exit 5", "and stay": "sleep 1000"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -276,6 +283,7 @@ func TestBadOptionsStartNothing(t *testing.T) {
 }
 
 func TestDrainEndsInSIGTERMAtItsDeadline(t *testing.T) {
+	t.Parallel()
 	const deadline = `curl -s --unix-socket signal.sock http://unit/deadline; `
 	r := start(t, Options{Command: shell(`trap '` + deadline + `exit 7' TERM; ` + deadline + `echo >signals/ready; while :; do sleep 0.1; done`)})
 	r.expect(`{"deadline":null}`, "signal ready")

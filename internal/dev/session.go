@@ -18,8 +18,8 @@ const (
 // session is the state of one run.
 type session struct {
 	queue
-	program    *program // nil if the directory is only served
-	exited     <-chan int
+	program    *os.Process // nil if the directory is only served
+	exited     chan int
 	interrupts <-chan os.Signal
 	lines      chan string
 
@@ -42,36 +42,40 @@ func (s *session) loop() int {
 		case text := <-lines:
 			s.add(text)
 		case <-s.unit.changed:
-			if s.program != nil && s.terminate == nil && s.unit.state().Shutdown {
-				s.terminate, s.kill = time.After(shutdownGrace), time.After(shutdownGrace+killGrace)
+			if s.unit.state().Shutdown {
+				s.terminateAfter(shutdownGrace)
 			}
 		case <-s.unit.timedOut:
 			s.unit.console.printf("the drain has timed out, which means SIGTERM")
-			if s.program != nil && s.terminate == nil {
-				s.terminate, s.kill = time.After(0), time.After(killGrace)
-			}
+			s.terminateAfter(0)
 		case <-s.terminate:
-			s.program.signal(syscall.SIGTERM)
+			signalProgram(s.program, syscall.SIGTERM)
 		case <-s.kill:
-			s.program.signal(syscall.SIGKILL)
+			signalProgram(s.program, syscall.SIGKILL)
 		case interrupt := <-s.interrupts:
 			if s.program == nil {
 				return 0
 			}
-			s.passOn(interrupt.(syscall.Signal))
+			s.forward(interrupt.(syscall.Signal))
 		case code := <-s.exited:
 			return s.finish(code)
 		}
 	}
 }
 
-func (s *session) passOn(interrupt syscall.Signal) {
+func (s *session) terminateAfter(delay time.Duration) {
+	if s.program != nil && s.terminate == nil {
+		s.terminate, s.kill = time.After(delay), time.After(delay+killGrace)
+	}
+}
+
+func (s *session) forward(interrupt syscall.Signal) {
 	if s.interrupted {
-		s.program.signal(syscall.SIGKILL)
+		signalProgram(s.program, syscall.SIGKILL)
 		return
 	}
 	s.interrupted = true
-	s.program.signal(interrupt)
+	signalProgram(s.program, interrupt)
 	s.unit.console.printf("passed the signal on to the program; another one kills it")
 }
 

@@ -5,22 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/unitdir"
 )
 
 // unit is the platform's side of the one local unit. Its methods are for the
-// main loop alone, except for hear.
+// main loop alone, except for apply and state.
 type unit struct {
 	console    *console
 	watcher    *unitdir.Watcher
 	path       string
 	needsReady bool
 	userData   json.RawMessage // shown unless an allocation brings its own
-	changed    chan struct{}
+	changed    chan struct{}   // wakes the main loop after a signal
 
 	dir        *unitdir.Dir
 	generation int64
@@ -32,9 +34,9 @@ type unit struct {
 }
 
 func newUnit(o Options, c *console) (*unit, error) {
-	needsReady, err := parseReadiness(o.Readiness)
-	if err != nil {
-		return nil, fmt.Errorf("--readiness: %w", err)
+	readiness, choices := strings.ToLower(strings.TrimSpace(o.Readiness)), []string{"signal", "pod"}
+	if !slices.Contains(choices, readiness) {
+		return nil, fmt.Errorf("--readiness: %w", suggest.Unknown("readiness", o.Readiness, choices))
 	}
 	userData, err := parseUserData(o.UserData)
 	if err != nil {
@@ -45,7 +47,7 @@ func newUnit(o Options, c *console) (*unit, error) {
 		return nil, fmt.Errorf("--label: %w", err)
 	}
 	return &unit{
-		console: c, needsReady: needsReady, userData: userData, changed: make(chan struct{}, 1),
+		console: c, needsReady: readiness == "signal", userData: userData, changed: make(chan struct{}, 1),
 		view: unitdir.View{Unit: unitdir.Unit{Key: "dev", Origin: "pod", Labels: labels.applyTo(nil)}},
 	}, nil
 }
@@ -55,9 +57,9 @@ func (u *unit) open() error {
 	u.signals, u.view = unitdir.Signals{}, unitdir.View{Unit: u.view.Unit, UserData: u.userData}
 	u.timedOut = nil
 	u.console.printf("ZAROZ_DIR=%s", u.path)
-	u.tell("started")
+	u.printEvent("started")
 	began := time.Now()
-	dir, err := u.watcher.Open(unitdir.Config{Root: u.path, Flat: true, View: u.view, Signals: u.state, Apply: u.hear, Log: slog.New(u.console)})
+	dir, err := u.watcher.Open(unitdir.Config{Root: u.path, Flat: true, View: u.view, Signals: u.state, Apply: u.apply, Log: slog.New(u.console)})
 	if err != nil {
 		return err
 	}
@@ -65,19 +67,12 @@ func (u *unit) open() error {
 	return dir.Reset(began)
 }
 
-func (u *unit) close() error {
-	if u.dir == nil {
-		return nil
-	}
-	return u.dir.Close()
-}
-
-func (u *unit) hear(s unitdir.Signals) error {
+func (u *unit) apply(s unitdir.Signals) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	name := heard(u.signals, s)
+	name := signalName(u.signals, s)
 	if u.signals = s; name != "" {
-		u.tell("signal " + name)
+		u.printEvent("signal " + name)
 	}
 	select {
 	case u.changed <- struct{}{}:
@@ -86,8 +81,8 @@ func (u *unit) hear(s unitdir.Signals) error {
 	return nil
 }
 
-// tell prints an event and where it leaves the unit.
-func (u *unit) tell(event string) {
+// printEvent prints an event and whether the unit is now in the set.
+func (u *unit) printEvent(event string) {
 	if why := u.signals.OutOfSet(u.view, u.needsReady); why != "" {
 		u.console.printf("%s; out of the set: %s", event, explanations[why])
 	} else {
@@ -103,21 +98,21 @@ func (u *unit) state() unitdir.Signals {
 
 func (u *unit) notFree() unitdir.Reason { return u.state().NotFree(u.view, u.needsReady) }
 
-// show changes what the program is told. The caller holds u.mu, so that the
+// updateLocked changes the program's files. The caller holds u.mu, so that the
 // event is printed before the signals that answer it.
-func (u *unit) show(event string, edit func(*unitdir.View)) error {
+func (u *unit) updateLocked(event string, edit func(*unitdir.View)) error {
 	edit(&u.view)
-	u.tell(event)
+	u.printEvent(event)
 	return u.dir.SetView(u.view)
 }
 
-func (u *unit) change(event string, edit func(*unitdir.View)) error {
+func (u *unit) update(event string, edit func(*unitdir.View)) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.show(event, edit)
+	return u.updateLocked(event, edit)
 }
 
-// allocate reports false if the unit turns out not to be free.
+// allocate reports whether the unit was still free, and so has been allocated.
 func (u *unit) allocate(userData json.RawMessage) (bool, error) {
 	now := time.Now()
 	if u.dir.Flush(); u.notFree() != "" {
@@ -133,7 +128,7 @@ func (u *unit) allocate(userData json.RawMessage) (bool, error) {
 	}
 	u.generation++
 	id := fmt.Sprintf("dev-%d", u.generation)
-	return true, u.show("allocated as "+id, func(v *unitdir.View) {
+	return true, u.updateLocked("allocated as "+id, func(v *unitdir.View) {
 		v.Allocation = &unitdir.Allocation{ID: id, AllocatedAt: now.Truncate(time.Second), Generation: u.generation}
 		if userData != nil {
 			v.UserData = userData
@@ -145,7 +140,7 @@ func (u *unit) release() error {
 	if u.view.Allocation == nil {
 		return errors.New("the unit is not allocated")
 	}
-	return u.change("released", func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
+	return u.update("released", func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
 }
 
 func (u *unit) drain(reason string, timeout time.Duration) error {
@@ -156,21 +151,18 @@ func (u *unit) drain(reason string, timeout time.Duration) error {
 	if timeout > 0 {
 		deadline, u.timedOut = time.Now().Add(timeout), time.After(timeout)
 	}
-	return u.change("drain "+reason, func(v *unitdir.View) { v.Drain, v.Deadline = reason, deadline })
+	return u.update("drain "+reason, func(v *unitdir.View) { v.Drain, v.Deadline = reason, deadline })
 }
 
 func (u *unit) label(edits labelEdits) error {
 	labels := edits.applyTo(u.view.Unit.Labels)
-	text, err := json.Marshal(labels)
-	if err != nil {
-		return err
-	}
-	return u.change("labels "+string(text), func(v *unitdir.View) { v.Unit.Labels = labels })
+	text, _ := json.Marshal(labels) // strings always encode
+	return u.update("labels "+string(text), func(v *unitdir.View) { v.Unit.Labels = labels })
 }
 
 func (u *unit) reset() error {
 	u.dir.Flush()
-	if err := u.close(); err != nil {
+	if err := u.dir.Close(); err != nil {
 		return err
 	}
 	return u.open()
