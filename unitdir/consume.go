@@ -1,6 +1,7 @@
 package unitdir
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -192,7 +193,9 @@ func (d *Dir) consume(f *signalFile, drop dropFunc) error {
 		d.logFailure(d.applySignal(signal{f.name, value, at}))
 	}
 	d.writtenAt[f.name] = at
-	d.stampIfUnchanged(*f, content, info)
+	d.stampIf(*f, func(c []byte, now fs.FileInfo) bool {
+		return !d.isStamped(*f, now) && bytes.Equal(c, content) && now.ModTime().Equal(info.ModTime())
+	})
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package unitdir
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,15 +22,8 @@ func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
 	body, bodyErr := readBody(w, r)
 	name := strings.Trim(r.URL.Path, "/")
 	switch {
-	case r.Method == http.MethodPost && !slices.Contains(signalNames, name):
-		d.log.unknownSignal(name)
-		w.WriteHeader(http.StatusAccepted)
-	case r.Method == http.MethodPost && errors.Is(bodyErr, errValueSize):
-		fail(w, http.StatusRequestEntityTooLarge, "too-large", bodyErr.Error())
-	case r.Method == http.MethodPost && bodyErr != nil:
-		fail(w, http.StatusBadRequest, "bad-request", bodyErr.Error())
 	case r.Method == http.MethodPost:
-		d.serveSignal(w, r, name, body)
+		d.serveSignal(w, r, name, body, bodyErr)
 	case slices.Contains(signalNames, name):
 		w.Header().Set("Allow", http.MethodPost)
 		fail(w, http.StatusMethodNotAllowed, "method-not-allowed", "send a signal with POST")
@@ -45,9 +40,6 @@ func (d *Dir) serve(w http.ResponseWriter, r *http.Request) {
 // readBody reads a request to its end before any answer is given, since a client
 // whose write fails may never read the answer. It keeps no more than a signal's value.
 func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
-	if r.ContentLength == 0 {
-		return nil, nil
-	}
 	if r.ContentLength <= maxBody {
 		if body, err = io.ReadAll(io.LimitReader(r.Body, maxValue+1)); err != nil {
 			return nil, fmt.Errorf("read the body: %w", err)
@@ -63,22 +55,26 @@ func readBody(w http.ResponseWriter, r *http.Request) (body []byte, err error) {
 	return nil, errValueSize
 }
 
-func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string, body []byte) {
-	value, err := parseValue(name, body)
-	// The empty body would turn ?value=false into true.
-	if name == accepting && len(body) == 0 && r.URL.RawQuery != "" {
-		err = errors.New("send true or false as the body, not in the query")
+func (d *Dir) serveSignal(w http.ResponseWriter, r *http.Request, name string, body []byte, bodyErr error) {
+	switch value, valueErr := parseValue(name, body); {
+	case !slices.Contains(signalNames, name):
+		d.log.unknownSignal(name)
+		w.WriteHeader(http.StatusAccepted)
+	case errors.Is(bodyErr, errValueSize):
+		fail(w, http.StatusRequestEntityTooLarge, "too-large", bodyErr.Error())
+	case bodyErr != nil || valueErr != nil:
+		fail(w, http.StatusBadRequest, "bad-request", cmp.Or(bodyErr, valueErr).Error())
+	case name == accepting && len(body) == 0 && r.URL.RawQuery != "":
+		// The empty body would turn ?value=false into true.
+		fail(w, http.StatusBadRequest, "bad-request", "send true or false as the body, not in the query")
+	default:
+		if err := d.applyRequest(name, value); err != nil {
+			d.log.warn("cannot apply a signal", "signal", name, "error", err)
+			fail(w, http.StatusInternalServerError, "not-applied", "the agent could not put the signal in force: send it again")
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
 	}
-	if err != nil {
-		fail(w, http.StatusBadRequest, "bad-request", err.Error())
-		return
-	}
-	if err := d.applyRequest(name, value); err != nil {
-		d.log.warn("cannot apply a signal", "signal", name, "error", err)
-		fail(w, http.StatusInternalServerError, "not-applied", "the agent could not put the signal in force: send it again")
-		return
-	}
-	w.WriteHeader(http.StatusNoContent)
 }
 
 func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
@@ -87,9 +83,10 @@ func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 		fail(w, http.StatusBadRequest, "bad-request", err.Error())
 		return
 	}
-	timeout := time.NewTimer(alignTimeout(wait, time.Now()))
-	defer timeout.Stop()
-	for last := wait == 0; ; {
+	// The request's context ends when the client has gone, or the Dir is closing.
+	ctx, cancel := context.WithTimeout(r.Context(), alignTimeout(wait, time.Now()))
+	defer cancel()
+	for {
 		view, unreachable, changed := d.files.current()
 		content, arrived := view.content[file], true
 		switch {
@@ -103,16 +100,13 @@ func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 			// The allocation that the caller knows already would start its match again.
 			content, arrived = []byte("null\n"), false
 		}
-		if arrived || last {
+		if arrived || ctx.Err() != nil {
 			respond(w, http.StatusOK, content)
 			return
 		}
 		select {
 		case <-changed:
-		case <-timeout.C:
-			last = true
-		case <-r.Context().Done(): // the client has gone, or the Dir is closing
-			last = true
+		case <-ctx.Done():
 		}
 	}
 }

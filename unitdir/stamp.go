@@ -1,7 +1,6 @@
 package unitdir
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -26,14 +25,14 @@ func (d *Dir) stamp(f signalFile, info fs.FileInfo) error {
 	return nil
 }
 
-// stampIfUnchanged stamps a file unless it was written again during Apply.
-func (d *Dir) stampIfUnchanged(f signalFile, applied []byte, info fs.FileInfo) {
-	// Such a write brings its own event, so nothing is left to do if this fails.
+// stampIf stamps a file if it is still the one that was applied. A file that is being
+// written again brings its own event, so nothing is left to do if this fails.
+func (d *Dir) stampIf(f signalFile, unchanged func(content []byte, now fs.FileInfo) bool) {
 	_ = d.readConsumed(f, func(content []byte, now fs.FileInfo, _ bool) error {
-		if d.isStamped(f, now) || !bytes.Equal(content, applied) || !now.ModTime().Equal(info.ModTime()) {
+		if !unchanged(content, now) {
 			return nil
 		}
-		return d.stamp(f, info)
+		return d.stamp(f, now)
 	})
 }
 
@@ -41,13 +40,7 @@ func (d *Dir) stampIfUnchanged(f signalFile, applied []byte, info fs.FileInfo) {
 func (d *Dir) stampPostponed() {
 	for name := range d.unstamped {
 		f := signalFile{name: name, consumed: true}
-		// A file that is being written again brings its own event.
-		_ = d.readConsumed(f, func(_ []byte, now fs.FileInfo, _ bool) error {
-			if !d.isStamped(f, now) {
-				return nil
-			}
-			return d.stamp(f, now)
-		})
+		d.stampIf(f, func(_ []byte, now fs.FileInfo) bool { return d.isStamped(f, now) })
 	}
 }
 

@@ -107,15 +107,16 @@ func (h *history) publish(content []byte) error {
 	if bytes.Equal(content, h.content) {
 		return nil
 	}
-	n, version, older := len(h.versions), time.Now().UnixMicro(), h.versions
+	n := len(h.versions)
 	if n >= filledVersions {
 		// Wait until openTime has passed for the version that this change will empty.
 		if age := time.Since(time.UnixMicro(h.versions[n-filledVersions+1])); age >= 0 { // or the clock was set back
 			time.Sleep(openTime - age)
 		}
 	}
+	version, older := time.Now().UnixMicro(), h.versions
 	if n > 0 {
-		version = max(time.Now().UnixMicro(), h.versions[n-1]+1)
+		version = max(version, h.versions[n-1]+1)
 		if h.isPublic(h.versions[n-1]) {
 			older = older[:n-1] // the rename fires its watches
 		}
