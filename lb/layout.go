@@ -8,6 +8,8 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
+
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 // flowVersion names the layout and meaning of flowMaps. An agent with another version starts with no
@@ -20,7 +22,7 @@ var flowMaps = []string{"zaroz_clients", "zaroz_flows", "zaroz_live", "zaroz_new
 // configMaps lists the others. Their version is a digest of their layout.
 func configMaps(spec *ebpf.CollectionSpec) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Maps)), func(name string) bool {
-		return !strings.HasPrefix(name, "zaroz_") || slices.Contains(flowMaps, name)
+		return !bpfutil.IsOurs(name) || slices.Contains(flowMaps, name)
 	})
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
-)
 
-func isOurs(program string) bool { return strings.HasPrefix(program, "zaroz_") }
+	"zaroz.dev/zaroz/internal/bpfutil"
+)
 
 // inspectUplink lists what runs on a link's hooks. Whatever comes before our programs may take their
 // packets away.
@@ -21,14 +21,14 @@ func inspectUplink(l nodeLink, clsact bool) Check {
 	name := "hooks " + l.name
 	var lists, ahead []string
 	var absent bool
-	for _, hook := range slices.Backward(tcHooks) {
+	for _, hook := range slices.Backward(bpfutil.Hooks) {
 		programs, err := uplinkPrograms(l.index, hook, clsact)
 		if err != nil {
 			return Checked(name, "", err)
 		}
-		ours := slices.IndexFunc(programs, isOurs)
+		ours := slices.IndexFunc(programs, bpfutil.IsOurs)
 		absent, ahead = absent || ours < 0, append(ahead, programs[:max(ours, 0)]...)
-		lists = append(lists, strings.TrimPrefix(hook.program, "zaroz_")+": "+cmp.Or(strings.Join(programs, ", "), "nothing"))
+		lists = append(lists, hook.Name+": "+cmp.Or(strings.Join(programs, ", "), "nothing"))
 	}
 	device, err := netlink.LinkByIndex(l.index)
 	if err != nil {
@@ -49,18 +49,15 @@ func inspectUplink(l nodeLink, clsact bool) Check {
 }
 
 // uplinkPrograms names a hook's programs and filters, in the order in which they run.
-func uplinkPrograms(index int, hook tcHook, clsact bool) ([]string, error) {
-	programs, err := attachedPrograms(index, hook.tcx)
+func uplinkPrograms(index int, hook bpfutil.Hook, clsact bool) ([]string, error) {
+	programs, err := attachedPrograms(index, hook.TCX)
 	// A kernel without TCX has no word of its own for that.
 	if err != nil || clsact {
-		if err := checkQdiscs(index); err != nil {
+		if err := bpfutil.CheckQdiscs(index); err != nil {
 			return nil, err
 		}
 	}
-	filters, err := netlink.FilterList(linkByIndex(index), hook.parent)
-	if err != nil {
-		return nil, fmt.Errorf("list filters: %w", err)
-	}
+	filters, err := hook.Filters(index)
 	for _, f := range filters {
 		if filter, ok := f.(*netlink.BpfFilter); ok {
 			programs = append(programs, filter.Name)
@@ -68,19 +65,7 @@ func uplinkPrograms(index int, hook tcHook, clsact bool) ([]string, error) {
 			programs = append(programs, "a "+f.Type()+" filter")
 		}
 	}
-	return programs, nil
-}
-
-// checkQdiscs fails for an ingress qdisc, which would take both our filters for ingress ones.
-func checkQdiscs(index int) error {
-	qdiscs, err := netlink.QdiscList(linkByIndex(index))
-	if err != nil {
-		return fmt.Errorf("list qdiscs: %w", err)
-	}
-	if slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "ingress" }) {
-		return errors.New("the link has an ingress qdisc; replace that with clsact, or use Linux 6.6 or later")
-	}
-	return nil
+	return programs, err
 }
 
 // inspectCgroup looks for others who translate sockets' addresses. All programs of a hook run, so two
@@ -99,10 +84,10 @@ func inspectCgroup(root string) Check {
 		if err != nil {
 			return Checked(name, "", withRemedy(err))
 		}
-		if slices.ContainsFunc(programs, isOurs) {
+		if slices.ContainsFunc(programs, bpfutil.IsOurs) {
 			ours++
 		}
-		others = append(others, slices.DeleteFunc(programs, isOurs)...)
+		others = append(others, slices.DeleteFunc(programs, bpfutil.IsOurs)...)
 	}
 	detail := fmt.Sprintf("ours are on %d of %d socket hooks", ours, len(socketHooks))
 	switch {

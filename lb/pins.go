@@ -6,13 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 // The folders in Config.PinDir.
@@ -50,7 +49,7 @@ func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
 
 	for dir, names := range map[string][]string{p.flowsDir: flowMaps, p.configDir: configMaps(spec)} {
 		for _, name := range names {
-			m, err := openMap(filepath.Join(p.root, dir, name), spec.Maps[name])
+			m, err := bpfutil.OpenMap(filepath.Join(p.root, dir, name), spec.Maps[name])
 			if err != nil {
 				return nil, errors.Join(fmt.Errorf("open %s: %w", name, withRemedy(err)), p.close())
 			}
@@ -75,23 +74,6 @@ func checkBpffs(dir string) error {
 		return fmt.Errorf("pin folder %q is not on a BPF file system; on the node, run: mount -t bpf bpf /sys/fs/bpf", dir)
 	}
 	return nil
-}
-
-func openMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
-	m, err := ebpf.LoadPinnedMap(path, nil)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return m, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	if m, err = ebpf.NewMap(spec); err != nil {
-		return nil, err
-	}
-	if err := m.Pin(path); err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
-	return m, nil
 }
 
 func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
@@ -146,24 +128,19 @@ func (p *pins) commit() error {
 	return unpinMaps(p.root, p.flowsDir, p.configDir)
 }
 
-func unpinMaps(root string, keep ...string) error {
-	dirs, err := pinFolders(root, flowsPrefix, configPrefix)
-	for _, dir := range dirs {
-		if !slices.Contains(keep, dir) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(root, dir)))
+func unpinMaps(root, keepFlows, keepConfig string) error {
+	return errors.Join(removePins(root, flowsPrefix, keepFlows, os.RemoveAll), removePins(root, configPrefix, keepConfig, os.RemoveAll))
+}
+
+// removePins calls remove for each folder in root whose name starts with prefix, except the one named keep.
+func removePins(root, prefix, keep string, remove func(dir string) error) error {
+	suffixes, err := bpfutil.ListPins(root, prefix)
+	for _, suffix := range suffixes {
+		if name := prefix + suffix; name != keep {
+			err = errors.Join(err, remove(filepath.Join(root, name)))
 		}
 	}
 	return err
-}
-
-func pinFolders(root string, prefixes ...string) (names []string, err error) {
-	entries, err := os.ReadDir(root)
-	for _, entry := range entries {
-		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
 }
 
 func (p *pins) close() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 // slots gives each unit a bit, and keeps the bitmaps: one of the units in the set, and one for each
@@ -97,7 +98,7 @@ func (s *slots) show(h *holder, label bpf.ZarozUnit, inSet bool) error {
 	if inSet {
 		label.LeftSet = 0
 	} else if label.LeftSet == 0 {
-		label.LeftSet = uint64(monotonic().Milliseconds())
+		label.LeftSet = uint64(bpfutil.Now().Milliseconds())
 	}
 	if label.InSet = inSet; label != h.label || s.byOwner[h.owner] == nil {
 		if err := s.unitsMap.Put(&h.owner, &label); err != nil {

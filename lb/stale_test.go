@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
@@ -29,7 +31,7 @@ func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
 
 	unit.update(func(u *Unit) { u.InSet = false })
 	// The programs' clock is coarse, and can lag behind that of a sleep.
-	for left := monotonic(); monotonic() < left+1100*time.Millisecond; {
+	for left := bpfutil.Now(); bpfutil.Now() < left+1100*time.Millisecond; {
 		time.Sleep(50 * time.Millisecond)
 	}
 	unit.update(func(u *Unit) { u.Name = "games/renamed" }) // A rewrite does not start the second anew.

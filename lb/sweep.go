@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 // unlistedSeconds is how long a socket's flow may be quiet once its remote unit has left the Service.
@@ -20,14 +20,7 @@ const unlistedSeconds = 10
 // census is what a sweep counted.
 type census struct{ confirmed, unconfirmed, relayed int }
 
-// monotonic reads the programs' clock.
-func monotonic() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &now) // fails only for an unknown clock
-	return time.Duration(now.Nano())
-}
-
-func monotonicSeconds() uint32 { return uint32(monotonic() / time.Second) }
+func monotonicSeconds() uint32 { return uint32(bpfutil.Now() / time.Second) }
 
 // idleTables is what held when a sweep last found no flow.
 type idleTables struct {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 func TestWhichLinksAreUplinks(t *testing.T) {
@@ -138,12 +139,12 @@ func TestAnotherProgramStillSeesItsPackets(t *testing.T) {
 		index := n.link("eth0").Attrs().Index
 
 		var counts []func() uint64
-		for _, hook := range tcHooks {
+		for _, hook := range bpfutil.Hooks {
 			prog, count := packetCounter(t)
 			counts = append(counts, count)
 			n.must(func() error {
 				if !clsact {
-					if l, err := link.AttachTCX(link.TCXOptions{Interface: index, Program: prog, Attach: hook.tcx}); err == nil {
+					if l, err := link.AttachTCX(link.TCXOptions{Interface: index, Program: prog, Attach: hook.TCX}); err == nil {
 						t.Cleanup(func() { _ = l.Close() })
 						return nil
 					}
@@ -152,7 +153,7 @@ func TestAnotherProgramStillSeesItsPackets(t *testing.T) {
 				if err != nil && !errors.Is(err, os.ErrExist) {
 					return err
 				}
-				attrs := netlink.FilterAttrs{LinkIndex: index, Parent: hook.parent, Handle: 1, Protocol: unix.ETH_P_ALL, Priority: 1}
+				attrs := netlink.FilterAttrs{LinkIndex: index, Parent: hook.Parent, Handle: 1, Protocol: unix.ETH_P_ALL, Priority: 1}
 				return netlink.FilterAdd(&netlink.BpfFilter{FilterAttrs: attrs, Fd: prog.FD(), Name: "cni", DirectAction: true})
 			})
 		}
@@ -177,4 +178,19 @@ func TestAnotherProgramStillSeesItsPackets(t *testing.T) {
 		n.must(func() error { return Remove(n.config) })
 		seesAll(22, "host")
 	})
+}
+
+// The next release finds a clsact filter by its name and its handle, and replaces it at its priority.
+func TestFiltersKeepTheirNamesAndHandle(t *testing.T) {
+	t.Parallel()
+	n := newNetwork(t, 1, func(c *Config) { c.clsact = true }).nodes[0]
+	n.stop()
+	n.start(bpf.LoadZaroz)
+	for name, parent := range map[string]uint32{ingress: netlink.HANDLE_MIN_INGRESS, egress: netlink.HANDLE_MIN_EGRESS} {
+		filters, err := n.FilterList(n.link("eth0"), parent)
+		require.NoError(t, err)
+		require.Len(t, filters, 1)
+		require.Equal(t, name, filters[0].(*netlink.BpfFilter).Name)
+		require.EqualValues(t, 0x5a52, filters[0].Attrs().Handle)
+	}
 }

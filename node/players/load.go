@@ -3,16 +3,14 @@ package players
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/btf"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 const (
@@ -61,7 +59,7 @@ func relocatedSpec() (*ebpf.CollectionSpec, error) {
 
 // load returns the table that is pinned in a pod's folder, or a new one, and a program that writes to it.
 func (m *Monitor) load(dir string) (*table, *ebpf.Program, error) {
-	pinned, err := openMap(filepath.Join(dir, tablePin), m.spec.Maps[tableMap])
+	pinned, err := bpfutil.OpenMap(filepath.Join(dir, tablePin), m.spec.Maps[tableMap])
 	if err != nil {
 		return nil, nil, fmt.Errorf("open the table: %w", err)
 	}
@@ -78,23 +76,6 @@ func (m *Monitor) load(dir string) (*table, *ebpf.Program, error) {
 	return t, objects.ZarozPlayers, nil
 }
 
-func openMap(path string, spec *ebpf.MapSpec) (*ebpf.Map, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	m, err := ebpf.LoadPinnedMap(path, nil)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return m, err
-	}
-	if m, err = ebpf.NewMap(spec); err != nil {
-		return nil, err
-	}
-	if err := m.Pin(path); err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
-	return m, nil
-}
-
 // pinnedNamespace returns the namespace that a pod's folder belongs to, and whether it has clsact filters.
 func pinnedNamespace(dir string) (ns namespace, clsact bool, err error) {
 	m, err := ebpf.LoadPinnedMap(filepath.Join(dir, tablePin), nil)
@@ -105,14 +86,4 @@ func pinnedNamespace(dir string) (ns namespace, clsact bool, err error) {
 	var pod bpf.PlayersPod
 	err = m.Lookup(uint32(0), &pod)
 	return namespace{cookie: pod.NetnsCookie, inode: pod.NetnsInode}, pod.Clsact != 0, err
-}
-
-func pinnedPods(pinDir string) (ids []string, err error) {
-	entries, err := os.ReadDir(pinDir)
-	for _, entry := range entries {
-		if id, ok := strings.CutPrefix(entry.Name(), podPrefix); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 // Config says where a Monitor keeps its state.
@@ -80,7 +82,7 @@ func Open(c Config) (*Monitor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("identify the node's network namespace: %w", err)
 	}
-	wakeups, err := openMap(filepath.Join(c.PinDir, wakeupsPin), spec.Maps[wakeupsMap])
+	wakeups, err := bpfutil.OpenMap(filepath.Join(c.PinDir, wakeupsPin), spec.Maps[wakeupsMap])
 	if err != nil {
 		return nil, fmt.Errorf("pin a ring buffer in %s: %w", c.PinDir, err)
 	}
@@ -171,7 +173,7 @@ func (m *Monitor) Forget(id string) error {
 
 // Prune forgets each pod that keep does not want, those of earlier agents included.
 func (m *Monitor) Prune(keep func(id string) bool) error {
-	ids, err := pinnedPods(m.config.PinDir)
+	ids, err := bpfutil.ListPins(m.config.PinDir, podPrefix)
 	for _, id := range ids {
 		if !keep(id) {
 			err = errors.Join(err, m.Forget(id))
@@ -182,7 +184,7 @@ func (m *Monitor) Prune(keep func(id string) bool) error {
 
 // Remove takes the programs off all pods and removes pinDir. It succeeds if nothing is there.
 func Remove(pinDir string) error {
-	ids, err := pinnedPods(pinDir)
+	ids, err := bpfutil.ListPins(pinDir, podPrefix)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

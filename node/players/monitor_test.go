@@ -10,6 +10,8 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
+
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 func eachAttachment(t *testing.T, test func(t *testing.T, r *rig)) {
@@ -206,7 +208,9 @@ func TestRedirectedPacketsCount(t *testing.T) {
 	}})
 	require.NoError(t, err)
 	defer redirect.Close()
-	r.node.do(func() error { return hooks[1].attachFilter(uplink, redirect) })
+	r.node.do(func() error {
+		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(uplink.Attrs().Index, bpfutil.Hooks[1], redirect, "zaroz_redirect", "")
+	})
 	r.send(1, player, game, r.pod.at(ipv4, gamePort))
 	r.has(1)
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
 const (
@@ -22,11 +23,7 @@ const (
 )
 
 // now reads the program's clock, in ticks.
-func now() uint32 {
-	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &ts) // It fails only for an unknown clock.
-	return uint32(ts.Nano() / int64(tick))
-}
+func now() uint32 { return uint32(bpfutil.Now() / tick) }
 
 func ticks(d time.Duration) uint32 { return uint32(min(d/tick+1, math.MaxInt32)) }
 

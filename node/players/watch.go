@@ -97,7 +97,7 @@ func (m *Monitor) start(w *watch, p Pod, ns namespace) (err error) {
 		return err
 	}
 	t.configure(p)
-	if err := attach(w.dir, program, t, m.clsact); err != nil {
+	if err := m.attach(w.dir, program, t); err != nil {
 		return err
 	}
 	if t.WatchedSince == 0 {
