@@ -79,7 +79,7 @@ type Datapath struct {
 	config Config
 	pins   *pins
 	objs   *ebpf.Collection
-	slots  *slots
+	slots  slots
 
 	// mu guards the tables. A unit enters and leaves the set without it.
 	mu sync.Mutex
@@ -123,10 +123,7 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 	if d.objs, err = load(spec, d.pins.maps, c.Log); err != nil {
 		return nil, errors.Join(err, d.pins.close())
 	}
-	if d.slots, err = adoptSlots(d.pins.maps); err == nil {
-		err = d.adopt(d.pins.maps)
-	}
-	if err != nil {
+	if err := errors.Join(d.slots.adopt(d.pins.maps), d.adopt(d.pins.maps)); err != nil {
 		return nil, errors.Join(fmt.Errorf("adopt pinned state: %w", err), d.Close())
 	}
 	return d, nil
@@ -222,13 +219,13 @@ func (d *Datapath) Prune() error {
 // drop removes all that a unit or Service has in the maps.
 func (d *Datapath) drop(o owner) error {
 	delete(d.current, o)
-	if err := d.slots.leave(o); err != nil {
+	if err := d.slots.beginRemoval(o); err != nil {
 		return err
 	}
 	if err := d.write(o, newEntries()); err != nil {
 		return err
 	}
-	return d.slots.release(o)
+	return d.slots.finishRemoval(o)
 }
 
 // Close releases the process's handles. Everything stays attached and pinned. Let Run return first.

@@ -2,14 +2,12 @@ package lb
 
 import "zaroz.dev/zaroz/bpf"
 
-type backendReader func(bpf.ZarozBackendKey) (bpf.ZarozBackend, bool)
-
 // addList numbers the backends from 0, and returns how many there are.
-func (e entries) addList(route bpf.ZarozRoute, kind bpf.ZarozBackendKind, backends []bpf.ZarozBackend, present backendReader) uint32 {
+func (e entries) addList(route bpf.ZarozRoute, kind bpf.ZarozBackendKind, backends []bpf.ZarozBackend, present map[bpf.ZarozBackendKey]bpf.ZarozBackend) uint32 {
 	key := func(i int) bpf.ZarozBackendKey {
 		return bpf.ZarozBackendKey{List: route.List, Index: uint64(i), Kind: kind}
 	}
-	for i, b := range arrange(backends, func(i int) (bpf.ZarozBackend, bool) { return present(key(i)) }) {
+	for i, b := range arrange(backends, func(i int) (bpf.ZarozBackend, bool) { b, ok := present[key(i)]; return b, ok }) {
 		e.backends[key(i)] = b
 		if route.Affinity > 0 {
 			e.backends[bpf.ZarozBackendKey{List: route.List, Index: b.Id, Kind: bpf.ZarozBackendKindMEMBER}] = b

@@ -67,7 +67,7 @@ func (d *Datapath) SetService(s Service) error {
 		defer d.mu.Unlock()
 		o := serviceOwner(s.Name)
 		d.current[o] = true
-		err = d.write(o, s.entries(o, d.backends.get))
+		err = d.write(o, s.entries(o, d.backends.entries))
 	}
 	if err != nil {
 		return fmt.Errorf("set Service %q: %w", s.Name, err)
@@ -109,7 +109,7 @@ func (s Service) check() error {
 	return errors.Join(errs...)
 }
 
-func (s Service) entries(o owner, present backendReader) entries {
+func (s Service) entries(o owner, present map[bpf.ZarozBackendKey]bpf.ZarozBackend) entries {
 	e := newEntries()
 	for _, p := range s.Ports {
 		for _, local := range p.Advertised {

@@ -159,9 +159,17 @@ func TestTheFirstServiceKeepsAContestedAddress(t *testing.T) {
 	w.client.reachesOnly(udp, to, "a")
 	require.NoError(t, n.dp.DeleteService(rival.Name))
 	w.client.reachesOnly(udp, to, "a")
-	require.NoError(t, n.dp.SetService(rival))
+
+	t.Log("the address goes to the Service that has waited longest, as it was last set")
+	third, draft := arena(), rival
+	third.Name, draft.Pool = "other/third", "other/empty"
+	for _, s := range []Service{draft, third, rival} {
+		require.NoError(t, n.dp.SetService(s))
+	}
 	require.NoError(t, n.dp.DeleteService(w.service.Name))
 	w.client.reachesOnly(udp, to, "b")
+	require.NoError(t, n.dp.DeleteService(rival.Name))
+	w.client.reachesOnly(udp, to, "a")
 }
 
 func TestArrangeMovesAtMostOneItem(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/bits"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -14,27 +14,10 @@ import (
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
-// slots gives each unit a bit, and keeps the bitmaps: one of the units in the set, and one for each
-// group. The programs pick among the bits that both have.
-type slots struct {
-	inSetMap, unitsMap, groupsMap *ebpf.Map
-
-	// groups is guarded by the Datapath's lock.
-	groups map[uint64]bitmap
-
-	mu         sync.Mutex
-	open, used bitmap
-	byOwner    map[owner]*holder
-	settled    map[string]*holder // by ID: the units whose entries are all written
-}
-
-type holder struct {
-	owner owner
-	label bpf.ZarozUnit // as in the kernel
-	unit  *Unit         // while settled
-}
-
+// A bitmap has one bit for each unit of the node. The position of a unit's bit is its slot.
 type bitmap bpf.ZarozSlots
+
+const maxUnits = uint32(64 * len(bitmap{}.Bits))
 
 func (b bitmap) has(slot uint32) bool { return b.Bits[slot/64]>>(slot%64)&1 == 1 }
 
@@ -46,182 +29,128 @@ func (b bitmap) with(slot uint32, on bool) bitmap {
 	return b
 }
 
-func (b bitmap) firstFree() (uint32, bool) {
-	for i, word := range b.Bits {
-		if free := bits.TrailingZeros64(^word); free < 64 {
-			return uint32(i*64 + free), true
-		}
-	}
-	return 0, false
+// slots gives each unit a slot, and keeps one bitmap of the units in the set and one for each group.
+// For a new flow, the programs pick a slot that is both in the set and in the Service's group.
+type slots struct {
+	groups mirror[uint64, bitmap] // guarded by Datapath.mu
+
+	mu      sync.Mutex
+	inSet   mirror[uint32, bitmap] // Its only key is 0.
+	units   mirror[owner, bpf.ZarozUnit]
+	written map[owner]Unit // the units that are completely written to the maps
 }
 
-func adoptSlots(all map[string]*ebpf.Map) (*slots, error) {
-	s := &slots{
-		inSetMap: all["zaroz_in_set"], unitsMap: all["zaroz_units"], groupsMap: all["zaroz_groups"],
-		groups: map[uint64]bitmap{}, byOwner: map[owner]*holder{}, settled: map[string]*holder{},
-	}
-	var (
-		key     uint64
-		label   bpf.ZarozUnit
-		members bitmap
-	)
-	units, groups := s.unitsMap.Iterate(), s.groupsMap.Iterate()
-	for units.Next(&key, &label) {
-		s.byOwner[key] = &holder{owner: key, label: label}
-		s.used = s.used.with(label.Slot, true)
-	}
-	for groups.Next(&key, &members) {
-		s.groups[key] = members
-	}
-	return s, errors.Join(units.Err(), groups.Err(), s.inSetMap.Lookup(uint32(0), &s.open))
+func (s *slots) adopt(all map[string]*ebpf.Map) error {
+	s.written = map[owner]Unit{}
+	return errors.Join(s.groups.adopt(all, "zaroz_groups"), s.inSet.adopt(all, "zaroz_in_set"), s.units.adopt(all, "zaroz_units"))
 }
 
-// flip applies u if nothing but InSet differs from what was set before, and tells whether that is so.
-func (s *slots) flip(u Unit) (bool, error) {
+// updateInSet applies u if it differs from the written unit in InSet at most, and reports whether it did.
+func (s *slots) updateInSet(o owner, u Unit) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.settled[u.ID]
-	if h == nil || !u.sameButForInSet(h.unit) {
+	last, ok := s.written[o]
+	if last.InSet = u.InSet; !ok || !reflect.DeepEqual(last, u) {
 		return false, nil
 	}
-	return true, s.show(h, h.label, u.InSet)
+	return true, s.write(o, s.units.entries[o], u.InSet)
 }
 
-// show writes the unit's bit, which packets obey, and then its label.
-func (s *slots) show(h *holder, label bpf.ZarozUnit, inSet bool) error {
-	if open := s.open.with(label.Slot, inSet); open != s.open {
-		if err := s.inSetMap.Put(uint32(0), &open); err != nil {
-			return fmt.Errorf("write zaroz_in_set: %w", err)
-		}
-		s.open = open
-	}
-	if inSet {
-		label.LeftSet = 0
-	} else if label.LeftSet == 0 {
-		label.LeftSet = uint64(bpfutil.Now().Milliseconds())
-	}
-	if label.InSet = inSet; label != h.label || s.byOwner[h.owner] == nil {
-		if err := s.unitsMap.Put(&h.owner, &label); err != nil {
-			return fmt.Errorf("write zaroz_units: %w", err)
-		}
-		h.label = label
-	}
-	return nil
-}
-
-// begin returns the slot of a unit whose entries are about to change. If the unit is leaving the
-// set, it does so now; it enters only in finish.
-func (s *slots) begin(o owner, u Unit) (uint32, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.byOwner[o]
-	if h == nil {
-		slot, ok := s.used.firstFree()
-		if !ok {
-			return 0, fmt.Errorf("the node has %d units, which is the most it can balance", len(s.byOwner))
-		}
-		h = &holder{owner: o, label: bpf.ZarozUnit{Slot: slot}}
-	}
-	delete(s.settled, u.ID)
-	slot := h.label.Slot
-	if err := s.show(h, u.label(h.label), u.InSet && s.open.has(slot)); err != nil {
-		return 0, err
-	}
-	s.byOwner[o], s.used = h, s.used.with(slot, true)
-	return slot, nil
-}
-
-func (s *slots) finish(o owner, u Unit) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.byOwner[o]
-	h.unit = u.clone()
-	s.settled[u.ID] = h
-	return s.show(h, h.label, u.InSet)
-}
-
-// leave takes the owner, if it is a unit, out of the set and of every group.
-func (s *slots) leave(o owner) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	h := s.byOwner[o]
-	if h == nil {
-		return nil
-	}
-	if h.unit != nil {
-		delete(s.settled, h.unit.ID)
-	}
-	if err := s.show(h, h.label, false); err != nil {
+// write sets a unit's bit first, since that is what new flows obey, and then its entry in zaroz_units.
+func (s *slots) write(o owner, info bpf.ZarozUnit, inSet bool) error {
+	if err := s.inSet.set(0, s.inSet.entries[0].with(info.Slot, inSet)); err != nil {
 		return err
 	}
-	return s.leaveGroups(h.label.Slot, nil)
+	if info.InSet = inSet; inSet {
+		info.LeftSet = 0
+	} else if info.LeftSet == 0 {
+		info.LeftSet = uint64(bpfutil.Now().Milliseconds())
+	}
+	return s.units.set(o, info)
 }
 
-// release frees the slot of an owner that has left.
-func (s *slots) release(o owner) error {
+// beginUpdate returns the slot of a unit whose entries are about to change, and gives a new unit a free one.
+// A unit that leaves the set does so now. One that enters it does so only in finishUpdate.
+func (s *slots) beginUpdate(o owner, u Unit) (uint32, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.byOwner[o]
-	if h == nil {
+	info, known := s.units.entries[o]
+	if !known {
+		var used bitmap
+		for _, other := range s.units.entries {
+			used = used.with(other.Slot, true)
+		}
+		for used.has(info.Slot) {
+			if info.Slot++; info.Slot == maxUnits {
+				return 0, fmt.Errorf("the node has %d units, which is the most it can balance", maxUnits)
+			}
+		}
+	}
+	delete(s.written, o)
+	return info.Slot, s.write(o, u.info(info), u.InSet && s.inSet.entries[0].has(info.Slot))
+}
+
+func (s *slots) finishUpdate(o owner, u Unit) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u.Addrs, u.Ports, u.Public = slices.Clone(u.Addrs), slices.Clone(u.Ports), slices.Clone(u.Public)
+	s.written[o] = u
+	return s.write(o, s.units.entries[o], u.InSet)
+}
+
+// beginRemoval takes the owner, if it is a unit, out of the set and out of every group.
+func (s *slots) beginRemoval(o owner) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info, known := s.units.entries[o]
+	if !known {
 		return nil
 	}
-	if err := ignoreMissing(s.unitsMap.Delete(&o)); err != nil {
-		return fmt.Errorf("write zaroz_units: %w", err)
+	delete(s.written, o)
+	if err := s.write(o, info, false); err != nil {
+		return err
 	}
-	delete(s.byOwner, o)
-	s.used = s.used.with(h.label.Slot, false)
-	return nil
+	return s.leaveGroups(info.Slot, nil)
 }
 
-func (s *slots) inSet(o owner) (inSet, known bool) {
+// finishRemoval frees the owner's slot, if it has one.
+func (s *slots) finishRemoval(o owner) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h := s.byOwner[o]
-	return h != nil && s.open.has(h.label.Slot), h != nil
+	return s.units.delete(o)
+}
+
+func (s *slots) lookup(o owner) (inSet, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info, known := s.units.entries[o]
+	return known && s.inSet.entries[0].has(info.Slot), known
 }
 
 func (s *slots) owners() []owner {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.byOwner))
+	return slices.Collect(maps.Keys(s.units.entries))
 }
 
-func (s *slots) joinGroups(slot uint32, groups []uint64) error {
+func (s *slots) joinGroups(slot uint32, groups []uint64) (err error) {
 	for _, group := range groups {
-		if err := s.setMember(group, slot, true); err != nil {
-			return err
-		}
+		err = errors.Join(err, s.groups.set(group, s.groups.entries[group].with(slot, true)))
 	}
-	return nil
+	return err
 }
 
-func (s *slots) leaveGroups(slot uint32, except []uint64) error {
-	for group := range s.groups {
-		if slices.Contains(except, group) {
+// leaveGroups takes a slot out of all groups but those in keep, and deletes the groups that this empties.
+func (s *slots) leaveGroups(slot uint32, keep []uint64) (err error) {
+	for group, members := range s.groups.entries {
+		if slices.Contains(keep, group) {
 			continue
 		}
-		if err := s.setMember(group, slot, false); err != nil {
-			return err
+		if members = members.with(slot, false); members == (bitmap{}) {
+			err = errors.Join(err, s.groups.delete(group))
+		} else {
+			err = errors.Join(err, s.groups.set(group, members))
 		}
 	}
-	return nil
-}
-
-func (s *slots) setMember(group uint64, slot uint32, member bool) error {
-	members := s.groups[group].with(slot, member)
-	if members == s.groups[group] {
-		return nil
-	}
-	if members == (bitmap{}) {
-		if err := ignoreMissing(s.groupsMap.Delete(&group)); err != nil {
-			return fmt.Errorf("write zaroz_groups: %w", err)
-		}
-		delete(s.groups, group)
-		return nil
-	}
-	if err := s.groupsMap.Put(&group, &members); err != nil {
-		return fmt.Errorf("write zaroz_groups: %w", err)
-	}
-	s.groups[group] = members
-	return nil
+	return err
 }

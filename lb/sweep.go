@@ -88,12 +88,12 @@ func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) 
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _, live := d.live.get(flow.Backend); live || flow.Kind != bpf.ZarozFlowKindTO_REMOTE {
+	if live := d.live.has(flow.Backend); live || flow.Kind != bpf.ZarozFlowKindTO_REMOTE {
 		return !live
 	}
 
 	// Its node may only be cut off from the API server.
-	if _, reused := d.live.get(flow.Backend >> remoteUnitBits); !reused && flow.Seen+unlistedSeconds > now {
+	if reused := d.live.has(flow.Backend >> remoteUnitBits); !reused && flow.Seen+unlistedSeconds > now {
 		return false
 	}
 	// Only while its Service is there can we tell that a remote unit is not.
@@ -102,8 +102,7 @@ func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) 
 	}
 	asked := netip.AddrFrom16(key.Dst)
 	return slices.ContainsFunc([]netip.Addr{asked, familyOf(asked)}, func(addr netip.Addr) bool {
-		_, served := d.services.get(bpf.ZarozFrontend{Addr: addr.As16(), Port: key.Dport, Protocol: key.Protocol})
-		return served
+		return d.services.has(bpf.ZarozFrontend{Addr: addr.As16(), Port: key.Dport, Protocol: key.Protocol})
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"zaroz.dev/zaroz/bpf"
 )
@@ -50,9 +49,10 @@ type PublicPort struct {
 // SetUnit adds or changes a unit. If only InSet has changed, it takes two system calls and waits for
 // no other kind of change. When it returns, the next new flow obeys.
 func (d *Datapath) SetUnit(u Unit) error {
-	done, err := d.slots.flip(u)
+	o := unitOwner(u.ID)
+	done, err := d.slots.updateInSet(o, u)
 	if !done {
-		err = d.rewriteUnit(u)
+		err = d.rewriteUnit(o, u)
 	}
 	if err != nil {
 		return fmt.Errorf("set unit %q: %w", u.Name, err)
@@ -60,16 +60,14 @@ func (d *Datapath) SetUnit(u Unit) error {
 	return nil
 }
 
-func (d *Datapath) rewriteUnit(u Unit) error {
+func (d *Datapath) rewriteUnit(o owner, u Unit) error {
 	if err := u.check(); err != nil {
 		return err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-
-	o := unitOwner(u.ID)
 	d.current[o] = true
-	slot, err := d.slots.begin(o, u)
+	slot, err := d.slots.beginUpdate(o, u)
 	if err != nil {
 		return err
 	}
@@ -84,7 +82,7 @@ func (d *Datapath) rewriteUnit(u Unit) error {
 	if err := d.slots.joinGroups(slot, groups); err != nil {
 		return err
 	}
-	return d.slots.finish(o, u)
+	return d.slots.finishUpdate(o, u)
 }
 
 // DeleteUnit removes a unit, if it is there. Its flows are picked afresh.
@@ -99,7 +97,7 @@ func (d *Datapath) DeleteUnit(id string) error {
 
 // InSet tells whether the kernel has a unit in the set, be it adopted or set since Open, and whether it
 // knows the unit at all.
-func (d *Datapath) InSet(id string) (inSet, known bool) { return d.slots.inSet(unitOwner(id)) }
+func (d *Datapath) InSet(id string) (inSet, known bool) { return d.slots.lookup(unitOwner(id)) }
 
 func (u Unit) check() error {
 	errs := []error{checkAddrs(u.Addrs)}
@@ -116,16 +114,6 @@ func (u Unit) check() error {
 		errs = append(errs, checkPort(p.Protocol, p.NodePort), checkPort(p.Protocol, p.Port))
 	}
 	return errors.Join(errs...)
-}
-
-func (u Unit) sameButForInSet(v *Unit) bool {
-	return u.Name == v.Name && u.Pool == v.Pool && u.Run == v.Run && u.Addressed == v.Addressed &&
-		slices.Equal(u.Addrs, v.Addrs) && slices.Equal(u.Ports, v.Ports) && slices.Equal(u.Public, v.Public)
-}
-
-func (u Unit) clone() *Unit {
-	u.Addrs, u.Ports, u.Public = slices.Clone(u.Addrs), slices.Clone(u.Ports), slices.Clone(u.Public)
-	return &u
 }
 
 // entries depend on no Service, and a Service's on no unit: they meet in a group's name.
@@ -168,16 +156,16 @@ func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 	return e, groups
 }
 
-// label is the unit's entry in zaroz_units. before is the one that it has.
-func (u Unit) label(before bpf.ZarozUnit) bpf.ZarozUnit {
-	label := bpf.ZarozUnit{Slot: before.Slot, LeftSet: before.LeftSet, Addressed: u.Addressed}
-	setText(label.Name[:], u.Name)
+// info returns the unit's new entry in zaroz_units, given its present one.
+func (u Unit) info(before bpf.ZarozUnit) bpf.ZarozUnit {
+	info := bpf.ZarozUnit{Slot: before.Slot, LeftSet: before.LeftSet, Addressed: u.Addressed}
+	setText(info.Name[:], u.Name)
 	for _, addr := range u.Addrs {
 		if addr = addr.Unmap(); addr.Is4() {
-			setText(label.Ipv4[:], addr.String())
+			setText(info.Ipv4[:], addr.String())
 		} else {
-			setText(label.Ipv6[:], addr.String())
+			setText(info.Ipv6[:], addr.String())
 		}
 	}
-	return label
+	return info
 }
