@@ -197,7 +197,7 @@ func TestTheFlowLayoutIsThatOfItsVersion(t *testing.T) {
 	unit, _ := Unit{ID: "uid", Run: "run"}.entries(unitOwner("uid"), 0)
 	s := arena()
 	s.Ports[0].Remote = []Endpoint{{"uid", clientIP.port(ipv4, 1), peerIP[ipv4], true}}
-	service := s.entries(serviceOwner(s.Name), nil)
+	service := s.entries(serviceOwner(s.Name))
 	got := layout(spec, flowMaps) + fmt.Sprintf("live unit %x\nlive service %x\nport uses %s\n",
 		unit.live, service.live, describe(spec.Variables["zaroz_port_use"].Type.Type))
 

@@ -67,7 +67,7 @@ func (d *Datapath) SetService(s Service) error {
 		defer d.mu.Unlock()
 		o := serviceOwner(s.Name)
 		d.current[o] = true
-		err = d.write(o, s.entries(o, d.backends.entries))
+		err = d.write(o, s.entries(o))
 	}
 	if err != nil {
 		return fmt.Errorf("set Service %q: %w", s.Name, err)
@@ -109,7 +109,7 @@ func (s Service) check() error {
 	return errors.Join(errs...)
 }
 
-func (s Service) entries(o owner, present map[bpf.ZarozBackendKey]bpf.ZarozBackend) entries {
+func (s Service) entries(o owner) entries {
 	e := newEntries()
 	for _, p := range s.Ports {
 		for _, local := range p.Advertised {
@@ -130,8 +130,8 @@ func (s Service) entries(o owner, present map[bpf.ZarozBackendKey]bpf.ZarozBacke
 				e.ports[route.Target] |= bpf.ZarozPortUseUSE_TARGET
 			}
 			remotes, relays := s.addRemotes(e, o, family, p)
-			route.Remotes = e.addList(route, bpf.ZarozBackendKindREMOTE, remotes, present)
-			route.Relays = e.addList(route, bpf.ZarozBackendKindRELAY, relays, present)
+			route.Remotes = e.addList(route, bpf.ZarozBackendKindREMOTE, remotes)
+			route.Relays = e.addList(route, bpf.ZarozBackendKindRELAY, relays)
 
 			add := func(kind bpf.ZarozServiceKind, port uint16, addrs ...netip.Addr) {
 				route.Kind = kind
@@ -153,6 +153,19 @@ func (s Service) entries(o owner, present map[bpf.ZarozBackendKey]bpf.ZarozBacke
 		}
 	}
 	return e
+}
+
+// addList numbers the backends from 0, and returns how many there are. It sorts them, so that the same
+// endpoints in another order cause no write.
+func (e entries) addList(route bpf.ZarozRoute, kind bpf.ZarozBackendKind, backends []bpf.ZarozBackend) uint32 {
+	slices.SortFunc(backends, func(a, b bpf.ZarozBackend) int { return cmp.Compare(a.Id, b.Id) })
+	for i, b := range backends {
+		e.backends[bpf.ZarozBackendKey{List: route.List, Index: uint64(i), Kind: kind}] = b
+		if route.Affinity > 0 {
+			e.backends[bpf.ZarozBackendKey{List: route.List, Index: b.Id, Kind: bpf.ZarozBackendKindMEMBER}] = b
+		}
+	}
+	return uint32(len(backends))
 }
 
 // remoteUnitBits is REMOTE_UNIT_BITS in bpf/src/flow_table.h.

@@ -2,7 +2,7 @@ package lb
 
 import (
 	"encoding/json"
-	"math/rand/v2"
+	"fmt"
 	"net/netip"
 	"slices"
 	"testing"
@@ -172,34 +172,15 @@ func TestTheFirstServiceKeepsAContestedAddress(t *testing.T) {
 	w.client.reachesOnly(udp, to, "a")
 }
 
-func TestArrangeMovesAtMostOneItem(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	var list []int
-	for range 2000 {
-		want := slices.Clone(list)
-		if len(want) > 0 && random.IntN(2) == 0 {
-			at := random.IntN(len(want))
-			want = slices.Delete(want, at, at+1)
-		} else {
-			want = append(want, random.IntN(10))
-		}
-		slices.Sort(want)
-		next := arrange(want, func(i int) (int, bool) {
-			if i < len(list) {
-				return list[i], true
-			}
-			return 0, false
-		})
-		require.ElementsMatch(t, want, next)
-		writes := 0
-		for i := range next {
-			if i >= len(list) || next[i] != list[i] {
-				writes++
-			}
-		}
-		require.LessOrEqual(t, writes, 1, "%v to %v", list, next)
-		list = next
+func TestTheOrderOfEndpointsChangesNoEntry(t *testing.T) {
+	s := arena()
+	for i := range 5 {
+		s.Ports[0].Remote = append(s.Ports[0].Remote, Endpoint{fmt.Sprint(i), at(podNet+i, 10).port(ipv4, gamePort), at(lanNet, 10+i)[ipv4], true})
 	}
+	before := s.entries(serviceOwner(s.Name))
+	require.Len(t, before.backends, 10, "five units and their five nodes")
+	slices.Reverse(s.Ports[0].Remote)
+	require.Equal(t, before, s.entries(serviceOwner(s.Name)))
 }
 
 func TestValuesSurviveJSON(t *testing.T) {
