@@ -120,8 +120,12 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 	if d.pins, err = openPins(c, spec); err != nil {
 		return nil, err
 	}
-	if d.objs, err = load(spec, d.pins.maps, c.Log); err != nil {
+	var conntrack bool
+	if d.objs, conntrack, err = load(spec, d.pins.maps); err != nil {
 		return nil, errors.Join(err, d.pins.close())
+	}
+	if !conntrack {
+		c.Log.Warn(noConntrackWarning)
 	}
 	if err := errors.Join(d.slots.adopt(d.pins.maps), d.adopt(d.pins.maps)); err != nil {
 		return nil, errors.Join(fmt.Errorf("adopt pinned state: %w", err), d.Close())

@@ -1,11 +1,8 @@
 package lb
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/netip"
 	"slices"
 	"strings"
@@ -72,16 +69,14 @@ func inspectKernel() Check {
 		return Checked("kernel", "", err)
 	}
 	spec.Maps["zaroz_flows"].MaxEntries, spec.Maps["zaroz_new_flows"].MaxEntries = fewestNewFlows, fewestNewFlows
-	var log bytes.Buffer
-	objs, err := load(spec, nil, slog.New(slog.NewJSONHandler(&log, nil)))
+	objs, conntrack, err := load(spec, nil)
 	if err != nil {
 		return Checked("kernel", "", err)
 	}
 	objs.Close()
 	check := Checked("kernel", fmt.Sprintf("Linux %s accepts all %d programs", unix.ByteSliceToString(name.Release[:]), len(spec.Programs)), nil)
-	var warning struct{ Msg string }
-	for lines := json.NewDecoder(&log); lines.Decode(&warning) == nil; {
-		check.Result, check.Detail = Warn, check.Detail+"; "+warning.Msg
+	if !conntrack {
+		check.Result, check.Detail = Warn, check.Detail+"; "+noConntrackWarning
 	}
 	return check
 }

@@ -3,7 +3,6 @@ package lb
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/cilium/ebpf"
@@ -13,36 +12,34 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-// load verifies the programs against the given maps.
-func load(spec *ebpf.CollectionSpec, maps map[string]*ebpf.Map, log *slog.Logger) (*ebpf.Collection, error) {
+const noConntrackWarning = "BPF cannot ask netfilter on this kernel, which takes Linux 6.0 and nf_conntrack: " +
+	"a unit that speaks first after a long silence may be masqueraded"
+
+// load loads the programs with the given maps, and reports whether they can query netfilter's conntrack.
+func load(spec *ebpf.CollectionSpec, maps map[string]*ebpf.Map) (objs *ebpf.Collection, conntrack bool, err error) {
 	// Without the right to load anything, the library's own probes would blame the kernel's age.
 	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
-		return nil, fmt.Errorf("load programs: %w", withRemedy(err))
+		return nil, false, fmt.Errorf("load programs: %w", withRemedy(err))
 	}
 	types := btf.NewCache()
 	if _, err := types.Kernel(); err != nil {
-		return nil, fmt.Errorf("read the kernel's types: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
+		return nil, false, fmt.Errorf("read the kernel's types: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)
 	}
-	conntrack := haveConntrack(types)
+	conntrack = haveConntrack(types)
 	if !conntrack {
 		// On a node that has just booted, asking anything of conntrack loads its module.
 		_, _ = netlink.ConntrackTableList(netlink.ConntrackExpectTable, netlink.FAMILY_V4)
 		conntrack = haveConntrack(types)
 	}
-	if !conntrack {
-		log.Warn("BPF cannot ask netfilter on this kernel, which takes Linux 6.0 and nf_conntrack: " +
-			"a unit that speaks first after a long silence may be masqueraded")
-	}
 	retval := features.HaveProgramHelper(ebpf.CGroupSockAddr, asm.FnSetRetval) == nil
 	if err := errors.Join(spec.Variables["have_conntrack"].Set(conntrack), spec.Variables["have_set_retval"].Set(retval)); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-
-	objs, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{MapReplacements: maps, Cache: types})
+	objs, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{MapReplacements: maps, Cache: types})
 	if err != nil {
-		return nil, fmt.Errorf("load programs: %w", withRemedy(err))
+		return nil, false, fmt.Errorf("load programs: %w", withRemedy(err))
 	}
-	return objs, nil
+	return objs, conntrack, nil
 }
 
 func haveConntrack(types *btf.Cache) bool {
