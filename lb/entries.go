@@ -65,13 +65,11 @@ type tables struct {
 	ranges    table[bpf.ZarozRange, owner]
 	backends  table[bpf.ZarozBackendKey, bpf.ZarozBackend]
 	services  table[bpf.ZarozFrontend, bpf.ZarozService]
-
-	ports      *ebpf.Map
-	knownPorts map[uint16]bpf.ZarozPortUse
+	ports     *ebpf.Map
 }
 
 func (t *tables) adopt(maps map[string]*ebpf.Map) error {
-	t.ports, t.knownPorts = maps["zaroz_ports"], map[uint16]bpf.ZarozPortUse{}
+	t.ports = maps["zaroz_ports"]
 	itself := func(o owner) owner { return o }
 	return errors.Join(
 		t.live.adopt(maps, "zaroz_live", itself),
@@ -109,19 +107,17 @@ func (t *tables) write(o owner, e entries) error {
 	return nil
 }
 
+// markPorts adds uses to zaroz_ports. That array is too large to mirror, and no use is ever removed from it.
 func (t *tables) markPorts(ports map[uint16]bpf.ZarozPortUse) error {
-	for port, use := range ports {
-		uses := t.knownPorts[port]
-		if uses&use == use {
-			continue
+	for port, wanted := range ports {
+		var uses bpf.ZarozPortUse
+		err := t.ports.Lookup(uint32(port), &uses)
+		if err == nil && uses|wanted != uses {
+			err = t.ports.Put(uint32(port), uses|wanted)
 		}
-		if err := t.ports.Lookup(uint32(port), &uses); err != nil {
-			return fmt.Errorf("read zaroz_ports: %w", err)
-		}
-		if err := t.ports.Put(uint32(port), uses|use); err != nil {
+		if err != nil {
 			return fmt.Errorf("write zaroz_ports: %w", err)
 		}
-		t.knownPorts[port] = uses | use
 	}
 	return nil
 }
