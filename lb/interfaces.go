@@ -1,12 +1,12 @@
 package lb
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"slices"
+	"sync"
+	"syscall"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -80,40 +80,33 @@ func defaultRouteLinks() (indexes []int, err error) {
 	return indexes, err
 }
 
-// watchLinks calls changed whenever a link, an address or a default route may have, until stop returns.
+// watchLinks calls changed whenever a link, an address or a default route may have changed, until stop returns.
 func watchLinks(changed func()) (stop func(), err error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
+	socket, err := nl.Subscribe(unix.NETLINK_ROUTE,
+		unix.RTNLGRP_LINK, unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV6_ROUTE)
 	if err != nil {
 		return nil, fmt.Errorf("watch links: %w", err)
 	}
-	events := os.NewFile(uintptr(fd), "netlink")
-	const groups = unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV4_ROUTE | unix.RTMGRP_IPV6_ROUTE
-	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
-		return nil, errors.Join(fmt.Errorf("watch links: %w", err), events.Close())
-	}
-
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		// What an event says does not matter, nor that some were lost: everything is read again.
-		for buf := make([]byte, unix.SizeofNlMsghdr+unix.SizeofRtMsg); ; {
-			n, err := events.Read(buf)
-			if err != nil && !errors.Is(err, unix.ENOBUFS) {
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for {
+			// ENOBUFS means that events were lost. That does no harm, since the caller reads everything again.
+			events, _, err := socket.Receive()
+			if errors.Is(err, unix.ENOBUFS) || slices.ContainsFunc(events, affectsUplinks) {
+				changed()
+			} else if err != nil {
 				return
 			}
-			if n < len(buf) || !isAboutOtherRoute(buf) {
-				changed()
-			}
 		}
-	}()
+	})
 	return func() {
-		_ = events.Close()
-		<-done
+		socket.Close()
+		reader.Wait()
 	}, nil
 }
 
-// isAboutOtherRoute picks out the events of routes but the default one, of which a cluster has many.
-func isAboutOtherRoute(event []byte) bool {
-	kind := binary.NativeEndian.Uint16(event[4:])
-	return (kind == unix.RTM_NEWROUTE || kind == unix.RTM_DELROUTE) && nl.DeserializeRtMsg(event[unix.SizeofNlMsghdr:]).Dst_len > 0
+// affectsUplinks is false for the events of all routes but the default one. A cluster has many of those.
+func affectsUplinks(event syscall.NetlinkMessage) bool {
+	isRoute := event.Header.Type == unix.RTM_NEWROUTE || event.Header.Type == unix.RTM_DELROUTE
+	return !isRoute || nl.DeserializeRtMsg(event.Data).Dst_len == 0
 }
