@@ -62,10 +62,6 @@ type Monitor struct {
 
 	mu      sync.Mutex
 	watches map[string]*watch
-	// byCookie finds a watch by its network namespace, which is what a wake-up names.
-	byCookie map[uint64]*watch
-	// active has the watches whose Count may change without a wake-up.
-	active map[*watch]struct{}
 }
 
 // Open prepares to watch pods. It must be called in the node's network namespace. What an earlier
@@ -88,19 +84,15 @@ func Open(c Config) (*Monitor, error) {
 	}
 	return &Monitor{
 		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, due: make(chan struct{}, 1), young: 10 * time.Second,
-		watches: map[string]*watch{}, byCookie: map[uint64]*watch{}, active: map[*watch]struct{}{},
+		watches: map[string]*watch{},
 	}, nil
 }
 
 // Close leaves the programs and their state pinned.
-func (m *Monitor) Close() error {
-	m.mu.Lock()
-	watches := slices.Collect(maps.Values(m.watches))
-	m.mu.Unlock()
-	var err error
-	for _, w := range watches {
+func (m *Monitor) Close() (err error) {
+	for _, w := range m.allWatches() {
 		w.mu.Lock()
-		err = errors.Join(err, m.release(w))
+		err = errors.Join(err, w.release())
 		w.mu.Unlock()
 	}
 	return errors.Join(err, m.wakeups.Close())
@@ -158,13 +150,11 @@ func (m *Monitor) Forget(id string) error {
 		return err
 	}
 	defer w.mu.Unlock()
-	err = detach(w.dir)
 	w.gone = true
-	err = errors.Join(err, m.release(w))
+	err = errors.Join(detach(w.dir), w.release())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.watches, id)
-	delete(m.active, w)
 	if err != nil {
 		return fmt.Errorf("stop watching for players: %w", err)
 	}
@@ -198,6 +188,12 @@ func Remove(pinDir string) error {
 		return fmt.Errorf("stop watching for players: %w", err)
 	}
 	return nil
+}
+
+func (m *Monitor) allWatches() []*watch {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.watches))
 }
 
 // lock returns a pod's watch with its mutex held. It adds one if there is none.

@@ -3,6 +3,7 @@ package players
 import (
 	"net/netip"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,9 +60,7 @@ func TestRunReportsChanges(t *testing.T) {
 	atRest := func() {
 		reports(Count{})
 		require.Eventually(t, func() bool {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			return len(r.active) == 0
+			return !slices.ContainsFunc(r.allWatches(), func(w *watch) bool { return w.active.Load() })
 		}, patience, time.Millisecond, "a pod without flows is still polled")
 	}
 	// Since nothing is polled at rest, only the program's wake-up can bring a first player's report.
@@ -220,12 +219,12 @@ func TestPlayerWhoFollowsAnotherIsNews(t *testing.T) {
 	game := r.pod.udp(gamePort)
 	join := func() { r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort)) }
 	join()
-	r.look(r.watches["pod"])
+	r.watches["pod"].recount()
 	// Between two looks, the caller finds the pod empty.
 	r.elapse(2 * quietAfter)
 	r.has(0)
 	join()
-	news, _ := r.look(r.watches["pod"])
+	news, _ := r.watches["pod"].recount()
 	require.True(t, news)
 }
 

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -42,12 +40,11 @@ func (m *Monitor) readWakeups(reader *ringbuf.Reader, changed func(id string)) e
 		} else if err != nil {
 			return fmt.Errorf("wait for players: %w", err)
 		}
-		m.mu.Lock()
-		w := m.byCookie[binary.NativeEndian.Uint64(record.RawSample)]
-		m.mu.Unlock()
-		if w != nil {
-			changed(w.id)
-			m.activate(w)
+		for _, w := range m.allWatches() {
+			if w.cookie.Load() == binary.NativeEndian.Uint64(record.RawSample) {
+				changed(w.id)
+				m.activate(w)
+			}
 		}
 	}
 }
@@ -62,13 +59,17 @@ func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 		case <-next:
 			next = nil
 		}
-		m.mu.Lock()
-		watches := slices.Collect(maps.Keys(m.active))
-		m.mu.Unlock()
-		for _, w := range watches {
-			news, active := m.look(w)
+		for _, w := range m.allWatches() {
+			// The flag is cleared first, so that a wake-up during the count is not lost.
+			if !w.active.Swap(false) {
+				continue
+			}
+			news, active := w.recount()
 			if news {
 				changed(w.id)
+			}
+			if active {
+				w.active.Store(true)
 			}
 			if active && next == nil {
 				next = time.After(pollInterval)
@@ -77,13 +78,9 @@ func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 	}
 }
 
-// look counts a pod's players, and asks its program for a wake-up if there are none. It reports whether
-// the Count has changed, and whether the watch needs another look.
-func (m *Monitor) look(w *watch) (news, active bool) {
-	// This comes first, so that a wake-up during the look is not forgotten.
-	m.mu.Lock()
-	delete(m.active, w)
-	m.mu.Unlock()
+// recount counts a pod's players, and asks its program for a wake-up if there are none. It reports whether
+// the Count has changed, and whether the watch has to be polled again.
+func (w *watch) recount() (news, active bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	count := w.count()
@@ -96,19 +93,12 @@ func (m *Monitor) look(w *watch) (news, active bool) {
 		active = asked || count.Players > 0 || w.tcp.unsettled(t) || count.Unsure && w.err == nil
 	}
 	news, w.reported = count != w.reported && !w.gone, count
-	if active {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.active[w] = struct{}{}
-	}
 	return news, active
 }
 
 // activate has Run look at a watch soon.
 func (m *Monitor) activate(w *watch) {
-	m.mu.Lock()
-	m.active[w] = struct{}{}
-	m.mu.Unlock()
+	w.active.Store(true)
 	select {
 	case m.due <- struct{}{}:
 	default:

@@ -15,6 +15,10 @@ import (
 type watch struct {
 	id, dir string
 	log     *slog.Logger
+	// cookie identifies the pod's network namespace, which is what a wake-up names. It is 0 while table is nil.
+	cookie atomic.Uint64
+	// active is set while the Count may change without a wake-up. Run polls only the active watches.
+	active atomic.Bool
 
 	mu  sync.Mutex
 	pod Pod
@@ -61,7 +65,7 @@ func (m *Monitor) update(w *watch, p Pod) error {
 				w.netns = ns
 				return nil
 			}
-			return errors.Join(m.release(w), m.start(w, p, ns))
+			return errors.Join(w.release(), m.start(w, p, ns))
 		})
 		if err != nil {
 			return err
@@ -109,24 +113,18 @@ func (m *Monitor) start(w *watch, p Pod, ns namespace) (err error) {
 	// The wake-up that an earlier agent asked for may be one that it never read.
 	atomic.StoreUint32(&t.Armed, 0)
 	w.table, w.netns = t, ns
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.byCookie[ns.cookie] = w
+	w.cookie.Store(ns.cookie)
 	return nil
 }
 
 // release lets go of a pod's table, which stays pinned.
-func (m *Monitor) release(w *watch) error {
+func (w *watch) release() error {
 	t := w.table
 	if t == nil {
 		return nil
 	}
 	w.table = nil
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.byCookie[w.netns.cookie] == w {
-		delete(m.byCookie, w.netns.cookie)
-	}
+	w.cookie.Store(0)
 	return t.close()
 }
 
