@@ -89,7 +89,8 @@ type Datapath struct {
 	unwatched []netip.Addr // see setInterfaces
 
 	attachMu sync.Mutex
-	uplinks  []string // the links that have our programs; nil before the first look
+	links    []nodeLink // as last read from the kernel
+	uplinks  []string   // the links that have our programs; nil before the first look
 	attached atomic.Bool
 	relink   chan struct{} // asks Run to look at the links again
 
@@ -142,8 +143,7 @@ func (d *Datapath) Attach() error {
 	if err := d.pins.carryFlows(); err != nil {
 		return err
 	}
-	_, uplinksErr := d.syncUplinks(nil)
-	if err := errors.Join(uplinksErr, d.syncCgroup()); err != nil {
+	if err := errors.Join(d.syncUplinks(true), d.syncCgroup()); err != nil {
 		return err
 	}
 	if err := d.pins.commit(); err != nil {
@@ -169,20 +169,17 @@ func (d *Datapath) Run(ctx context.Context) error {
 	sweep, relink := time.NewTimer(0), time.NewTimer(uplinkInterval)
 	defer sweep.Stop()
 	defer relink.Stop()
-	var (
-		links []nodeLink // nil if they may have changed. A node with many pods has many.
-		idle  idleTables
-	)
+	var idle idleTables
 	for events := d.relink; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-events:
-			events, links = nil, nil
+			events = nil // Further events wait until the links have been read.
 			relink.Reset(uplinkDelay)
 		case <-relink.C:
 			d.attachMu.Lock()
-			links, err = d.syncUplinks(links)
+			err := d.syncUplinks(events == nil)
 			d.attachMu.Unlock()
 			if err != nil {
 				d.config.Log.Error("Cannot follow the node's links; will try again", "error", err)

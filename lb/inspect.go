@@ -86,11 +86,8 @@ func findUplinks(c Config, self netip.Addr) ([]nodeLink, error) {
 		return nil, err
 	}
 	links, err := readLinks()
-	if err != nil {
-		return nil, fmt.Errorf("read the node's links: %w", err)
-	}
 	attached, _ := attachedUplinks(c.PinDir) // no agent may have run yet
 	return slices.DeleteFunc(links, func(l nodeLink) bool {
 		return !l.isUplink(c.Uplinks, []netip.Addr{self}, slices.Contains(attached, l.index))
-	}), nil
+	}), err
 }

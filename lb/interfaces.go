@@ -1,6 +1,7 @@
 package lb
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -26,27 +27,31 @@ type nodeLink struct {
 func readLinks() (links []nodeLink, err error) {
 	// A dump is interrupted whenever a pod comes or goes in the middle of it.
 	for range 10 {
-		if links, err = dumpLinks(); !errors.Is(err, netlink.ErrDumpInterrupted) {
+		if links, err = dumpLinks(); err == nil {
+			return links, nil
+		} else if !errors.Is(err, netlink.ErrDumpInterrupted) {
 			break
 		}
 	}
-	return links, err
+	return nil, fmt.Errorf("read the node's links: %w", err)
 }
 
 func dumpLinks() ([]nodeLink, error) {
-	all, err := netlink.LinkList()
-	if err != nil {
-		return nil, err
-	}
-	addrs, err := netlink.AddrList(nil, netlink.FAMILY_ALL)
-	if err != nil {
-		return nil, err
-	}
-	gateways, err := defaultRouteLinks()
-	if err != nil {
+	all, linksErr := netlink.LinkList()
+	addrs, addrsErr := netlink.AddrList(nil, netlink.FAMILY_ALL)
+	// A filter on the destination that names none matches default routes only.
+	routes, routesErr := netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{}, netlink.RT_FILTER_DST)
+	if err := cmp.Or(linksErr, addrsErr, routesErr); err != nil {
 		return nil, err
 	}
 
+	hasDefaultRoute := map[int]bool{}
+	for _, route := range routes {
+		hasDefaultRoute[route.LinkIndex] = true
+		for _, hop := range route.MultiPath {
+			hasDefaultRoute[hop.LinkIndex] = true
+		}
+	}
 	prefixes := map[int][]netip.Prefix{}
 	for _, a := range addrs {
 		if addr, _ := netip.AddrFromSlice(a.IP); addr.IsGlobalUnicast() {
@@ -61,23 +66,11 @@ func dumpLinks() ([]nodeLink, error) {
 			index: attrs.Index, name: attrs.Name, kind: l.Type(),
 			ethernet:     attrs.EncapType == "ether",
 			enslaved:     attrs.MasterIndex != 0 && (attrs.Slave == nil || attrs.Slave.SlaveType() != "vrf"),
-			defaultRoute: slices.Contains(gateways, attrs.Index),
+			defaultRoute: hasDefaultRoute[attrs.Index],
 			addrs:        prefixes[attrs.Index],
 		}
 	}
 	return links, nil
-}
-
-func defaultRouteLinks() (indexes []int, err error) {
-	// The filter's missing destination matches default routes only.
-	routes, err := netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{}, netlink.RT_FILTER_DST)
-	for _, route := range routes {
-		indexes = append(indexes, route.LinkIndex)
-		for _, hop := range route.MultiPath {
-			indexes = append(indexes, hop.LinkIndex)
-		}
-	}
-	return indexes, err
 }
 
 // watchLinks calls changed whenever a link, an address or a default route may have changed, until stop returns.

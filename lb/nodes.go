@@ -56,12 +56,6 @@ func (n Nodes) entries(unwatched []netip.Addr) entries {
 	return e
 }
 
-func (d *Datapath) self() []netip.Addr {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.nodes.Self
-}
-
 // setInterfaces replaces the addresses found on the node's links. Unwatched are those of Nodes.Self
 // whose packets arrive on a link that is no uplink.
 func (d *Datapath) setInterfaces(addrs, unwatched []netip.Addr) error {

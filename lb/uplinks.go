@@ -39,28 +39,24 @@ func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) 
 	return false
 }
 
-// syncUplinks brings the node's addresses and the tc programs up to date with its links. It reads those
-// if none are given, and returns them.
-func (d *Datapath) syncUplinks(links []nodeLink) (_ []nodeLink, err error) {
-	if links == nil {
-		if links, err = readLinks(); err != nil {
-			return nil, fmt.Errorf("read the node's links: %w", err)
+// syncUplinks brings the node's addresses and the tc programs up to date with its links. Unless reread is set it
+// uses the cached links, because a node with many pods has many. The caller holds attachMu.
+func (d *Datapath) syncUplinks(reread bool) (err error) {
+	if reread || d.links == nil {
+		if d.links, err = readLinks(); err != nil {
+			return err
 		}
 	}
-	return links, d.useLinks(links)
-}
-
-func (d *Datapath) useLinks(links []nodeLink) error {
 	stale, err := attachedUplinks(d.config.PinDir)
 	if err != nil {
 		return err
 	}
-	var (
-		uplinks          []nodeLink
-		addrs, unwatched []netip.Addr
-	)
-	self := d.self()
-	for _, l := range links {
+	d.mu.Lock()
+	self := d.nodes.Self
+	d.mu.Unlock()
+	var uplinks []nodeLink
+	var addrs, unwatched []netip.Addr
+	for _, l := range d.links {
 		uplink := l.isUplink(d.config.Uplinks, self, slices.Contains(stale, l.index))
 		if uplink {
 			uplinks = append(uplinks, l)
@@ -95,12 +91,6 @@ func (d *Datapath) useLinks(links []nodeLink) error {
 			errs = append(errs, fmt.Errorf("detach from link %d: %w", index, err))
 		}
 	}
-	d.logUplinks(names)
-	d.uplinks = names
-	return errors.Join(errs...)
-}
-
-func (d *Datapath) logUplinks(names []string) {
 	switch {
 	case d.uplinks != nil && slices.Equal(names, d.uplinks):
 	case len(names) == 0:
@@ -108,4 +98,6 @@ func (d *Datapath) logUplinks(names []string) {
 	default:
 		d.config.Log.Info("Balancing traffic from outside", "uplinks", names)
 	}
+	d.uplinks = names
+	return errors.Join(errs...)
 }
