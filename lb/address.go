@@ -45,7 +45,7 @@ func checkAddrs(lists ...[]netip.Addr) error {
 	return nil
 }
 
-// familyOf returns 0.0.0.0 or ::. In the maps these stand for a whole family.
+// familyOf returns 0.0.0.0 or ::, which in the maps stand for the IPv4 and the IPv6 family.
 func familyOf(addr netip.Addr) netip.Addr {
 	if addr.Unmap().Is4() {
 		return netip.IPv4Unspecified()

@@ -20,7 +20,7 @@ import (
 const (
 	// DefaultMaxFlows is the size of the flow table unless [Config] names another.
 	DefaultMaxFlows = 1 << 17
-	mostFlows       = 1 << 24
+	maxFlowsLimit   = 1 << 24
 
 	// PublicPortMin is the lowest node port of a public endpoint. Relayed flows use those below.
 	PublicPortMin = 20000
@@ -28,12 +28,12 @@ const (
 	PublicPortMax = 29999
 
 	sweepInterval = 5 * time.Second
-	// emptySweepInterval holds while there is no flow, and none is counted as new. Even empty tables are slow to read.
+	// emptySweepInterval applies while there is no flow and no counter moves. Even empty tables are slow to read.
 	emptySweepInterval = time.Minute
-	// Other people's changes to a qdisc send no event that we listen to.
-	uplinkInterval = 30 * time.Second
-	// Link events come in bursts.
-	uplinkDelay = 50 * time.Millisecond
+	// resyncInterval is how often the programs are attached again. We get no event when someone removes a filter.
+	resyncInterval = 30 * time.Second
+	// syncDelay gathers a burst of link events into one sync.
+	syncDelay = 50 * time.Millisecond
 )
 
 // Config says where the datapath lives on a node.
@@ -51,13 +51,13 @@ type Config struct {
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
 
-	// clsact attaches as on a kernel without TCX.
+	// clsact lets tests attach as on a kernel without TCX.
 	clsact bool
 }
 
 func (c Config) check() error {
-	if c.MaxFlows < 0 || c.MaxFlows > mostFlows {
-		return fmt.Errorf("flow table of %d flows: choose a size from 1 to %d", c.MaxFlows, mostFlows)
+	if c.MaxFlows < 0 || c.MaxFlows > maxFlowsLimit {
+		return fmt.Errorf("flow table of %d flows: choose a size from 1 to %d", c.MaxFlows, maxFlowsLimit)
 	}
 	for _, pattern := range c.Uplinks {
 		if _, err := path.Match(pattern, ""); err != nil {
@@ -81,20 +81,19 @@ type Datapath struct {
 	objs   *ebpf.Collection
 	slots  slots
 
-	// mu guards the tables. A unit enters and leaves the set without it.
 	mu sync.Mutex
 	tables
-	current   map[owner]bool // who has been set since Open
-	nodes     Nodes
-	unwatched []netip.Addr // see setInterfaces
+	setSinceOpen map[owner]bool // Prune removes all other owners.
+	nodes        Nodes
+	offUplink    []netip.Addr // see setInterfaces
 
-	attachMu sync.Mutex
-	links    []nodeLink // as last read from the kernel
-	uplinks  []string   // the links that have our programs; nil before the first look
-	attached atomic.Bool
-	relink   chan struct{} // asks Run to look at the links again
+	attachMu     sync.Mutex
+	links        []nodeLink // as last read from the kernel
+	uplinks      []string   // the links that have our programs; nil before the first syncUplinks
+	attached     atomic.Bool
+	syncRequests chan struct{} // asks Run to read the links again
 
-	census atomic.Pointer[census]
+	lastCounts atomic.Pointer[flowCounts]
 }
 
 // Open loads the programs and adopts the pinned maps. It changes nothing that packets see.
@@ -116,8 +115,8 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 			delete(spec.Programs, hook.program)
 		}
 	}
-	d := &Datapath{config: c, current: map[owner]bool{}, relink: make(chan struct{}, 1)}
-	d.census.Store(&census{})
+	d := &Datapath{config: c, setSinceOpen: map[owner]bool{}, syncRequests: make(chan struct{}, 1)}
+	d.lastCounts.Store(&flowCounts{})
 	if d.pins, err = openPins(c, spec); err != nil {
 		return nil, err
 	}
@@ -134,13 +133,13 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 	return d, nil
 }
 
-// Attach puts the programs on the uplinks and the cgroup. Those of an earlier agent are replaced in
-// place, so no packet misses both.
+// Attach puts the programs on the uplinks and the cgroup. It replaces an earlier agent's in one step each,
+// so every packet is handled by either the old or the new program.
 func (d *Datapath) Attach() error {
 	d.attachMu.Lock()
 	defer d.attachMu.Unlock()
 
-	if err := d.pins.carryFlows(); err != nil {
+	if err := d.pins.copyFlows(); err != nil {
 		return err
 	}
 	if err := errors.Join(d.syncUplinks(true), d.syncCgroup()); err != nil {
@@ -159,35 +158,33 @@ func (d *Datapath) Run(ctx context.Context) error {
 	if !d.attached.Load() {
 		return errors.New("run datapath: not attached")
 	}
-	stop, err := watchLinks(d.wantRelink)
+	stop, err := watchLinks(d.requestSync)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	d.wantRelink()
+	d.requestSync()
 
-	sweep, relink := time.NewTimer(0), time.NewTimer(uplinkInterval)
-	defer sweep.Stop()
-	defer relink.Stop()
-	var idle idleTables
-	for events := d.relink; ; {
+	sweep, resync := time.NewTimer(0), time.NewTimer(resyncInterval)
+	var empty emptySweep
+	for events := d.syncRequests; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-events:
 			events = nil // Further events wait until the links have been read.
-			relink.Reset(uplinkDelay)
-		case <-relink.C:
+			resync.Reset(syncDelay)
+		case <-resync.C:
 			d.attachMu.Lock()
 			err := d.syncUplinks(events == nil)
 			d.attachMu.Unlock()
 			if err != nil {
 				d.config.Log.Error("Cannot follow the node's links; will try again", "error", err)
 			}
-			events = d.relink
-			relink.Reset(uplinkInterval)
+			events = d.syncRequests
+			resync.Reset(resyncInterval)
 		case <-sweep.C:
-			if err := d.sweepUnlessIdle(&idle); err != nil {
+			if err := d.sweepUnlessEmpty(&empty); err != nil {
 				d.config.Log.Error("Cannot expire flows; will try again", "error", err)
 			}
 			sweep.Reset(sweepInterval)
@@ -195,9 +192,9 @@ func (d *Datapath) Run(ctx context.Context) error {
 	}
 }
 
-func (d *Datapath) wantRelink() {
+func (d *Datapath) requestSync() {
 	select {
-	case d.relink <- struct{}{}:
+	case d.syncRequests <- struct{}{}:
 	default:
 	}
 }
@@ -210,26 +207,26 @@ func (d *Datapath) Prune() error {
 
 	var errs []error
 	for _, o := range append(d.owners(), d.slots.owners()...) {
-		if !d.current[o] && o != interfacesOwner {
-			errs = append(errs, d.drop(o))
+		if !d.setSinceOpen[o] && o != interfacesOwner {
+			errs = append(errs, d.removeOwner(o))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// drop removes all that a unit or Service has in the maps.
-func (d *Datapath) drop(o owner) error {
-	delete(d.current, o)
+// removeOwner removes all that a unit or Service has in the maps. The caller holds mu.
+func (d *Datapath) removeOwner(o owner) error {
+	delete(d.setSinceOpen, o)
 	if err := d.slots.beginRemoval(o); err != nil {
 		return err
 	}
-	if err := d.write(o, newEntries()); err != nil {
+	if err := d.write(o, entries{}); err != nil {
 		return err
 	}
 	return d.slots.finishRemoval(o)
 }
 
-// Close releases the process's handles. Everything stays attached and pinned. Let Run return first.
+// Close closes the process's file descriptors. Everything stays attached and pinned. Call it after Run has returned.
 func (d *Datapath) Close() error {
 	d.objs.Close()
 	return d.pins.close()

@@ -11,7 +11,7 @@ import (
 	"zaroz.dev/zaroz/bpf"
 )
 
-// entries is all that one owner wants in the maps.
+// entries is all that one owner wants in the maps. bpf/src/config.h and flow_table.h explain each map.
 type entries struct {
 	live      map[uint64]owner
 	addresses map[bpf.ZarozAddressKey]bpf.ZarozAddress
@@ -38,7 +38,7 @@ func (e entries) addAddress(o owner, role bpf.ZarozRole, addr netip.Addr) {
 
 func (e entries) addFrontend(o owner, name string, addr netip.Addr, p Protocol, port uint16, route bpf.ZarozRoute) {
 	service := bpf.ZarozService{Route: route, Owner: o}
-	setText(service.Name[:], name)
+	setCString(service.Name[:], name)
 	e.services[bpf.ZarozFrontend{Addr: addr.As16(), Port: port, Protocol: uint8(p)}] = service
 
 	switch route.Kind {
@@ -51,14 +51,14 @@ func (e entries) addFrontend(o owner, name string, addr netip.Addr, p Protocol, 
 	}
 }
 
-// setText fills a zeroed C string with as much of text as fits.
-func setText(to []int8, text string) {
+// setCString fills a zeroed C string with as much of text as fits.
+func setCString(to []int8, text string) {
 	for i := range min(len(text), len(to)-1) {
 		to[i] = int8(text[i])
 	}
 }
 
-// tables is what the maps hold.
+// tables has the maps that entries are written to.
 type tables struct {
 	live      table[uint64, owner]
 	addresses table[bpf.ZarozAddressKey, bpf.ZarozAddress]
@@ -84,8 +84,8 @@ func (t *tables) owners() []owner {
 	return slices.Concat(t.live.owners(), t.addresses.owners(), t.ranges.owners(), t.backends.owners(), t.services.owners())
 }
 
-// write makes e all that the owner has. An entry is there before anything refers to it, and goes
-// only when nothing does, so that packets, and an agent that follows a crash, find every step whole.
+// write replaces the owner's entries with e. It adds an entry before any that refers to it, and removes it
+// after them, so neither a packet nor the agent that follows a crash finds a dangling reference.
 func (t *tables) write(o owner, e entries) error {
 	for _, step := range []func() error{
 		func() error { return t.markPorts(e.ports) },

@@ -47,7 +47,7 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	a.accept(false)
 	pacer := w.client.join(udp, n.addrs.port(ipv4, nodePort))
 
-	const flows = 2 * (size + fewestNewFlows)
+	const flows = 2 * (size + minNewFlows)
 	require.GreaterOrEqual(t, flows, 10*size)
 	w.flood(1000, flows, 1, pacer)
 	require.GreaterOrEqual(t, n.counter("new_local"), uint64(flows))
@@ -73,7 +73,7 @@ func TestALongFloodRefusesNobody(t *testing.T) {
 	send := func(flow int) {
 		r.run(ingress, datagram{src: clientIP.port(ipv4, uint16(1024+flow)), dst: balancerIP.port(ipv4, servicePort), protocol: UDP}.whole())
 	}
-	const flows, repeatAfter = 3 * fewestNewFlows, 200
+	const flows, repeatAfter = 3 * minNewFlows, 200
 	for i := range flows {
 		send(i)
 		send(max(0, i-repeatAfter))
@@ -170,11 +170,11 @@ func TestFlowsExpire(t *testing.T) {
 		{"reset TCP", TCP, append(handshake, flagRST), 10, 0},
 		{"a reset that the unit ignores", TCP, append(handshake, flagACK, flagRST, flagACK|flagFIN, flagACK), 3600, 1},
 	} {
-		start := monotonicSeconds()
+		start := nowSeconds()
 		talk(c.protocol, c.flags...)
 		left, err := r.dp.sweep(start + c.seconds)
 		require.NoError(t, err)
-		require.Equal(t, census{confirmed: c.confirmed, unconfirmed: 1 - c.confirmed}, left, c.name)
+		require.Equal(t, flowCounts{confirmed: c.confirmed, unconfirmed: 1 - c.confirmed}, left, c.name)
 		r.sweep(c.seconds + 1)
 		require.Zero(t, r.entries("zaroz_flows")+r.entries("zaroz_new_flows"), c.name)
 	}
@@ -197,14 +197,14 @@ func TestEmptyTablesAreSweptSeldom(t *testing.T) {
 	w := newNetwork(t, 1)
 	n := w.nodes[0]
 	n.addUnit("a")
-	var idle idleTables
-	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
-	first := idle.at
+	var empty emptySweep
+	require.NoError(t, n.dp.sweepUnlessEmpty(&empty))
+	first := empty.at
 	require.NotZero(t, first)
-	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
-	require.Equal(t, first, idle.at)
+	require.NoError(t, n.dp.sweepUnlessEmpty(&empty))
+	require.Equal(t, first, empty.at)
 
 	w.client.join(udp, n.addrs.port(ipv4, nodePort))
-	require.NoError(t, n.dp.sweepUnlessIdle(&idle))
-	require.Zero(t, idle.at, "a new flow ends the rest")
+	require.NoError(t, n.dp.sweepUnlessEmpty(&empty))
+	require.Zero(t, empty.at, "a new flow ends the rest")
 }

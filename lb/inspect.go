@@ -12,7 +12,7 @@ import (
 	"zaroz.dev/zaroz/bpf"
 )
 
-// Check is what was found out about one thing on a node.
+// Check is the outcome of checking one requirement on a node.
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`
@@ -30,7 +30,7 @@ const (
 	Fail Result = "FAIL"
 )
 
-// Checked fails with err, or if that is nil, passes with the detail.
+// Checked returns a Check that has failed with err or, if err is nil, has passed with the detail.
 func Checked(name, detail string, err error) Check {
 	if err != nil {
 		return Check{name, Fail, err.Error()}
@@ -38,7 +38,7 @@ func Checked(name, detail string, err error) Check {
 	return Check{name, OK, detail}
 }
 
-// Inspect says whether a datapath with this configuration would work here. It pins and attaches
+// Inspect checks whether a datapath with this configuration would work here. It pins and attaches
 // nothing, and may run beside an open one. self is the node's address.
 func Inspect(c Config, self netip.Addr) []Check {
 	checks := []Check{inspectKernel(), Checked("bpffs", c.PinDir+" is on a BPF file system", checkBpffs(c.PinDir))}
@@ -61,14 +61,14 @@ func Inspect(c Config, self netip.Addr) []Check {
 	return checks
 }
 
-// inspectKernel has the verifier judge the real programs, with small maps of their own.
+// inspectKernel loads the real programs, with small unpinned maps, to see whether the verifier accepts them.
 func inspectKernel() Check {
 	var name unix.Utsname
 	spec, err := bpf.LoadZaroz()
 	if err := cmp.Or(err, unix.Uname(&name)); err != nil {
 		return Checked("kernel", "", err)
 	}
-	spec.Maps["zaroz_flows"].MaxEntries, spec.Maps["zaroz_new_flows"].MaxEntries = fewestNewFlows, fewestNewFlows
+	spec.Maps["zaroz_flows"].MaxEntries, spec.Maps["zaroz_new_flows"].MaxEntries = minNewFlows, minNewFlows
 	objs, conntrack, err := load(spec, nil)
 	if err != nil {
 		return Checked("kernel", "", err)

@@ -19,7 +19,7 @@ type nodeLink struct {
 	index        int
 	name, kind   string
 	ethernet     bool
-	enslaved     bool
+	hasMaster    bool // It is a port of a bridge or a bond.
 	defaultRoute bool
 	addrs        []netip.Prefix // neither loopback nor link-local
 }
@@ -65,7 +65,7 @@ func dumpLinks() ([]nodeLink, error) {
 		links[i] = nodeLink{
 			index: attrs.Index, name: attrs.Name, kind: l.Type(),
 			ethernet:     attrs.EncapType == "ether",
-			enslaved:     attrs.MasterIndex != 0 && (attrs.Slave == nil || attrs.Slave.SlaveType() != "vrf"),
+			hasMaster:    attrs.MasterIndex != 0 && (attrs.Slave == nil || attrs.Slave.SlaveType() != "vrf"),
 			defaultRoute: hasDefaultRoute[attrs.Index],
 			addrs:        prefixes[attrs.Index],
 		}

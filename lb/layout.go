@@ -12,22 +12,22 @@ import (
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
-// flowVersion names the layout and meaning of flowMaps. An agent with another version starts with no
-// flows, so the tests hold each version to a fixture.
+// flowVersion is the version of the layout and meaning of flowMaps. An agent with another version starts
+// with no flows, so a test compares each version with a file in testdata.
 const flowVersion = 1
 
 // flowMaps are the maps that cannot be rebuilt, and those that their entries rely on.
 var flowMaps = []string{"zaroz_clients", "zaroz_flows", "zaroz_live", "zaroz_new_flows", "zaroz_ports"}
 
-// configMaps lists the others. Their version is a digest of their layout.
+// configMaps lists the other maps, which the agent can rebuild. Their version is a hash of their layout.
 func configMaps(spec *ebpf.CollectionSpec) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Maps)), func(name string) bool {
 		return !bpfutil.IsOurs(name) || slices.Contains(flowMaps, name)
 	})
 }
 
-// layout describes maps down to each field and constant. MapSpec.Compatible compares only sizes, and
-// would let reordered fields pass.
+// layout describes maps down to the name of each field and enum constant, so to rename one changes the
+// layout. MapSpec.Compatible compares only sizes, and would miss two fields that have changed places.
 func layout(spec *ebpf.CollectionSpec, names []string) string {
 	var text strings.Builder
 	for _, name := range names {

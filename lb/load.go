@@ -17,7 +17,7 @@ const noConntrackWarning = "BPF cannot ask netfilter on this kernel, which takes
 
 // load loads the programs with the given maps, and reports whether they can query netfilter's conntrack.
 func load(spec *ebpf.CollectionSpec, maps map[string]*ebpf.Map) (objs *ebpf.Collection, conntrack bool, err error) {
-	// Without the right to load anything, the library's own probes would blame the kernel's age.
+	// This comes first because, without privileges, the library's later probes would report an old kernel.
 	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
 		return nil, false, fmt.Errorf("load programs: %w", withRemedy(err))
 	}
@@ -27,7 +27,7 @@ func load(spec *ebpf.CollectionSpec, maps map[string]*ebpf.Map) (objs *ebpf.Coll
 	}
 	conntrack = haveConntrack(types)
 	if !conntrack {
-		// On a node that has just booted, asking anything of conntrack loads its module.
+		// A node that has just booted may not have loaded the module yet. Any conntrack request loads it.
 		_, _ = netlink.ConntrackTableList(netlink.ConntrackExpectTable, netlink.FAMILY_V4)
 		conntrack = haveConntrack(types)
 	}

@@ -283,8 +283,8 @@ func (n *node) counter(name string) uint64 {
 }
 
 // sweep runs one as if some seconds had passed.
-func (n *node) sweep(later uint32) census {
-	c, err := n.dp.sweep(monotonicSeconds() + later)
+func (n *node) sweep(later uint32) flowCounts {
+	c, err := n.dp.sweep(nowSeconds() + later)
 	require.NoError(n.t, err)
 	return c
 }

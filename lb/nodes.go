@@ -26,18 +26,18 @@ func (d *Datapath) SetNodes(n Nodes) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.current[nodesOwner] = true
+	d.setSinceOpen[nodesOwner] = true
 	if !slices.Equal(n.Self, d.nodes.Self) {
-		d.wantRelink()
+		d.requestSync()
 	}
 	d.nodes = Nodes{slices.Clone(n.Self), slices.Clone(n.External), slices.Clone(n.Peers)}
-	if err := d.write(nodesOwner, n.entries(d.unwatched)); err != nil {
+	if err := d.write(nodesOwner, n.entries(d.offUplink)); err != nil {
 		return fmt.Errorf("set nodes: %w", err)
 	}
 	return nil
 }
 
-func (n Nodes) entries(unwatched []netip.Addr) entries {
+func (n Nodes) entries(offUplink []netip.Addr) entries {
 	e := newEntries()
 	for _, addr := range slices.Concat(n.Self, n.External) {
 		e.addAddress(nodesOwner, bpf.ZarozRoleNODE, addr)
@@ -46,8 +46,8 @@ func (n Nodes) entries(unwatched []netip.Addr) entries {
 		e.addAddress(nodesOwner, bpf.ZarozRolePEER, addr)
 	}
 	for _, addr := range slices.Backward(n.Self) {
-		// No program would see the replies. A refusal serves the player better than silence.
-		if slices.Contains(unwatched, addr) {
+		// No program would see the replies to this address. Without a relay source, flows are refused instead of lost.
+		if slices.Contains(offUplink, addr) {
 			continue
 		}
 		key := bpf.ZarozAddressKey{Addr: familyOf(addr).As16(), Role: bpf.ZarozRoleRELAY_SOURCE}
@@ -56,21 +56,21 @@ func (n Nodes) entries(unwatched []netip.Addr) entries {
 	return e
 }
 
-// setInterfaces replaces the addresses found on the node's links. Unwatched are those of Nodes.Self
+// setInterfaces replaces the addresses found on the node's links. offUplink has those of Nodes.Self
 // whose packets arrive on a link that is no uplink.
-func (d *Datapath) setInterfaces(addrs, unwatched []netip.Addr) error {
+func (d *Datapath) setInterfaces(addrs, offUplink []netip.Addr) error {
 	e := newEntries()
 	for _, addr := range addrs {
 		e.addAddress(interfacesOwner, bpf.ZarozRoleNODE, addr)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(unwatched) > 0 && !slices.Equal(unwatched, d.unwatched) {
-		d.config.Log.Warn("The node's address is not on an Ethernet uplink, so new flows are refused instead of relayed from it", "addresses", unwatched)
+	if len(offUplink) > 0 && !slices.Equal(offUplink, d.offUplink) {
+		d.config.Log.Warn("The node's address is not on an Ethernet uplink, so new flows are refused instead of relayed from it", "addresses", offUplink)
 	}
-	d.unwatched = unwatched
-	if err := d.write(interfacesOwner, e); err != nil || !d.current[nodesOwner] {
+	d.offUplink = offUplink
+	if err := d.write(interfacesOwner, e); err != nil || !d.setSinceOpen[nodesOwner] {
 		return err
 	}
-	return d.write(nodesOwner, d.nodes.entries(unwatched))
+	return d.write(nodesOwner, d.nodes.entries(offUplink))
 }

@@ -17,23 +17,23 @@ import (
 // The folders in Config.PinDir.
 const (
 	flowsPrefix  = "flows-v" // and flowVersion
-	configPrefix = "config-" // and a digest of the layout
+	configPrefix = "config-" // and a hash of the layout
 	uplinkPrefix = "uplink-" // and the link's index
 	cgroupPrefix = "cgroup-" // and the cgroup's ID
 )
 
-// The kernel hands each CPU 128 entries of an LRU map at a time, so a small one evicts early.
-const fewestNewFlows = 2048
+// minNewFlows is needed because the kernel gives each CPU 128 entries of an LRU map at a time, so a small map evicts early.
+const minNewFlows = 2048
 
 // pins are the maps that outlive the agent.
 type pins struct {
 	root, flowsDir, configDir string
 	maps                      map[string]*ebpf.Map
-	// outgrown is the pinned flow table if that has another size, until commit.
-	outgrown *ebpf.Map
+	// oldFlows is the pinned flow table while one of another size is replacing it, from resize until commit.
+	oldFlows *ebpf.Map
 }
 
-// openPins opens or creates each map, and sets the flow tables' sizes in spec.
+// openPins opens or creates each map, and sets the flow tables' sizes in spec. A flow takes two entries.
 func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
 	if err := checkBpffs(c.PinDir); err != nil {
 		return nil, err
@@ -41,11 +41,11 @@ func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
 	p := &pins{
 		root:      c.PinDir,
 		flowsDir:  fmt.Sprint(flowsPrefix, flowVersion),
-		configDir: fmt.Sprintf("%s%016x", configPrefix, digest(layout(spec, configMaps(spec)))),
+		configDir: fmt.Sprintf("%s%016x", configPrefix, hashID(layout(spec, configMaps(spec)))),
 		maps:      map[string]*ebpf.Map{},
 	}
 	spec.Maps["zaroz_flows"].MaxEntries = 2 * uint32(c.MaxFlows)
-	spec.Maps["zaroz_new_flows"].MaxEntries = 2 * uint32(max(c.MaxFlows/4, fewestNewFlows))
+	spec.Maps["zaroz_new_flows"].MaxEntries = 2 * uint32(max(c.MaxFlows/4, minNewFlows))
 
 	for dir, names := range map[string][]string{p.flowsDir: flowMaps, p.configDir: configMaps(spec)} {
 		for _, name := range names {
@@ -85,7 +85,7 @@ func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
 	if err := eachFlow(pinned, func(*bpf.ZarozTuple, *bpf.ZarozFlow) error { held++; return nil }); err != nil {
 		return err
 	}
-	// Flows are confirmed until Attach, hence the margin.
+	// The old programs go on adding flows until Attach, so a smaller table needs room to spare.
 	if held > spec.MaxEntries/2 && spec.MaxEntries < pinned.MaxEntries() {
 		c.Log.Warn("The flow table keeps its size until a restart finds the smaller one at most half full",
 			"flows", held/2, "size", pinned.MaxEntries()/2, "wanted", c.MaxFlows)
@@ -96,17 +96,17 @@ func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
 	if err != nil {
 		return err
 	}
-	p.outgrown, p.maps["zaroz_flows"] = pinned, resized
+	p.oldFlows, p.maps["zaroz_flows"] = pinned, resized
 	return nil
 }
 
-// carryFlows fills a resized flow table. A flow that the old programs confirm after this is still in
-// zaroz_new_flows, where the new ones find it.
-func (p *pins) carryFlows() error {
-	if p.outgrown == nil {
+// copyFlows fills a resized flow table. A flow that the old programs confirm after the copy is still in
+// zaroz_new_flows, where the new programs find it.
+func (p *pins) copyFlows() error {
+	if p.oldFlows == nil {
 		return nil
 	}
-	err := eachFlow(p.outgrown, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
+	err := eachFlow(p.oldFlows, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
 		return p.maps["zaroz_flows"].Put(key, flow)
 	})
 	if err != nil {
@@ -115,15 +115,15 @@ func (p *pins) carryFlows() error {
 	return nil
 }
 
-// commit unpins the maps that only the replaced programs used.
+// commit pins a resized flow table in place of the old one, and unpins the maps that only the old programs used.
 func (p *pins) commit() error {
-	if p.outgrown != nil {
+	if p.oldFlows != nil {
 		path := filepath.Join(p.root, p.flowsDir, "zaroz_flows")
 		staged := path + "_resized"
-		if err := errors.Join(os.RemoveAll(staged), p.maps["zaroz_flows"].Pin(staged), os.Rename(staged, path), p.outgrown.Close()); err != nil {
+		if err := errors.Join(os.RemoveAll(staged), p.maps["zaroz_flows"].Pin(staged), os.Rename(staged, path), p.oldFlows.Close()); err != nil {
 			return fmt.Errorf("pin the resized flow table: %w", err)
 		}
-		p.outgrown = nil
+		p.oldFlows = nil
 	}
 	return unpinMaps(p.root, p.flowsDir, p.configDir)
 }
@@ -144,7 +144,7 @@ func removePins(root, prefix, keep string, remove func(dir string) error) error 
 }
 
 func (p *pins) close() error {
-	err := p.outgrown.Close()
+	err := p.oldFlows.Close()
 	for _, m := range p.maps {
 		err = errors.Join(err, m.Close())
 	}

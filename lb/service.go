@@ -24,7 +24,7 @@ type Service struct {
 	LoadBalancerIPs []netip.Addr `json:"load_balancer_ips,omitempty"`
 	// SourceRanges, if there are any, are the only clients of the LoadBalancerIPs, in either family.
 	SourceRanges []netip.Prefix `json:"source_ranges,omitempty"`
-	// Affinity is for how long a client's new flows follow its last one; 0 for not at all.
+	// Affinity is how long a client's new flows go to the same unit as its last one. 0 turns that off.
 	Affinity time.Duration `json:"affinity,omitempty"`
 	// ExternalLocal and InternalLocal are the traffic policies: true keeps flows on this node.
 	ExternalLocal bool          `json:"external_local,omitempty"`
@@ -36,7 +36,7 @@ type Service struct {
 type ServicePort struct {
 	Protocol Protocol `json:"protocol"`
 	Port     uint16   `json:"port"`
-	// NodePort is 0 if there is none. Flows can then not be passed on to other nodes.
+	// NodePort is 0 if there is none. Flows then cannot be relayed to other nodes.
 	NodePort uint16 `json:"node_port,omitempty"`
 	// Target is the units' port, unless TargetName names one. It defaults to Port.
 	Target     uint16 `json:"target,omitempty"`
@@ -59,14 +59,14 @@ type Endpoint struct {
 }
 
 // SetService adds or changes a Service. Flows that exist stay where they are. If two Services claim
-// one address and port, the first keeps it until it lets go.
+// one address and port, the first keeps it for as long as it claims it.
 func (d *Datapath) SetService(s Service) error {
 	err := s.check()
 	if err == nil {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		o := serviceOwner(s.Name)
-		d.current[o] = true
+		d.setSinceOpen[o] = true
 		err = d.write(o, s.entries(o))
 	}
 	if err != nil {
@@ -79,7 +79,7 @@ func (d *Datapath) SetService(s Service) error {
 func (d *Datapath) DeleteService(name string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.drop(serviceOwner(name)); err != nil {
+	if err := d.removeOwner(serviceOwner(name)); err != nil {
 		return fmt.Errorf("delete Service %q: %w", name, err)
 	}
 	return nil
@@ -121,8 +121,8 @@ func (s Service) entries(o owner) entries {
 		family := familyOf(clusterIP)
 		for _, p := range s.Ports {
 			route := bpf.ZarozRoute{
-				Group:    groupOf(s.Pool, family, p.Protocol, p.TargetName),
-				List:     digest("list", s.Name, family.String(), p.Protocol.String(), strconv.Itoa(int(p.Port))),
+				Group:    groupID(s.Pool, family, p.Protocol, p.TargetName),
+				List:     hashID("list", s.Name, family.String(), p.Protocol.String(), strconv.Itoa(int(p.Port))),
 				Affinity: uint32((s.Affinity + time.Second - 1) / time.Second),
 			}
 			if p.TargetName == "" {
@@ -171,17 +171,17 @@ func (e entries) addList(route bpf.ZarozRoute, kind bpf.ZarozBackendKind, backen
 // remoteUnitBits is REMOTE_UNIT_BITS in bpf/src/flow_table.h.
 const remoteUnitBits = 24
 
-// addRemotes notes which units and nodes exist, and returns those that take new flows. A node is
-// returned once for each of its units, which gives it its weight.
+// addRemotes marks the remote units and their nodes as live, and returns those that take new flows.
+// A node is returned once for each of its units in the set, which weights the choice between nodes.
 func (s Service) addRemotes(e entries, o owner, family netip.Addr, p ServicePort) (units, nodes []bpf.ZarozBackend) {
 	for _, remote := range p.Remote {
 		if familyOf(remote.Addr.Addr()) != family {
 			continue
 		}
-		address := digest("remote", s.Name, remote.Addr.Addr().String()) >> remoteUnitBits
-		id := address<<remoteUnitBits | digest("remote", remote.ID)>>(64-remoteUnitBits)
+		address := hashID("remote", s.Name, remote.Addr.Addr().String()) >> remoteUnitBits
+		id := address<<remoteUnitBits | hashID("remote", remote.ID)>>(64-remoteUnitBits)
 		e.live[address], e.live[id] = o, o
-		// A socket's replies come from this port.
+		// The socket hooks have to translate the replies from this port.
 		e.ports[remote.Addr.Port()] |= bpf.ZarozPortUseUSE_INSIDE
 		if remote.InSet {
 			units = append(units, bpf.ZarozBackend{Addr: remote.Addr.Addr().As16(), Port: remote.Addr.Port(), Id: id, Run: id, Owner: o})
@@ -190,9 +190,9 @@ func (s Service) addRemotes(e entries, o owner, family netip.Addr, p ServicePort
 		if !remote.Node.IsValid() || familyOf(remote.Node) != family {
 			continue
 		}
-		id = digest("relay", s.Name, remote.Node.String())
+		id = hashID("relay", s.Name, remote.Node.String())
 		e.live[id] = o
-		// Whoever we relay to is a peer, whatever SetNodes says, so no flow can bounce between two.
+		// A node that we relay to is a peer even if SetNodes has not listed it, so that we never relay its flows back.
 		e.addAddress(o, bpf.ZarozRolePEER, remote.Node)
 		if remote.InSet && p.NodePort != 0 && !s.ExternalLocal {
 			nodes = append(nodes, bpf.ZarozBackend{Addr: remote.Node.As16(), Port: p.NodePort, Id: id, Run: id, Owner: o})
@@ -201,9 +201,9 @@ func (s Service) addRemotes(e entries, o owner, family netip.Addr, p ServicePort
 	return units, nodes
 }
 
-// addRanges tells whether the source ranges keep anyone of the family out.
+// addRanges adds the family's source ranges, and reports whether any client of the family is kept out.
 func (s Service) addRanges(e entries, o owner, family netip.Addr, list uint64) bool {
-	const listBits = 32 + 64
+	const listBits = 32 + 64 // In the key, Pad and List come before the address.
 	restricted := len(s.SourceRanges) > 0
 	for _, r := range s.SourceRanges {
 		if familyOf(r.Addr()) != family {

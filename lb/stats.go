@@ -11,16 +11,16 @@ import (
 type Stats struct {
 	// Flows counts the confirmed flows, of which the table holds MaxFlows.
 	Flows, MaxFlows int
-	// NewFlows counts those that are not confirmed yet, or found no room. A flood may evict them.
+	// NewFlows counts the flows that are not confirmed yet, or found that table full. A flood may evict them.
 	NewFlows int
-	// Relayed counts the flows passed on to other nodes that were answered and have not expired.
+	// Relayed counts the flows relayed to other nodes that were answered and have not expired.
 	Relayed int
 	// Counters holds new flows, refusals and drops by reason. They survive the agent's restarts, but
 	// not every upgrade.
 	Counters map[string]uint64
 }
 
-// Stats takes one system call.
+// Stats returns the node's statistics. It is cheap, since it takes one system call.
 func (d *Datapath) Stats() (Stats, error) {
 	var perCPU []bpf.ZarozCounters
 	if err := d.pins.maps["zaroz_counters"].Lookup(uint32(0), &perCPU); err != nil {
@@ -44,7 +44,7 @@ func (d *Datapath) Stats() (Stats, error) {
 		sum["table_full"] += c.TableFull
 		sum["unmasqueraded"] += c.Unmasqueraded
 	}
-	c := d.census.Load()
+	c := d.lastCounts.Load()
 	return Stats{
 		Flows: c.confirmed, MaxFlows: int(d.pins.maps["zaroz_flows"].MaxEntries() / 2),
 		NewFlows: c.unconfirmed, Relayed: c.relayed, Counters: sum,

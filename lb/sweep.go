@@ -14,40 +14,40 @@ import (
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
-// unlistedSeconds is how long a socket's flow may be quiet once its remote unit has left the Service.
-const unlistedSeconds = 10
+// unlistedGraceSeconds is how long a socket's flow may go without a packet once its remote unit has left the Service.
+const unlistedGraceSeconds = 10
 
-// census is what a sweep counted.
-type census struct{ confirmed, unconfirmed, relayed int }
+// flowCounts is what a sweep counted.
+type flowCounts struct{ confirmed, unconfirmed, relayed int }
 
-func monotonicSeconds() uint32 { return uint32(bpfutil.Now() / time.Second) }
+func nowSeconds() uint32 { return uint32(bpfutil.Now() / time.Second) }
 
-// idleTables is what held when a sweep last found no flow.
-type idleTables struct {
+// emptySweep records the last sweep if that found no flow. Sweeps are skipped while the counters stay the same.
+type emptySweep struct {
 	at       time.Time
 	counters map[string]uint64
 }
 
-func (d *Datapath) sweepUnlessIdle(idle *idleTables) error {
+func (d *Datapath) sweepUnlessEmpty(empty *emptySweep) error {
 	stats, err := d.Stats()
-	if err != nil || time.Since(idle.at) < emptySweepInterval && maps.Equal(stats.Counters, idle.counters) {
+	if err != nil || time.Since(empty.at) < emptySweepInterval && maps.Equal(stats.Counters, empty.counters) {
 		return err
 	}
-	c, err := d.sweep(monotonicSeconds())
+	c, err := d.sweep(nowSeconds())
 	if err != nil {
 		return err
 	}
-	d.census.Store(&c)
-	if *idle = (idleTables{}); c == (census{}) {
-		*idle = idleTables{time.Now(), stats.Counters}
+	d.lastCounts.Store(&c)
+	if *empty = (emptySweep{}); c == (flowCounts{}) {
+		*empty = emptySweep{time.Now(), stats.Counters}
 	}
 	return nil
 }
 
-// sweep frees the entries of flows that are over. The programs ignore those by themselves, so a
-// sweep that is late costs only room. It returns a count of the rest.
-func (d *Datapath) sweep(now uint32) (census, error) {
-	var c census
+// sweep deletes the flows that have ended, and counts the rest. The programs ignore ended flows by
+// themselves, so a late sweep costs only room in the tables.
+func (d *Datapath) sweep(now uint32) (flowCounts, error) {
+	var c flowCounts
 	confirmed, unconfirmed := d.pins.maps["zaroz_flows"], d.pins.maps["zaroz_new_flows"]
 
 	visit := func(m *ebpf.Map, count *int) error {
@@ -56,7 +56,7 @@ func (d *Datapath) sweep(now uint32) (census, error) {
 			if m == unconfirmed && flow.Confirmed && confirmed.Lookup(key, &latest) == nil {
 				return ignoreMissing(m.Delete(key))
 			}
-			if d.isOver(key, flow, now) {
+			if d.hasEnded(key, flow, now) {
 				// Since the batch was read, a new flow may have taken the tuple.
 				if err := m.Lookup(key, &latest); err != nil || latest != *flow {
 					return ignoreMissing(err)
@@ -72,14 +72,14 @@ func (d *Datapath) sweep(now uint32) (census, error) {
 			return nil
 		})
 	}
-	// In this order, a copy cannot outlive the confirmed flow and take its place.
+	// A confirmed flow leaves a copy among the new flows. That goes first, so that it cannot outlive the flow.
 	if err := errors.Join(visit(unconfirmed, &c.unconfirmed), visit(confirmed, &c.confirmed)); err != nil {
 		return c, fmt.Errorf("sweep flows: %w", err)
 	}
 	return c, nil
 }
 
-func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) bool {
+func (d *Datapath) hasEnded(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) bool {
 	if flow.Expires < now {
 		return true
 	}
@@ -92,11 +92,11 @@ func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) 
 		return !live
 	}
 
-	// Its node may only be cut off from the API server.
-	if reused := d.live.has(flow.Backend >> remoteUnitBits); !reused && flow.Seen+unlistedSeconds > now {
+	// The remote unit has left the Service, but its node may only be cut off from the API server.
+	if reused := d.live.has(flow.Backend >> remoteUnitBits); !reused && flow.Seen+unlistedGraceSeconds > now {
 		return false
 	}
-	// Only while its Service is there can we tell that a remote unit is not.
+	// A deleted Service lists no units at all, so the unit counts as gone only if the Service still exists.
 	if flow.Reply {
 		key = &flow.Twin
 	}
@@ -106,8 +106,8 @@ func (d *Datapath) isOver(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, now uint32) 
 	})
 }
 
-// eachFlow reads in batches, which go bucket by bucket. Going key by key would start over whenever
-// the programs delete the current one.
+// eachFlow calls visit for each entry. It reads in batches, because iterating key by key would start
+// over whenever the programs delete the current key.
 func eachFlow(m *ebpf.Map, visit func(*bpf.ZarozTuple, *bpf.ZarozFlow) error) error {
 	const batch = 256
 	keys, flows := make([]bpf.ZarozTuple, batch), make([]bpf.ZarozFlow, batch)

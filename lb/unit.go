@@ -10,8 +10,8 @@ import (
 
 // Unit is a unit on this node.
 type Unit struct {
-	// ID is the pod's UID. Flows belong to it: they survive agent restarts, and are picked afresh
-	// once it is deleted, even if a new unit has the same address.
+	// ID is the pod's UID. Flows are tied to it: they survive agent restarts, and are balanced again
+	// once the unit is deleted, even if a new one has the same address.
 	ID string `json:"id"`
 	// Name is namespace/name, for bpftool.
 	Name string `json:"name"`
@@ -22,7 +22,7 @@ type Unit struct {
 	// Ports are the named container ports, for Services that name their target.
 	Ports  []Port       `json:"ports,omitempty"`
 	Public []PublicPort `json:"public,omitempty"`
-	// Run names the running process. When it changes, the unit's UDP flows are picked afresh. Its TCP
+	// Run identifies the running process. When it changes, the unit's UDP flows are balanced again. Its TCP
 	// connections are ended by the pod's own kernel.
 	Run string `json:"run,omitempty"`
 	// InSet makes the unit a candidate for new flows to its pool's Services.
@@ -39,7 +39,7 @@ type Port struct {
 	Number   uint16   `json:"number"`
 }
 
-// PublicPort leads from a port of the node to one of the unit, in the set or not.
+// PublicPort forwards a port of the node to a port of the unit, whether or not the unit is in the set.
 type PublicPort struct {
 	Protocol Protocol `json:"protocol"`
 	NodePort uint16   `json:"node_port"`
@@ -66,13 +66,13 @@ func (d *Datapath) rewriteUnit(o owner, u Unit) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.current[o] = true
+	d.setSinceOpen[o] = true
 	slot, err := d.slots.beginUpdate(o, u)
 	if err != nil {
 		return err
 	}
 	e, groups := u.entries(o, slot)
-	// A group never lists a slot whose backend is missing.
+	// In this order, a group never lists a slot whose backend is missing.
 	if err := d.slots.leaveGroups(slot, groups); err != nil {
 		return err
 	}
@@ -85,18 +85,17 @@ func (d *Datapath) rewriteUnit(o owner, u Unit) error {
 	return d.slots.finishUpdate(o, u)
 }
 
-// DeleteUnit removes a unit, if it is there. Its flows are picked afresh.
+// DeleteUnit removes a unit, if it is there. Its flows are balanced again.
 func (d *Datapath) DeleteUnit(id string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.drop(unitOwner(id)); err != nil {
+	if err := d.removeOwner(unitOwner(id)); err != nil {
 		return fmt.Errorf("delete unit %q: %w", id, err)
 	}
 	return nil
 }
 
-// InSet tells whether the kernel has a unit in the set, be it adopted or set since Open, and whether it
-// knows the unit at all.
+// InSet reports whether a unit is in the set, and whether the maps have it at all. Adopted units count too.
 func (d *Datapath) InSet(id string) (inSet, known bool) { return d.slots.lookup(unitOwner(id)) }
 
 func (u Unit) check() error {
@@ -116,10 +115,11 @@ func (u Unit) check() error {
 	return errors.Join(errs...)
 }
 
-// entries depend on no Service, and a Service's on no unit: they meet in a group's name.
+// entries returns the unit's entries and its groups. They depend on no Service, and a Service's depend on
+// no unit, because both derive the same groupID.
 func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 	e = newEntries()
-	run := digest("run", u.ID, u.Run)
+	run := hashID("run", u.ID, u.Run)
 	e.live[o], e.live[run] = o, o
 
 	for _, addr := range u.Addrs {
@@ -128,7 +128,7 @@ func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 		e.addAddress(o, bpf.ZarozRoleUNIT, addr)
 
 		for _, p := range u.Public {
-			list := digest("public", u.ID, family.String())
+			list := hashID("public", u.ID, family.String())
 			e.backends[bpf.ZarozBackendKey{List: list, Kind: bpf.ZarozBackendKindPUBLIC}] = backend
 			e.ports[p.Port] |= bpf.ZarozPortUseUSE_TARGET
 			e.addFrontend(o, u.Name, family, p.Protocol, p.NodePort,
@@ -137,9 +137,9 @@ func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 		if u.Pool == "" {
 			continue
 		}
-		// The port without a name stands for every numbered target.
+		// The extra port without a name serves every Service whose target port is a number.
 		for _, p := range append([]Port{{}}, u.Ports...) {
-			group := groupOf(u.Pool, family, p.Protocol, p.Name)
+			group := groupID(u.Pool, family, p.Protocol, p.Name)
 			key := bpf.ZarozBackendKey{List: group, Index: uint64(slot), Kind: bpf.ZarozBackendKindLOCAL}
 			// As in Kubernetes, the first port of a name wins.
 			if _, taken := e.backends[key]; taken {
@@ -159,12 +159,12 @@ func (u Unit) entries(o owner, slot uint32) (e entries, groups []uint64) {
 // info returns the unit's new entry in zaroz_units, given its present one.
 func (u Unit) info(before bpf.ZarozUnit) bpf.ZarozUnit {
 	info := bpf.ZarozUnit{Slot: before.Slot, LeftSet: before.LeftSet, Addressed: u.Addressed}
-	setText(info.Name[:], u.Name)
+	setCString(info.Name[:], u.Name)
 	for _, addr := range u.Addrs {
 		if addr = addr.Unmap(); addr.Is4() {
-			setText(info.Ipv4[:], addr.String())
+			setCString(info.Ipv4[:], addr.String())
 		} else {
-			setText(info.Ipv6[:], addr.String())
+			setCString(info.Ipv6[:], addr.String())
 		}
 	}
 	return info

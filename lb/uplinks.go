@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isUplink decides whether a link leads to clients or other nodes.
+// isUplink reports whether a link leads to clients or other nodes.
 func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) bool {
 	if !l.ethernet {
 		return false
@@ -22,10 +22,10 @@ func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) 
 		})
 	}
 	// The bridge or bond above it sees the same packets.
-	if l.enslaved {
+	if l.hasMaster {
 		return false
 	}
-	// An uplink stays one while its address or route is away, so that its flows survive.
+	// An attached link stays an uplink even if it loses its address or route, so that its flows survive.
 	if attached || l.defaultRoute || slices.ContainsFunc(l.addrs, func(p netip.Prefix) bool { return slices.Contains(self, p.Addr()) }) {
 		return true
 	}
@@ -33,7 +33,7 @@ func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) 
 	case "device", "bond", "team", "vlan":
 		return true
 	case "veth", "macvlan", "ipvlan":
-		// The node's end of a pod's veth has no subnet: no address, or a lone one.
+		// The node's end of a pod's veth has no subnet: it has no address, or a /32 or /128.
 		return slices.ContainsFunc(l.addrs, func(p netip.Prefix) bool { return !p.IsSingleIP() })
 	}
 	return false
@@ -55,24 +55,24 @@ func (d *Datapath) syncUplinks(reread bool) (err error) {
 	self := d.nodes.Self
 	d.mu.Unlock()
 	var uplinks []nodeLink
-	var addrs, unwatched []netip.Addr
+	var addrs, offUplink []netip.Addr
 	for _, l := range d.links {
 		uplink := l.isUplink(d.config.Uplinks, self, slices.Contains(stale, l.index))
 		if uplink {
 			uplinks = append(uplinks, l)
 		}
 		for _, p := range l.addrs {
-			// There kube-proxy keeps the addresses of all Services.
+			// In IPVS mode, kube-proxy puts the addresses of all Services on this link.
 			if l.name != "kube-ipvs0" {
 				addrs = append(addrs, p.Addr())
 			}
 			// Packets for an address on loopback or a dummy arrive on some other link.
 			if !uplink && l.name != "lo" && l.kind != "dummy" && slices.Contains(self, p.Addr()) {
-				unwatched = append(unwatched, p.Addr())
+				offUplink = append(offUplink, p.Addr())
 			}
 		}
 	}
-	if err := d.setInterfaces(addrs, unwatched); err != nil {
+	if err := d.setInterfaces(addrs, offUplink); err != nil {
 		return err
 	}
 

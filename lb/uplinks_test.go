@@ -28,7 +28,7 @@ func TestWhichLinksAreUplinks(t *testing.T) {
 		want     bool
 	}{
 		"a network card":             {link: nodeLink{kind: "device"}, want: true},
-		"a card in a bond":           {link: nodeLink{kind: "device", enslaved: true}, attached: true},
+		"a card in a bond":           {link: nodeLink{kind: "device", hasMaster: true}, attached: true},
 		"the bond":                   {link: nodeLink{kind: "bond"}, want: true},
 		"a VLAN":                     {link: nodeLink{kind: "vlan"}, want: true},
 		"the CNI's bridge":           {link: nodeLink{kind: "bridge", addrs: has("10.0.0.1/24")}},

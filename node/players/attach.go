@@ -47,7 +47,7 @@ func ethernetLinks() ([]netlink.Link, error) {
 // detaches a TCX link once it is unpinned, but clsact filters have to be deleted inside the pod.
 func detach(dir string) error {
 	if ns, clsact, err := pinnedNamespace(dir); err == nil && clsact {
-		if err := ns.visit(deleteFilters); err != nil {
+		if err := ns.run(deleteFilters); err != nil {
 			return err
 		}
 	}

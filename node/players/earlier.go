@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// recordEarlierTraffic notes what the program has missed: the ports that listen, and for how long a UDP
-// player who has not been seen yet could count. It runs in the pod's namespace.
+// recordEarlierTraffic makes up for the traffic from before the program was attached. It records the listening
+// ports, and for how long the Count is Unsure because of unseen UDP players. It runs in the pod's namespace.
 func (m *Monitor) recordEarlierTraffic(t *table, p Pod) error {
 	sockets, err := tcpSockets()
 	if err != nil {
@@ -33,8 +33,8 @@ func (m *Monitor) recordEarlierTraffic(t *table, p Pod) error {
 		return err
 	}
 	age, err := processAge(process)
-	// What a container has received in its first moments is a short exchange at most.
-	if t.UnseenFor = math.MaxInt32; age < m.young {
+	// A container that has just started cannot have received more than a short query.
+	if t.UnseenFor = math.MaxInt32; age < m.newContainerAge {
 		t.UnseenFor = queryLinger
 	}
 	return err
@@ -56,7 +56,7 @@ func receivedUDP(process procfs.Proc, ignored []uint16) (bool, error) {
 	if err := errors.Join(err4, err6, errSnmp, errSnmp6); err != nil {
 		return false, err
 	}
-	// These count a datagram only once it is read or dropped. Until then it is in a socket's queue.
+	// These counters include a datagram only once it is read or dropped. Until then it is in a socket's queue.
 	counted := slices.ContainsFunc([]*float64{snmp.Udp.InDatagrams, snmp.Udp.InErrors, snmp6.Udp6.InDatagrams, snmp6.Udp6.InErrors},
 		func(n *float64) bool { return n != nil && *n > 0 })
 	for _, s := range append(v4, v6...) {

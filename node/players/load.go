@@ -27,8 +27,8 @@ const (
 	linkPrefix = "link-"    // and the link's index and direction
 )
 
-// relocatedSpec fits the program to this kernel's types. The library would do that at each pod's load,
-// for which it would have to parse those types each time, or keep them in memory.
+// relocatedSpec applies the program's CO-RE relocations once. The library would apply them for each pod,
+// and so either parse the kernel's BTF each time or keep it in memory.
 func relocatedSpec() (*ebpf.CollectionSpec, error) {
 	spec, err := bpf.LoadPlayers()
 	if err != nil {

@@ -1,6 +1,7 @@
 package players
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ type Config struct {
 	Log    *slog.Logger
 }
 
-// Pod says which pod to watch, and which of its traffic is no player's.
+// Pod says which pod to watch, and which of its traffic does not come from players.
 type Pod struct {
 	// ID is the pod's UID.
 	ID string
@@ -53,12 +54,12 @@ type Monitor struct {
 	spec       *ebpf.CollectionSpec
 	wakeups    *ebpf.Map
 	nodeCookie uint64
-	// due has a value while Run has yet to look at the active watches.
-	due chan struct{}
-	// clsact makes tests take the way of kernels without TCX.
+	// pollNow asks Run to poll the active watches without waiting for pollInterval.
+	pollNow chan struct{}
+	// clsact lets tests attach as on a kernel without TCX.
 	clsact bool
-	// young is the age up to which a container counts as just started.
-	young time.Duration
+	// newContainerAge is the age up to which a container counts as just started.
+	newContainerAge time.Duration
 
 	mu      sync.Mutex
 	watches map[string]*watch
@@ -67,9 +68,7 @@ type Monitor struct {
 // Open prepares to watch pods. It must be called in the node's network namespace. What an earlier
 // Monitor pinned keeps running, and Watch takes it over.
 func Open(c Config) (*Monitor, error) {
-	if c.Log == nil {
-		c.Log = slog.Default()
-	}
+	c.Log = cmp.Or(c.Log, slog.Default())
 	spec, err := relocatedSpec()
 	if err != nil {
 		return nil, fmt.Errorf("prepare the program that watches for players: %w", err)
@@ -83,12 +82,12 @@ func Open(c Config) (*Monitor, error) {
 		return nil, fmt.Errorf("pin a ring buffer in %s: %w", c.PinDir, err)
 	}
 	return &Monitor{
-		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, due: make(chan struct{}, 1), young: 10 * time.Second,
+		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, pollNow: make(chan struct{}, 1), newContainerAge: 10 * time.Second,
 		watches: map[string]*watch{},
 	}, nil
 }
 
-// Close leaves the programs and their state pinned.
+// Close releases the process's resources. The programs and their tables stay pinned.
 func (m *Monitor) Close() (err error) {
 	for _, w := range m.allWatches() {
 		w.mu.Lock()
@@ -101,19 +100,19 @@ func (m *Monitor) Close() (err error) {
 // Watch starts to watch a pod, or applies its changed settings. It is cheap if nothing has changed.
 // After an error the pod's Count is Unsure, until a later call succeeds.
 func (m *Monitor) Watch(p Pod) error {
-	w, err := m.lock(p.ID)
+	w, err := m.lockWatch(p.ID)
 	if err != nil {
 		return err
 	}
 	defer w.mu.Unlock()
-	// A try loads a program, so a failure that lasts is tried ever less often.
-	resting := time.Since(w.tried) < min(w.tried.Sub(w.failingSince)/2, time.Minute)
-	if w.pod.equal(p) && (w.err == nil && w.table != nil || w.err != nil && resting) {
+	// Each try loads a program, so the tries back off: they wait half as long as the failure has lasted.
+	backingOff := time.Since(w.lastTry) < min(w.lastTry.Sub(w.failingSince)/2, time.Minute)
+	if w.pod.equal(p) && (w.err == nil && w.table != nil || w.err != nil && backingOff) {
 		return w.err
 	}
 	err = m.update(w, p)
-	if w.tried = time.Now(); err == nil || w.err == nil {
-		w.failingSince = w.tried
+	if w.lastTry = time.Now(); err == nil || w.err == nil {
+		w.failingSince = w.lastTry
 		m.activate(w)
 	}
 	p.IgnorePorts, p.ProbePorts = slices.Clone(p.IgnorePorts), slices.Clone(p.ProbePorts)
@@ -123,8 +122,8 @@ func (m *Monitor) Watch(p Pod) error {
 	return w.err
 }
 
-// Count returns a pod's players. It is zero only if there is none at this moment. Otherwise
-// the number may lag behind TCP's by two seconds.
+// Count returns a pod's players. It is zero only if there is none at this moment. Any other number
+// may be two seconds behind the pod's TCP connections.
 func (m *Monitor) Count(id string) Count {
 	m.mu.Lock()
 	w := m.watches[id]
@@ -135,7 +134,7 @@ func (m *Monitor) Count(id string) Count {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	count := w.count()
-	// Run must compare with what the caller now believes, or a player who comes next would be no news.
+	// Run has to compare with what the caller saw last, or it could fail to report the next player.
 	if count != w.reported {
 		w.reported = count
 		m.activate(w)
@@ -145,12 +144,12 @@ func (m *Monitor) Count(id string) Count {
 
 // Forget takes the program off a pod and removes its state. It succeeds if there is none.
 func (m *Monitor) Forget(id string) error {
-	w, err := m.lock(id)
+	w, err := m.lockWatch(id)
 	if err != nil {
 		return err
 	}
 	defer w.mu.Unlock()
-	w.gone = true
+	w.forgotten = true
 	err = errors.Join(detach(w.dir), w.release())
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -161,7 +160,7 @@ func (m *Monitor) Forget(id string) error {
 	return nil
 }
 
-// Prune forgets each pod that keep does not want, those of earlier agents included.
+// Prune forgets each pod for which keep returns false, including those that earlier agents watched.
 func (m *Monitor) Prune(keep func(id string) bool) error {
 	ids, err := bpfutil.ListPins(m.config.PinDir, podPrefix)
 	for _, id := range ids {
@@ -196,8 +195,8 @@ func (m *Monitor) allWatches() []*watch {
 	return slices.Collect(maps.Values(m.watches))
 }
 
-// lock returns a pod's watch with its mutex held. It adds one if there is none.
-func (m *Monitor) lock(id string) (*watch, error) {
+// lockWatch returns a pod's watch with its mutex held. It adds a watch if there is none.
+func (m *Monitor) lockWatch(id string) (*watch, error) {
 	if id == "" || strings.ContainsAny(id, "./") {
 		return nil, fmt.Errorf("%q is not a pod's UID", id)
 	}
@@ -210,7 +209,7 @@ func (m *Monitor) lock(id string) (*watch, error) {
 		}
 		m.mu.Unlock()
 		w.mu.Lock()
-		if !w.gone {
+		if !w.forgotten {
 			return w, nil
 		}
 		w.mu.Unlock()

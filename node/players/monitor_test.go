@@ -139,7 +139,7 @@ func TestDeadPodsNamespaceGoes(t *testing.T) {
 		r.has(0)
 		end(r.pod.process)
 		require.Eventually(t, func() bool {
-			return enter(r.node.pid(), func(namespace) error { _, err := netlink.LinkByName(r.pod.nodeLink()); return err }) != nil
+			return inNamespaceOf(r.node.pid(), func(namespace) error { _, err := netlink.LinkByName(r.pod.nodeLink()); return err }) != nil
 		}, patience, 10*time.Millisecond, "the pod's link goes with its namespace")
 
 		// The pod gets a new sandbox.
@@ -224,8 +224,8 @@ func TestPlayerWhoFollowsAnotherIsNews(t *testing.T) {
 	r.elapse(2 * quietAfter)
 	r.has(0)
 	join()
-	news, _ := r.watches["pod"].recount()
-	require.True(t, news)
+	differs, _ := r.watches["pod"].recount()
+	require.True(t, differs)
 }
 
 func TestLastingFailureIsTriedEverLessOften(t *testing.T) {
@@ -234,9 +234,9 @@ func TestLastingFailureIsTriedEverLessOften(t *testing.T) {
 	first := r.Watch(unseen)
 	require.Error(t, first)
 	w := r.watches["pod"]
-	w.failingSince = w.tried.Add(-time.Hour)
+	w.failingSince = w.lastTry.Add(-time.Hour)
 	require.Same(t, first, r.Watch(unseen))
-	w.tried = w.tried.Add(-time.Minute)
+	w.lastTry = w.lastTry.Add(-time.Minute)
 	require.NotSame(t, first, r.Watch(unseen))
 	r.watch()
 	r.has(0)

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// namespace names a network namespace without keeping it alive. The kernel reuses inodes, but not cookies.
+// namespace identifies a network namespace without keeping it alive. The kernel reuses inodes, but not cookies.
 type namespace struct {
 	cookie, inode uint64
 	// pid is a process that was last seen in it.
@@ -20,8 +20,8 @@ type namespace struct {
 
 func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) }
 
-// enter calls do on a thread that is in the network namespace of a process.
-func enter(pid int, do func(namespace) error) error {
+// inNamespaceOf calls do on a thread that is in the network namespace of a process.
+func inNamespaceOf(pid int, do func(namespace) error) error {
 	target, err := netns.GetFromPid(pid)
 	if err != nil {
 		return fmt.Errorf("open the network namespace of process %d: %w", pid, err)
@@ -64,7 +64,7 @@ func currentCookie() (uint64, error) {
 	return unix.GetsockoptUint64(fd, unix.SOL_SOCKET, unix.SO_NETNS_COOKIE)
 }
 
-// ephemeralPorts returns the range of the calling thread's namespace.
+// ephemeralPorts returns the range of ephemeral ports in the calling thread's namespace.
 func ephemeralPorts() (first, last uint16, err error) {
 	text, err := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
 	if err == nil {
@@ -73,39 +73,39 @@ func ephemeralPorts() (first, last uint16, err error) {
 	return first, last, err
 }
 
-func (ns *namespace) has(pid int) bool {
+func (ns *namespace) contains(pid int) bool {
 	var stat unix.Stat_t
 	return unix.Stat(procDir(pid)+"/ns/net", &stat) == nil && stat.Ino == ns.inode
 }
 
-// visit calls do on a thread that is in the namespace, unless no process is left there. Between two
-// containers the sandbox's process is.
-func (ns *namespace) visit(do func() error) error {
-	if entered, err := ns.visitThrough(ns.pid, do); entered || err != nil {
+// run calls do on a thread that is in the namespace, or does nothing if no process is left there. If the
+// known process has ended it looks for another, such as the sandbox's while a container restarts.
+func (ns *namespace) run(do func() error) error {
+	if entered, err := ns.runVia(ns.pid, do); entered || err != nil {
 		return err
 	}
 	processes, err := procfs.AllProcs()
 	for _, p := range processes {
-		if entered, err := ns.visitThrough(p.PID, do); entered || err != nil {
+		if entered, err := ns.runVia(p.PID, do); entered || err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-// visitThrough does nothing if the process has ended, or is in another namespace.
-func (ns *namespace) visitThrough(pid int, do func() error) (entered bool, err error) {
-	if !ns.has(pid) {
+// runVia enters the namespace through one process. It does nothing if that has ended, or is in another namespace.
+func (ns *namespace) runVia(pid int, do func() error) (entered bool, err error) {
+	if !ns.contains(pid) {
 		return false, nil
 	}
-	err = enter(pid, func(found namespace) error {
+	err = inNamespaceOf(pid, func(found namespace) error {
 		if entered = found.cookie == ns.cookie; !entered {
 			return nil
 		}
 		ns.pid = pid
 		return do()
 	})
-	if !entered && !ns.has(pid) {
+	if !entered && !ns.contains(pid) {
 		return false, nil
 	}
 	return entered, err

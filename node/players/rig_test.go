@@ -64,7 +64,7 @@ func (h *host) pid() int { return h.process.Process.Pid }
 
 func (h *host) do(call func() error) {
 	h.t.Helper()
-	require.NoError(h.t, enter(h.pid(), func(namespace) error { return call() }))
+	require.NoError(h.t, inNamespaceOf(h.pid(), func(namespace) error { return call() }))
 }
 
 func (h *host) sysctl(name, value string) {
@@ -193,7 +193,7 @@ func (r *rig) watch() {
 
 // elapse moves all that is recorded of the pod into the past.
 func (r *rig) elapse(d time.Duration) {
-	w, err := r.lock("pod")
+	w, err := r.lockWatch("pod")
 	require.NoError(r.t, err)
 	defer w.mu.Unlock()
 	t := w.table

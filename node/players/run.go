@@ -15,8 +15,8 @@ import (
 // pollInterval is how often the pods that have flows are counted.
 const pollInterval = 500 * time.Millisecond
 
-// Run calls changed whenever a pod's Count may differ from the last one returned, until ctx ends. That is at
-// once for a pod's first player. Calls may overlap, and hold up the other pods while they run.
+// Run calls changed whenever a pod's Count may differ from the last one returned, until ctx ends. A pod's first
+// player is reported at once. Calls may overlap, and a slow one delays the reports for other pods.
 func (m *Monitor) Run(ctx context.Context, changed func(id string)) error {
 	reader, err := ringbuf.NewReader(m.wakeups)
 	if err != nil {
@@ -31,7 +31,7 @@ func (m *Monitor) Run(ctx context.Context, changed func(id string)) error {
 	return group.Wait()
 }
 
-// readWakeups counts nobody, so that a pod with many sockets cannot hold up another's first player.
+// readWakeups leaves the counting to poll, so that a pod with many sockets cannot delay another's first player.
 func (m *Monitor) readWakeups(reader *ringbuf.Reader, changed func(id string)) error {
 	for {
 		record, err := reader.Read()
@@ -55,7 +55,7 @@ func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-m.due:
+		case <-m.pollNow:
 		case <-next:
 			next = nil
 		}
@@ -64,8 +64,8 @@ func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 			if !w.active.Swap(false) {
 				continue
 			}
-			news, active := w.recount()
-			if news {
+			differs, active := w.recount()
+			if differs {
 				changed(w.id)
 			}
 			if active {
@@ -80,27 +80,27 @@ func (m *Monitor) poll(ctx context.Context, changed func(id string)) {
 
 // recount counts a pod's players, and asks its program for a wake-up if there are none. It reports whether
 // the Count has changed, and whether the watch has to be polled again.
-func (w *watch) recount() (news, active bool) {
+func (w *watch) recount() (differs, active bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	count := w.count()
 	if t := w.table; t != nil {
-		// A player who came just before the request sent no wake-up, so one more look follows it.
-		asked := count.Players == 0 && atomic.SwapUint32(&t.Armed, 1) == 0
-		if asked {
+		// A player who came just before Armed was set caused no wake-up, so the pod is counted once more.
+		justArmed := count.Players == 0 && atomic.SwapUint32(&t.Armed, 1) == 0
+		if justArmed {
 			count = w.count()
 		}
-		active = asked || count.Players > 0 || w.tcp.unsettled(t) || count.Unsure && w.err == nil
+		active = justArmed || count.Players > 0 || w.tcp.handshakePending(t) || count.Unsure && w.err == nil
 	}
-	news, w.reported = count != w.reported && !w.gone, count
-	return news, active
+	differs, w.reported = count != w.reported && !w.forgotten, count
+	return differs, active
 }
 
-// activate has Run look at a watch soon.
+// activate makes Run poll a watch soon.
 func (m *Monitor) activate(w *watch) {
 	w.active.Store(true)
 	select {
-	case m.due <- struct{}{}:
+	case m.pollNow <- struct{}{}:
 	default:
 	}
 }

@@ -61,8 +61,8 @@ func portList(ports []uint16) (list [maxPorts]uint16) {
 	return list
 }
 
-// players returns the keys of the flows that count.
-func (t *table) players(at uint32) (keys []uint32) {
+// playerKeys returns the keys of the flows that count as players.
+func (t *table) playerKeys(at uint32) (keys []uint32) {
 	for i := range t.Flows {
 		f := &t.Flows[i]
 		if f.Kind < bpf.PlayersKindHANDSHAKE {
@@ -85,7 +85,7 @@ func (t *table) unsure(at uint32) bool {
 		t.UnseenFor != 0 && within(t.WatchedSince, min(t.UnseenFor, t.QuietAfter), at)
 }
 
-// tcpKey is the hash that the program's parse gives a connection.
+// tcpKey returns a connection's key in the table. It must match the hash in parse, in bpf/src/players.c.
 func (t *table) tcpKey(port uint16, peer netip.AddrPort) uint32 {
 	hash := t.Seed
 	mix := func(word uint64) { hash = (hash ^ hash>>32 ^ word) * 0x9e3779b97f4a7c15 }
@@ -99,8 +99,8 @@ func (t *table) tcpKey(port uint16, peer netip.AddrPort) uint32 {
 	return uint32(hash>>32) | 1
 }
 
-// kind returns what the program knows of a flow.
-func (t *table) kind(key uint32) bpf.PlayersKind {
+// flowKind returns how the program has classified a flow, or UNUSED if the table does not have it.
+func (t *table) flowKind(key uint32) bpf.PlayersKind {
 	home := uint64(key) * uint64(bpf.PlayersLimitSLOTS-bpf.PlayersLimitSEARCH) >> 32
 	for _, f := range t.Flows[home:][:bpf.PlayersLimitSEARCH] {
 		if f.Key == key {
@@ -110,15 +110,15 @@ func (t *table) kind(key uint32) bpf.PlayersKind {
 	return bpf.PlayersKindUNUSED
 }
 
-// serves reports whether a connection with this local port may have come from outside. The pod's own
-// connections have ephemeral ports, on which nothing has listened.
-func (t *table) serves(port uint16) bool {
+// isServerPort reports whether a connection with this local port may have come from outside. The pod's
+// outgoing connections have ephemeral ports on which nothing has listened.
+func (t *table) isServerPort(port uint16) bool {
 	full := t.Listened[maxPorts-1] != 0
 	return port < t.EphemeralMin || port > t.EphemeralMax || full || slices.Contains(t.Listened[:], port)
 }
 
 func (t *table) addListener(port uint16) {
-	if end := slices.Index(t.Listened[:], 0); end >= 0 && !t.serves(port) {
+	if end := slices.Index(t.Listened[:], 0); end >= 0 && !t.isServerPort(port) {
 		t.Listened[end] = port
 	}
 }

@@ -175,9 +175,9 @@ func TestFloodStaysInItsPod(t *testing.T) {
 
 func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
 	for name, c := range map[string]struct {
-		young    time.Duration
-		received bool
-		unsure   time.Duration
+		newContainerAge time.Duration
+		received        bool
+		unsure          time.Duration
 	}{
 		"an old pod":                  {0, true, quietAfter},
 		"an old pod that got nothing": {0, false, 0},
@@ -185,7 +185,7 @@ func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.young = c.young
+			r.newContainerAge = c.newContainerAge
 			if game := r.pod.udp(gamePort); c.received {
 				r.send(1, r.outside.udp(0), game, r.pod.at(ipv6, gamePort))
 			}

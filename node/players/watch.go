@@ -27,10 +27,10 @@ type watch struct {
 	netns namespace
 	tcp   connections
 	// err is the result of the last try to apply pod.
-	err                 error
-	tried, failingSince time.Time
-	// gone says that Forget has dropped this watch.
-	gone bool
+	err                   error
+	lastTry, failingSince time.Time
+	// forgotten says that Forget has dropped this watch.
+	forgotten bool
 	// reported is the last Count that Run or a caller has seen.
 	reported Count
 }
@@ -57,7 +57,7 @@ func (m *Monitor) update(w *watch, p Pod) error {
 		return err
 	}
 	if w.table == nil || w.err != nil || p.PID != w.pod.PID {
-		err := enter(p.PID, func(ns namespace) error {
+		err := inNamespaceOf(p.PID, func(ns namespace) error {
 			if ns.cookie == m.nodeCookie {
 				return fmt.Errorf("process %d is in the node's own network namespace", p.PID)
 			}
@@ -78,7 +78,7 @@ func (m *Monitor) update(w *watch, p Pod) error {
 
 // start attaches the program, or takes over from the one that is there. It runs in the pod's namespace.
 func (m *Monitor) start(w *watch, p Pod, ns namespace) (err error) {
-	// A pod whose sandbox was made anew has another namespace.
+	// If the pod's sandbox was recreated, the pinned state belongs to its old namespace.
 	if pinned, _, err := pinnedNamespace(w.dir); err != nil || pinned.cookie != ns.cookie {
 		if err := detach(w.dir); err != nil {
 			return err
@@ -110,14 +110,14 @@ func (m *Monitor) start(w *watch, p Pod, ns namespace) (err error) {
 		}
 		t.WatchedSince = now()
 	}
-	// The wake-up that an earlier agent asked for may be one that it never read.
+	// An earlier agent may have asked for a wake-up and never read it, so this one starts over.
 	atomic.StoreUint32(&t.Armed, 0)
 	w.table, w.netns = t, ns
 	w.cookie.Store(ns.cookie)
 	return nil
 }
 
-// release lets go of a pod's table, which stays pinned.
+// release unmaps a pod's table, which stays pinned.
 func (w *watch) release() error {
 	t := w.table
 	if t == nil {
@@ -134,7 +134,7 @@ func (w *watch) count() Count {
 	}
 	// A handshake counts until the list of connections has it, so the table is read first.
 	at := now()
-	players := w.table.players(at)
+	players := w.table.playerKeys(at)
 	if w.tcp.stale(w.table, at, len(players) > 0) {
 		failed := w.tcp.err != nil
 		if w.tcp = readConnections(&w.netns, w.table, at); w.tcp.err != nil && !failed {

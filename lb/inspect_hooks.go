@@ -15,8 +15,7 @@ import (
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
-// inspectUplink lists what runs on a link's hooks. Whatever comes before our programs may take their
-// packets away.
+// inspectUplink lists the programs on a link, and warns of any that runs before ours and so may take its packets.
 func inspectUplink(l nodeLink, clsact bool) Check {
 	name := "hooks " + l.name
 	var lists, ahead []string
@@ -51,7 +50,7 @@ func inspectUplink(l nodeLink, clsact bool) Check {
 // uplinkPrograms names a hook's programs and filters, in the order in which they run.
 func uplinkPrograms(index int, hook bpfutil.Hook, clsact bool) ([]string, error) {
 	programs, err := attachedPrograms(index, hook.TCX)
-	// A kernel without TCX has no word of its own for that.
+	// A kernel without TCX fails the query with no specific error, so any error is taken to mean clsact.
 	if err != nil || clsact {
 		if err := bpfutil.CheckQdiscs(index); err != nil {
 			return nil, err
@@ -68,8 +67,8 @@ func uplinkPrograms(index int, hook bpfutil.Hook, clsact bool) ([]string, error)
 	return programs, err
 }
 
-// inspectCgroup looks for others who translate sockets' addresses. All programs of a hook run, so two
-// may both act on one call.
+// inspectCgroup looks for other programs on the socket hooks. The kernel runs all programs of a hook, so
+// two of them may both translate one call.
 func inspectCgroup(root string) Check {
 	const name = "hooks cgroup"
 	dir, err := os.Open(root)
