@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 
 	"zaroz.dev/zaroz/bpf"
 )
@@ -93,7 +94,8 @@ type Datapath struct {
 	attached     atomic.Bool
 	syncRequests chan struct{} // asks Run to read the links again
 
-	lastCounts atomic.Pointer[flowCounts]
+	lastCounts    atomic.Pointer[flowCounts]
+	counterFields []btf.Member // of struct counters in bpf/src/base.h
 }
 
 // Open loads the programs and adopts the pinned maps. It changes nothing that packets see.
@@ -117,6 +119,7 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 	}
 	d := &Datapath{config: c, setSinceOpen: map[owner]bool{}, syncRequests: make(chan struct{}, 1)}
 	d.lastCounts.Store(&flowCounts{})
+	d.counterFields = spec.Maps["zaroz_counters"].Value.(*btf.Struct).Members
 	if d.pins, err = openPins(c, spec); err != nil {
 		return nil, err
 	}

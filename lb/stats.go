@@ -1,9 +1,8 @@
 package lb
 
 import (
+	"encoding/binary"
 	"fmt"
-
-	"zaroz.dev/zaroz/bpf"
 )
 
 // Stats describes the node's traffic. The numbers of flows are those of the last sweep, a few
@@ -22,27 +21,15 @@ type Stats struct {
 
 // Stats returns the node's statistics. It is cheap, since it takes one system call.
 func (d *Datapath) Stats() (Stats, error) {
-	var perCPU []bpf.ZarozCounters
+	var perCPU [][]byte
 	if err := d.pins.maps["zaroz_counters"].Lookup(uint32(0), &perCPU); err != nil {
 		return Stats{}, fmt.Errorf("read counters: %w", err)
 	}
 	sum := map[string]uint64{}
-	for _, c := range perCPU {
-		sum["new_local"] += c.NewLocal
-		sum["new_relayed"] += c.NewRelayed
-		sum["new_socket"] += c.NewSocket
-		sum["refused_no_unit"] += c.RefusedNoUnit
-		sum["refused_unit_gone"] += c.RefusedUnitGone
-		sum["refused_by_peer"] += c.RefusedByPeer
-		sum["refused_no_port"] += c.RefusedNoPort
-		sum["dropped_source_range"] += c.DroppedSourceRange
-		sum["dropped_no_route"] += c.DroppedNoRoute
-		sum["dropped_too_big"] += c.DroppedTooBig
-		sum["dropped_hop_limit"] += c.DroppedHopLimit
-		sum["dropped_port_clash"] += c.DroppedPortClash
-		sum["dropped_no_memory"] += c.DroppedNoMemory
-		sum["table_full"] += c.TableFull
-		sum["unmasqueraded"] += c.Unmasqueraded
+	for _, counters := range perCPU {
+		for _, field := range d.counterFields {
+			sum[field.Name] += binary.NativeEndian.Uint64(counters[field.Offset.Bytes():])
+		}
 	}
 	c := d.lastCounts.Load()
 	return Stats{

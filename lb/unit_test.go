@@ -3,9 +3,11 @@ package lb
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"os/exec"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -160,4 +162,14 @@ func TestMapsReadPlainlyInBpftool(t *testing.T) {
 			require.Contains(t, string(out), text, name)
 		}
 	}
+}
+
+// These names are labels of the agent's metrics.
+func TestCountersKeepTheirNames(t *testing.T) {
+	t.Parallel()
+	require.ElementsMatch(t, []string{
+		"new_local", "new_relayed", "new_socket", "refused_no_unit", "refused_unit_gone", "refused_by_peer", "refused_no_port",
+		"dropped_source_range", "dropped_no_route", "dropped_too_big", "dropped_hop_limit", "dropped_port_clash", "dropped_no_memory",
+		"table_full", "unmasqueraded",
+	}, slices.Collect(maps.Keys(newNetwork(t, 1).nodes[0].stats().Counters)))
 }
