@@ -31,20 +31,17 @@ func ticks(d time.Duration) uint32 { return uint32(min(d/tick+1, math.MaxInt32))
 func within(then, span, at uint32) bool { return then != 0 && int32(at-then) <= int32(span) }
 
 // table is a pod's map, in memory that is shared with its program. Reading it takes no system call.
-type table struct {
-	*bpf.PlayersPod
-	memory []byte
-}
+type table bpf.PlayersPod
 
 func mapTable(m *ebpf.Map) (*table, error) {
-	memory, err := unix.Mmap(m.FD(), 0, int(unsafe.Sizeof(bpf.PlayersPod{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := unix.MmapPtr(m.FD(), 0, nil, unsafe.Sizeof(table{}), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, err
 	}
-	return &table{(*bpf.PlayersPod)(unsafe.Pointer(&memory[0])), memory}, nil
+	return (*table)(memory), nil
 }
 
-func (t *table) close() error { return unix.Munmap(t.memory) }
+func (t *table) close() error { return unix.MunmapPtr(unsafe.Pointer(t), unsafe.Sizeof(*t)) }
 
 func (t *table) configure(p Pod) {
 	t.QuietAfter, t.Ignored, t.Probed = ticks(p.QuietAfter), portList(p.IgnorePorts), portList(p.ProbePorts)
