@@ -42,19 +42,21 @@ func Checked(name, detail string, err error) Check {
 // nothing, and may run beside an open one. self is the node's address.
 func Inspect(c Config, self netip.Addr) []Check {
 	checks := []Check{inspectKernel(), Checked("bpffs", c.PinDir+" is on a BPF file system", checkBpffs(c.PinDir))}
-	uplinks, err := findUplinks(c, self)
+	links, err := readLinks()
+	err = cmp.Or(c.check(), err)
+	attached, _ := attachedUplinks(c.PinDir) // The folder is missing if no agent has run yet.
 	var names []string
-	for _, l := range uplinks {
-		names = append(names, l.name)
+	var hooks []Check
+	for _, l := range links {
+		if err == nil && l.isUplink(c.Uplinks, []netip.Addr{self}, slices.Contains(attached, l.index)) {
+			names, hooks = append(names, l.name), append(hooks, inspectUplink(l, c.clsact))
+		}
 	}
-	found := Checked("uplinks", strings.Join(names, ", "), err)
-	if err == nil && len(uplinks) == 0 {
-		found.Result, found.Detail = Warn, "no Ethernet link is one, so traffic from outside is left to kube-proxy; name the uplinks with --uplinks"
+	uplinks := Checked("uplinks", strings.Join(names, ", "), err)
+	if err == nil && len(names) == 0 {
+		uplinks.Result, uplinks.Detail = Warn, "no Ethernet link is one, so traffic from outside is left to kube-proxy; name the uplinks with --uplinks"
 	}
-	checks = append(checks, found)
-	for _, l := range uplinks {
-		checks = append(checks, inspectUplink(l, c.clsact))
-	}
+	checks = append(append(checks, uplinks), hooks...)
 	if c.CgroupRoot != "" {
 		checks = append(checks, inspectCgroup(c.CgroupRoot))
 	}
@@ -79,15 +81,4 @@ func inspectKernel() Check {
 		check.Result, check.Detail = Warn, check.Detail+"; "+noConntrackWarning
 	}
 	return check
-}
-
-func findUplinks(c Config, self netip.Addr) ([]nodeLink, error) {
-	if err := c.check(); err != nil {
-		return nil, err
-	}
-	links, err := readLinks()
-	attached, _ := attachedUplinks(c.PinDir) // no agent may have run yet
-	return slices.DeleteFunc(links, func(l nodeLink) bool {
-		return !l.isUplink(c.Uplinks, []netip.Addr{self}, slices.Contains(attached, l.index))
-	}), err
 }
