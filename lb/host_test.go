@@ -2,11 +2,8 @@ package lb
 
 import (
 	"errors"
-	"fmt"
 	"net"
-	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -19,22 +16,9 @@ import (
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
 	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
-
-// patience bounds every wait. Only a failing test uses it up.
-const patience = 30 * time.Second
-
-// newBpffs returns the path of a BPF file system that is mounted nowhere, and ends with the test.
-func newBpffs(t testing.TB) string {
-	config, err := unix.Fsopen("bpf", unix.FSOPEN_CLOEXEC)
-	require.NoError(t, err)
-	defer unix.Close(config)
-	require.NoError(t, unix.FsconfigCreate(config))
-	mount, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = unix.Close(mount) })
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), mount)
-}
 
 // A host is a network namespace, with a thread that lives in it and in the host's cgroup.
 type host struct {
@@ -88,19 +72,13 @@ func (h *host) sysctl(settings ...string) {
 	h.t.Helper()
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
-		h.must(func() error { return os.WriteFile("/proc/sys/net/"+name, []byte(value), 0) })
+		h.must(func() error { return bpftest.Sysctl(name, value) })
 	}
 }
 
 func (h *host) nft(rules string) {
 	h.t.Helper()
-	h.must(func() error {
-		cmd := exec.Command("nft", rules)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("nft: %w: %s", err, out)
-		}
-		return nil
-	})
+	h.must(func() error { return bpftest.Nft(rules) })
 }
 
 func (h *host) link(name string) netlink.Link {
@@ -110,15 +88,11 @@ func (h *host) link(name string) netlink.Link {
 	return l
 }
 
-func ipNet(p netip.Prefix) *net.IPNet {
-	return &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}
-}
-
 // address gives a link an address in each family.
 func (h *host) address(link string, addrs pair) {
 	h.t.Helper()
 	for _, addr := range addrs {
-		require.NoError(h.t, h.AddrAdd(h.link(link), &netlink.Addr{IPNet: ipNet(subnet(addr)), Flags: unix.IFA_F_NODAD}))
+		require.NoError(h.t, h.AddrAdd(h.link(link), &netlink.Addr{IPNet: bpftest.IPNet(subnet(addr)), Flags: unix.IFA_F_NODAD}))
 	}
 }
 
@@ -130,7 +104,7 @@ func (h *host) route(via pair, to ...pair) {
 			require.NoError(h.t, h.RouteReplace(&netlink.Route{Gw: gateway.AsSlice()}))
 		}
 		for _, addrs := range to {
-			require.NoError(h.t, h.RouteReplace(&netlink.Route{Dst: ipNet(subnet(addrs[f]).Masked()), Gw: gateway.AsSlice()}))
+			require.NoError(h.t, h.RouteReplace(&netlink.Route{Dst: bpftest.IPNet(subnet(addrs[f]).Masked()), Gw: gateway.AsSlice()}))
 		}
 	}
 }
@@ -180,7 +154,7 @@ func (h *host) finishChecksums(link string) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(bpftest.Timeout); !holds(); time.Sleep(5 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 func TestInspect(t *testing.T) {
@@ -60,7 +62,7 @@ func TestInspect(t *testing.T) {
 	expect(checks["hooks eth0"], Warn, "before ours runs stranger")
 	expect(checks["hooks cgroup"], Warn, "beside stranger")
 
-	fresh := Config{PinDir: filepath.Join(newBpffs(t), "zaroz"), Uplinks: []string{"cni*"}, CgroupRoot: newCgroup(t), clsact: true}
+	fresh := Config{PinDir: filepath.Join(bpftest.NewBpffs(t), "zaroz"), Uplinks: []string{"cni*"}, CgroupRoot: newCgroup(t), clsact: true}
 	checks = inspect(fresh)
 	expect(checks["hooks cni0"], Warn, "ours are not attached")
 	expect(checks["hooks cgroup"], Warn, "0 of 8")

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 var (
@@ -276,7 +278,7 @@ func TestARelayCountsItsDrops(t *testing.T) {
 	require.Equal(t, icmpError(d.dst.Addr(), d.src.Addr(), 64, 1500, d.whole()[:28]), out)
 	require.EqualValues(t, 1, r.counter("dropped_too_big"))
 
-	require.NoError(t, r.RouteAdd(&netlink.Route{Dst: ipNet(netip.PrefixFrom(peerIP[ipv4], 32)), Type: unix.RTN_UNREACHABLE}))
+	require.NoError(t, r.RouteAdd(&netlink.Route{Dst: bpftest.IPNet(netip.PrefixFrom(peerIP[ipv4], 32)), Type: unix.RTN_UNREACHABLE}))
 	verdict, _ = r.run(ingress, d.whole())
 	require.Equal(t, drop, verdict)
 	require.EqualValues(t, 1, r.counter("dropped_no_route"))

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 func TestFragmentsArriveWhole(t *testing.T) {
@@ -77,7 +79,7 @@ func (h *host) narrowRoute(to pair) {
 		routes, err := h.RouteGet(addr.AsSlice())
 		require.NoError(h.t, err)
 		require.NoError(h.t, h.RouteAdd(&netlink.Route{
-			Dst: ipNet(netip.PrefixFrom(addr, addr.BitLen())), LinkIndex: routes[0].LinkIndex, Gw: routes[0].Gw, MTU: 1300, MTULock: true,
+			Dst: bpftest.IPNet(netip.PrefixFrom(addr, addr.BitLen())), LinkIndex: routes[0].LinkIndex, Gw: routes[0].Gw, MTU: 1300, MTULock: true,
 		}))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 // proxyTo sends the Service's traffic to a pod by netfilter, as kube-proxy does.
@@ -56,7 +57,7 @@ func TestBesideKubeProxy(t *testing.T) {
 			to = &unix.SockaddrInet4{Addr: p.to.Addr().As4(), Port: servicePort}
 		}
 		require.NoError(t, raw.Control(func(fd uintptr) { require.NoError(t, unix.Sendto(int(fd), []byte("hello\n"), 0, to)) }))
-		require.NoError(t, p.hear("hello", patience), "even if it names the address")
+		require.NoError(t, p.hear("hello", bpftest.Timeout), "even if it names the address")
 	}
 	a.accept(false)
 	for _, way := range ways(tcp, udp) {
@@ -81,7 +82,7 @@ func TestNetworkPolicyApplies(t *testing.T) {
 	require.NoError(t, err)
 	other.reaches()
 	// The server answers in order, so an answer to the first would be here by now.
-	require.ErrorIs(t, banned.hear("hello", patience/300), os.ErrDeadlineExceeded)
+	require.ErrorIs(t, banned.hear("hello", bpftest.Timeout/300), os.ErrDeadlineExceeded)
 	require.EqualValues(t, 2, n.counter("new_local"))
 }
 
@@ -97,7 +98,7 @@ func TestAUnitMaySpeakFirstAfterNetfilterHasForgotten(t *testing.T) {
 	for _, p := range players {
 		for range 3 {
 			a.game.say(p.seen, "wake up\n")
-			require.NoError(t, p.hear("wake up", patience))
+			require.NoError(t, p.hear("wake up", bpftest.Timeout))
 		}
 	}
 	stay(t, players)

@@ -15,6 +15,7 @@ import (
 	"github.com/vishvananda/netns"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 // A family indexes a pair.
@@ -136,7 +137,7 @@ func newNetwork(t testing.TB, nodes int, options ...func(*Config)) *network {
 				n.route(at(lanNet, 10+peer), at(podNet+peer, 0))
 			}
 		}
-		n.config = Config{PinDir: filepath.Join(newBpffs(t), "zaroz"), CgroupRoot: n.cgroup, MaxFlows: 1024, Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+		n.config = Config{PinDir: filepath.Join(bpftest.NewBpffs(t), "zaroz"), CgroupRoot: n.cgroup, MaxFlows: 1024, Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
 		for _, option := range options {
 			option(&n.config)
 		}

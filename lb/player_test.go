@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 // A server answers each datagram or line with its name, the sender's address and the text.
@@ -125,7 +127,7 @@ func (h *host) dialFrom(tr transport, from, to netip.AddrPort) (*player, error) 
 	err := h.do(func() (err error) {
 		switch tr {
 		case tcp:
-			dialer := net.Dialer{Timeout: patience, LocalAddr: net.TCPAddrFromAddrPort(from)}
+			dialer := net.Dialer{Timeout: bpftest.Timeout, LocalAddr: net.TCPAddrFromAddrPort(from)}
 			p.conn, err = dialer.Dial("tcp", to.String())
 			p.lines = bufio.NewReader(p.conn)
 		case udp:
@@ -190,7 +192,7 @@ func (p *player) ask(text string) error {
 	if err := p.send(text); err != nil {
 		return err
 	}
-	return p.hear(text, patience)
+	return p.hear(text, bpftest.Timeout)
 }
 
 // reaches returns the unit that answers now.

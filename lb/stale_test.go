@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"zaroz.dev/zaroz/internal/bpfutil"
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
@@ -45,7 +46,7 @@ func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
 		called, err := client.dial(udp, unit.addrs.port(way.family, gamePort))
 		require.NoError(t, err)
 		unit.game.say(client.addrs.port(way.family, called.port()), "call\n")
-		require.NoError(t, called.hear("call", patience))
+		require.NoError(t, called.hear("call", bpftest.Timeout))
 		require.NoError(t, called.ask("hello"), "the unit spoke first")
 	}
 

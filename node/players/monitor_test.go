@@ -13,6 +13,7 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"zaroz.dev/zaroz/internal/bpfutil"
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 func eachAttachment(t *testing.T, test func(t *testing.T, r *rig)) {
@@ -50,7 +51,7 @@ func awaitFreed(t *testing.T, id ebpf.MapID) {
 	require.Eventually(t, func() bool {
 		next, err := ebpf.MapGetNextID(id - 1)
 		return err != nil || next != id
-	}, patience, 10*time.Millisecond, "something still holds the pod's table")
+	}, bpftest.Timeout, 10*time.Millisecond, "something still holds the pod's table")
 }
 
 func TestRunReportsChanges(t *testing.T) {
@@ -61,7 +62,7 @@ func TestRunReportsChanges(t *testing.T) {
 		reports(Count{})
 		require.Eventually(t, func() bool {
 			return !slices.ContainsFunc(r.allWatches(), func(w *watch) bool { return w.active.Load() })
-		}, patience, time.Millisecond, "a pod without flows is still polled")
+		}, bpftest.Timeout, time.Millisecond, "a pod without flows is still polled")
 	}
 	// Since nothing is polled at rest, only the program's wake-up can bring a first player's report.
 	atRest()
@@ -140,7 +141,7 @@ func TestDeadPodsNamespaceGoes(t *testing.T) {
 		end(r.pod.process)
 		require.Eventually(t, func() bool {
 			return inNamespaceOf(r.node.pid(), func(namespace) error { _, err := netlink.LinkByName(r.pod.nodeLink()); return err }) != nil
-		}, patience, 10*time.Millisecond, "the pod's link goes with its namespace")
+		}, bpftest.Timeout, 10*time.Millisecond, "the pod's link goes with its namespace")
 
 		// The pod gets a new sandbox.
 		id := r.tableID()

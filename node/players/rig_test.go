@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net"
 	"net/netip"
-	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -18,10 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
-)
 
-// patience bounds every wait. Only a failing test uses it up.
-const patience = 30 * time.Second
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
+)
 
 const (
 	gamePort    = 7777
@@ -69,17 +66,12 @@ func (h *host) do(call func() error) {
 
 func (h *host) sysctl(name, value string) {
 	h.t.Helper()
-	h.do(func() error { return os.WriteFile("/proc/sys/net/"+name, []byte(value), 0) })
+	h.do(func() error { return bpftest.Sysctl(name, value) })
 }
 
 func (h *host) nft(rules string) {
 	h.t.Helper()
-	h.do(func() error {
-		if out, err := exec.Command("nft", rules).CombinedOutput(); err != nil {
-			return fmt.Errorf("nft: %w: %s", err, out)
-		}
-		return nil
-	})
+	h.do(func() error { return bpftest.Nft(rules) })
 }
 
 // A family is a format for a subnet and a host number.
@@ -113,7 +105,7 @@ func (h *host) configure(name string, subnet, n int) {
 		for f, bits := range map[family]int{ipv4: 24, ipv6: 64} {
 			a := f.addr(subnet, n)
 			if err == nil {
-				err = netlink.AddrAdd(l, &netlink.Addr{IPNet: &net.IPNet{IP: a.AsSlice(), Mask: net.CIDRMask(bits, a.BitLen())}, Flags: unix.IFA_F_NODAD})
+				err = netlink.AddrAdd(l, &netlink.Addr{IPNet: bpftest.IPNet(netip.PrefixFrom(a, bits)), Flags: unix.IFA_F_NODAD})
 			}
 			if err == nil && n == 2 {
 				err = netlink.RouteAdd(&netlink.Route{LinkIndex: l.Attrs().Index, Gw: f.addr(subnet, 1).AsSlice()})
@@ -133,7 +125,7 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, pinDir: newBpffs(t) + "/players", node: newHost(t)}
+	r := &rig{t: t, pinDir: bpftest.NewBpffs(t) + "/players", node: newHost(t)}
 	r.node.sysctl("ipv4/ip_forward", "1")
 	r.node.sysctl("ipv6/conf/all/forwarding", "1")
 	r.pod, r.outside = r.addHost(), r.addHost()
@@ -147,18 +139,6 @@ func watchedRig(t testing.TB) *rig {
 	r := newRig(t)
 	r.watch()
 	return r
-}
-
-// newBpffs returns the path of a BPF file system that is mounted nowhere, and ends with the test.
-func newBpffs(t testing.TB) string {
-	config, err := unix.Fsopen("bpf", unix.FSOPEN_CLOEXEC)
-	require.NoError(t, err)
-	defer unix.Close(config)
-	require.NoError(t, unix.FsconfigCreate(config))
-	mount, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, 0)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = unix.Close(mount) })
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), mount)
 }
 
 func (r *rig) addHost() *host {
@@ -217,7 +197,7 @@ func (r *rig) has(players int, why ...any) {
 
 func (r *rig) await(want Count) {
 	r.t.Helper()
-	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.Count("pod")) }, patience, 10*time.Millisecond)
+	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.Count("pod")) }, bpftest.Timeout, 10*time.Millisecond)
 }
 
 // run starts Run, and returns a function that waits until it has reported a Count for the pod.
@@ -245,6 +225,6 @@ func (r *rig) run() (reports func(Count)) {
 			mu.Lock()
 			defer mu.Unlock()
 			assert.Equal(c, want, last)
-		}, patience, time.Millisecond)
+		}, bpftest.Timeout, time.Millisecond)
 	}
 }

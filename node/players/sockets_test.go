@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
 // udp opens a socket for both families. Port 0 takes an ephemeral one.
@@ -42,7 +44,7 @@ func (r *rig) sendBytes(payload []byte, from, to *net.UDPConn, address netip.Add
 		_, err = from.WriteToUDPAddrPort(payload, address)
 	}
 	require.NoError(r.t, err)
-	require.NoError(r.t, to.SetReadDeadline(time.Now().Add(patience)))
+	require.NoError(r.t, to.SetReadDeadline(time.Now().Add(bpftest.Timeout)))
 	_, err = to.Read(payload)
 	require.NoError(r.t, err)
 }
@@ -59,7 +61,7 @@ func (h *host) listen(port int) (l *net.TCPListener) {
 
 func (h *host) dial(d net.Dialer, network string, to netip.AddrPort) (conn net.Conn) {
 	h.t.Helper()
-	d.Timeout, d.KeepAlive = patience, -1
+	d.Timeout, d.KeepAlive = bpftest.Timeout, -1
 	h.do(func() (err error) {
 		conn, err = d.Dial(network, to.String())
 		return err
