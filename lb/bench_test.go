@@ -12,10 +12,10 @@ import (
 	"zaroz.dev/zaroz/bpf"
 )
 
-func BenchmarkFlip(b *testing.B) {
+func BenchmarkSetInSet(b *testing.B) {
 	for _, units := range []int{25, 250} {
 		b.Run(fmt.Sprint(units, " units"), func(b *testing.B) {
-			r := newRig(b)
+			r := newRunner(b)
 			for i := range units {
 				r.setUnit(fmt.Sprint(i), 2+i, true)
 			}
@@ -59,7 +59,7 @@ func BenchmarkPacket(b *testing.B) {
 			}
 			before := map[string]*ebpf.ProgramStats{ingress: read(ingress), egress: read(egress)}
 			for b.Loop() {
-				p.reaches()
+				p.answeredBy()
 			}
 			for program, start := range before {
 				end := read(program)

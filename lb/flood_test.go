@@ -27,7 +27,7 @@ func (w *network) flood(firstPort, flows, packets int, pacer *player) {
 				_, err := raw.WriteToIP(d.transport(), &net.IPAddr{IP: d.dst.Addr().AsSlice()})
 				require.NoError(w.t, err)
 			}
-			pacer.reaches()
+			pacer.answeredBy()
 		}
 	}
 }
@@ -40,11 +40,11 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	a := n.addUnit("a")
 	var players []*player
 	for range 25 {
-		players = append(players, w.client.everyWay(n.addrs, nodePort, tcp, udp)...)
+		players = append(players, w.client.joinEach(n.addrs, nodePort, tcp, udp)...)
 	}
 	// An evicted player could not find a again.
 	n.addUnit("b")
-	a.accept(false)
+	a.setInSet(false)
 	pacer := w.client.join(udp, n.addrs.port(ipv4, nodePort))
 
 	const flows = 2 * (size + minNewFlows)
@@ -52,23 +52,23 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	w.flood(1000, flows, 1, pacer)
 	require.GreaterOrEqual(t, n.counter("new_local"), uint64(flows))
 	require.Equal(t, len(players)+1, n.sweep(0).confirmed, "an answer alone confirms nothing")
-	stay(t, players)
+	requireSameUnits(t, players)
 
 	t.Log("a flood that talks back fills the table")
 	w.flood(10000, 10*size, 2, pacer)
 	require.Positive(t, n.counter("table_full"))
 	require.Equal(t, size, n.sweep(0).confirmed)
-	stay(t, players)
-	late := w.client.everyWay(n.addrs, nodePort, tcp, udp)
-	a.accept(true)
-	stay(t, late)
+	requireSameUnits(t, players)
+	late := w.client.joinEach(n.addrs, nodePort, tcp, udp)
+	a.setInSet(true)
+	requireSameUnits(t, late)
 }
 
 // When most entries of a full LRU map are in use, the kernel evicts any that has not been read yet, however
 // new it is. These two tests keep the older entries in use until that happens.
 func TestALongFloodRefusesNobody(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(c *Config) { c.MaxFlows = 256 })
+	r := newRunner(t, func(c *Config) { c.MaxFlows = 256 })
 	r.setUnit("a", 10, true)
 	send := func(flow int) {
 		r.run(ingress, datagram{src: clientIP.port(ipv4, uint16(1024+flow)), dst: balancerIP.port(ipv4, servicePort), protocol: UDP}.whole())
@@ -84,7 +84,7 @@ func TestALongFloodRefusesNobody(t *testing.T) {
 
 func TestAStreamOfFragmentsLosesNone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	r.setUnit("a", 10, true)
 	d := datagram{src: clientIP.port(ipv4, 5000), dst: balancerIP.port(ipv4, servicePort), protocol: UDP, payload: make([]byte, 88)}
 	// send returns the address that one of a datagram's three fragments goes to.
@@ -105,7 +105,7 @@ func TestAStreamOfFragmentsLosesNone(t *testing.T) {
 func TestRelayPortsUnderPressure(t *testing.T) {
 	t.Parallel()
 	const ports, players = 64 * 296, 2000
-	r := newRig(t, func(c *Config) { c.MaxFlows = 0 })
+	r := newRunner(t, func(c *Config) { c.MaxFlows = 0 })
 	r.setRemote(true)
 	from := func(port int) datagram {
 		return datagram{src: clientIP.port(ipv4, uint16(port)), dst: balancerIP.port(ipv4, servicePort), protocol: UDP, hops: 9}
@@ -138,7 +138,7 @@ func TestRelayPortsUnderPressure(t *testing.T) {
 
 func TestFlowsExpire(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	r.setUnit("a", 10, true)
 	port := uint16(5000)
 	// talk sends packets with these flags, the client and the unit in turn.
@@ -192,7 +192,7 @@ func TestFlowsExpire(t *testing.T) {
 	require.Equal(t, at(podNet+1, 11)[ipv4], dst.Addr())
 }
 
-func TestEmptyTablesAreSweptSeldom(t *testing.T) {
+func TestSweepsAreSkippedWhileThereIsNoFlow(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 1)
 	n := w.nodes[0]
@@ -206,5 +206,5 @@ func TestEmptyTablesAreSweptSeldom(t *testing.T) {
 
 	w.client.join(udp, n.addrs.port(ipv4, nodePort))
 	require.NoError(t, n.dp.sweepUnlessEmpty(&empty))
-	require.Zero(t, empty.at, "a new flow ends the rest")
+	require.Zero(t, empty.at, "a new flow makes the sweeps resume")
 }

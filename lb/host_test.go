@@ -110,14 +110,14 @@ func (h *host) route(via pair, to ...pair) {
 }
 
 func (h *host) bridge(name string, addrs pair) {
-	// A bridge with no address of its own changes it with its ports.
+	// Without a MAC address of its own, a bridge changes its address as ports are added.
 	attrs := netlink.LinkAttrs{Name: name, Flags: net.FlagUp, HardwareAddr: net.HardwareAddr{2, 0, 0, 0, 0, 1}}
 	require.NoError(h.t, h.LinkAdd(&netlink.Bridge{LinkAttrs: attrs, MulticastSnooping: new(false)}))
 	h.address(name, addrs)
 }
 
-// wire joins two hosts by a veth, whose near end goes into a bridge if one is named.
-func (h *host) wire(near, bridge string, to *host, far string) {
+// addVeth joins two hosts by a veth, whose near end goes into a bridge if one is named.
+func (h *host) addVeth(near, bridge string, to *host, far string) {
 	h.t.Helper()
 	attrs := netlink.NewLinkAttrs()
 	attrs.Name = near
@@ -132,8 +132,8 @@ func (h *host) wire(near, bridge string, to *host, far string) {
 	eventually(h.t, "the link is up", func() bool { return up(h, near) && up(to, far) })
 }
 
-// finishChecksums makes a link fill in checksums. Between veths nobody would, nor verify them.
-func (h *host) finishChecksums(link string) {
+// disableChecksumOffload makes a link fill in checksums. Otherwise veths neither compute nor verify them.
+func (h *host) disableChecksumOffload(link string) {
 	h.must(func() error {
 		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 		if err != nil {

@@ -22,7 +22,7 @@ var (
 
 // The model says what each packet must become, given only which backend the first one got.
 type model struct {
-	*rig
+	*runner
 	*rand.Rand
 	inSet  [3]bool // two local units, and a remote one
 	counts map[string]int
@@ -38,7 +38,7 @@ type modelFlow struct {
 
 func TestPacketsMatchTheModel(t *testing.T) {
 	t.Parallel()
-	m := &model{rig: newRig(t), Rand: rand.New(rand.NewPCG(*modelSeed, 0)), counts: map[string]int{}}
+	m := &model{runner: newRunner(t), Rand: rand.New(rand.NewPCG(*modelSeed, 0)), counts: map[string]int{}}
 	// Newer kernels can make the test stricter in two ways.
 	if m.flags = testChecksumComplete; !m.canRun() {
 		m.flags = 0
@@ -136,7 +136,7 @@ func (m *model) open(i int) (flow modelFlow, ok bool) {
 	case allowed == nil && m.inSet[2]:
 		allowed, flow.relayed = []netip.AddrPort{peerIP.port(f, nodePort)}, true
 	case allowed == nil:
-		// An answer is a new packet, of which no card has taken a sum.
+		// A refusal is a new packet, so no network card has computed its checksum.
 		flags := m.flags
 		m.flags = 0
 		m.expect(ingress, first.whole(), redirect, first.refusal())
@@ -176,7 +176,7 @@ func (m *model) malformed(d datagram) {
 		be.PutUint16(packet[l4+4:], []uint16{uint16(m.IntN(8)), uint16(len(packet))}[m.IntN(2)])
 	case kind == 3 && d.src.Addr().Is4():
 		packet[0] = []byte{0x44, 0x55}[m.IntN(2)]
-	case kind == 4 && d.src.Addr().Is4(): // IPv6 in IPv4's clothes
+	case kind == 4 && d.src.Addr().Is4(): // an IPv6 packet with IPv4-mapped addresses
 		d.src = netip.AddrPortFrom(netip.AddrFrom16(d.src.Addr().As16()), d.src.Port())
 		d.dst = netip.AddrPortFrom(netip.AddrFrom16(d.dst.Addr().As16()), d.dst.Port())
 		packet = d.whole()
@@ -229,7 +229,7 @@ func (m *model) step(flow modelFlow) {
 		return
 	}
 
-	// A router complains of a packet that went the other way.
+	// A router sends an error about a packet that went the other way.
 	quoted := m.datagram(flow.protocol, dst, src)
 	translated := quoted
 	translated.src, translated.dst = newDst, newSrc
@@ -251,7 +251,7 @@ func (m *model) step(flow modelFlow) {
 // Random data would hit these sums once in 65,536 packets.
 func TestAUDPChecksumThatComesOutAsZero(t *testing.T) {
 	t.Parallel()
-	m := &model{rig: newRig(t)}
+	m := &model{runner: newRunner(t)}
 	m.setUnit("a", 10, true)
 	for f := range clientIP {
 		in := datagram{src: clientIP.port(family(f), 5000), dst: balancerIP.port(family(f), servicePort), protocol: UDP, hops: 9, payload: []byte{0, 0}}
@@ -265,7 +265,7 @@ func TestAUDPChecksumThatComesOutAsZero(t *testing.T) {
 
 func TestARelayCountsItsDrops(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	r.setRemote(true)
 	d := datagram{src: clientIP.port(ipv4, 5000), dst: balancerIP.port(ipv4, servicePort), protocol: UDP, hops: 1}
 	verdict, _ := r.run(ingress, d.whole())

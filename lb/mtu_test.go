@@ -17,8 +17,8 @@ func TestFragmentsArriveWhole(t *testing.T) {
 	w := newNetwork(t, 2)
 	n1, n2 := w.nodes[0], w.nodes[1]
 	n2.addUnit("b").expose(publicPort)
-	players := append(w.client.everyWay(n2.addrs, nodePort, udp), w.client.everyWay(n2.addrs, publicPort, udp)...)
-	players = append(players, w.client.everyWay(balancerIP, servicePort, udp)...)
+	players := append(w.client.joinEach(n2.addrs, nodePort, udp), w.client.joinEach(n2.addrs, publicPort, udp)...)
+	players = append(players, w.client.joinEach(balancerIP, servicePort, udp)...)
 	large := strings.Repeat("0123456789", 400)
 
 	for range 2 {
@@ -60,13 +60,13 @@ func TestPathMTUDiscovery(t *testing.T) {
 			if c.relayed {
 				entry = w.nodes[0]
 			}
-			for _, p := range w.client.everyWay(entry.addrs, nodePort, tcp) {
+			for _, p := range w.client.joinEach(entry.addrs, nodePort, tcp) {
 				require.NoError(t, p.ask(strings.Repeat("0123456789", 20_000)), "to %v", p.to)
 			}
 			require.Less(t, min(w.client.pathMTU(entry.addrs[ipv4]), b.pathMTU(clientIP[ipv4]), b.pathMTU(entry.addrs[ipv4])), 1500, "somebody had to learn")
 
 			// What TCP has taught both ends holds for datagrams too.
-			for _, p := range w.client.everyWay(entry.addrs, nodePort, udp) {
+			for _, p := range w.client.joinEach(entry.addrs, nodePort, udp) {
 				require.NoError(t, p.ask(strings.Repeat("0123456789", 400)), "to %v", p.to)
 			}
 		})

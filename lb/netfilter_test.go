@@ -40,15 +40,15 @@ func TestBesideKubeProxy(t *testing.T) {
 	t.Log("players who came before the agent stay where they are")
 	n.stop()
 	n.must(func() error { return Remove(n.config) })
-	early := w.client.everyWay(n.addrs, nodePort, tcp, udp)
+	early := w.client.joinEach(n.addrs, nodePort, tcp, udp)
 	n.start(bpf.LoadZaroz)
 	a := n.addUnit("a")
-	stay(t, early)
+	requireSameUnits(t, early)
 
-	for _, way := range ways(tcp, udp) {
-		w.client.reachesOnly(way.transport, n.addrs.port(way.family, nodePort), "a")
+	for _, variant := range variants(tcp, udp) {
+		w.client.requireReachesOnly(variant.transport, n.addrs.port(variant.family, nodePort), "a")
 	}
-	for _, p := range n.everyWay(clusterIP, servicePort, udp) {
+	for _, p := range n.joinEach(clusterIP, servicePort, udp) {
 		require.Equal(t, "kube-proxy's", p.unit, "a connected UDP socket")
 		raw, err := p.conn.(*net.UDPConn).SyscallConn()
 		require.NoError(t, err)
@@ -57,12 +57,12 @@ func TestBesideKubeProxy(t *testing.T) {
 			to = &unix.SockaddrInet4{Addr: p.to.Addr().As4(), Port: servicePort}
 		}
 		require.NoError(t, raw.Control(func(fd uintptr) { require.NoError(t, unix.Sendto(int(fd), []byte("hello\n"), 0, to)) }))
-		require.NoError(t, p.hear("hello", bpftest.Timeout), "even if it names the address")
+		require.NoError(t, p.receive("hello", bpftest.Timeout), "even if it names the address")
 	}
-	a.accept(false)
-	for _, way := range ways(tcp, udp) {
-		for _, to := range n.frontends(way.family) {
-			w.client.isRefused(way.transport, to)
+	a.setInSet(false)
+	for _, variant := range variants(tcp, udp) {
+		for _, to := range n.frontends(variant.family) {
+			w.client.requireRefused(variant.transport, to)
 		}
 	}
 }
@@ -80,33 +80,33 @@ func TestNetworkPolicyApplies(t *testing.T) {
 	require.NoError(t, banned.send("hello"))
 	other, err := w.client.dialFrom(udp, at(outsideNet, 3).port(ipv4, 5000), n.addrs.port(ipv4, nodePort))
 	require.NoError(t, err)
-	other.reaches()
+	other.answeredBy()
 	// The server answers in order, so an answer to the first would be here by now.
-	require.ErrorIs(t, banned.hear("hello", bpftest.Timeout/300), os.ErrDeadlineExceeded)
+	require.ErrorIs(t, banned.receive("hello", bpftest.Timeout/300), os.ErrDeadlineExceeded)
 	require.EqualValues(t, 2, n.counter("new_local"))
 }
 
-func TestAUnitMaySpeakFirstAfterNetfilterHasForgotten(t *testing.T) {
+func TestAUnitMaySendFirstAfterConntrackHasExpired(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 1)
 	n := w.nodes[0]
 	a := n.addUnit("a")
 	n.masquerade("fully-random")
-	players := w.client.everyWay(balancerIP, servicePort, udp)
+	players := w.client.joinEach(balancerIP, servicePort, udp)
 
 	n.must(func() error { return netlink.ConntrackTableFlush(netlink.ConntrackTable) })
 	for _, p := range players {
 		for range 3 {
-			a.game.say(p.seen, "wake up\n")
-			require.NoError(t, p.hear("wake up", bpftest.Timeout))
+			a.game.sendTo(p.seen, "wake up\n")
+			require.NoError(t, p.receive("wake up", bpftest.Timeout))
 		}
 	}
-	stay(t, players)
+	requireSameUnits(t, players)
 	require.EqualValues(t, 6, n.counter("unmasqueraded"))
 
 	t.Log("the unit's own flows are still masqueraded")
 	w.client.serve("outside", 9000)
-	for f, p := range a.everyWay(clientIP, 9000, udp) {
+	for f, p := range a.joinEach(clientIP, 9000, udp) {
 		require.Equal(t, n.addrs[f], p.seen.Addr())
 	}
 }
@@ -121,28 +121,28 @@ func TestRepliesToOurPortsPass(t *testing.T) {
 	n1.pods[0].expose(publicPort)
 
 	t.Log("a host socket has one of our ports as its own")
-	for _, way := range ways(tcp, udp) {
-		p, err := n1.dialFrom(way.transport, n1.addrs.port(way.family, publicPort), clientIP.port(way.family, 9000))
+	for _, variant := range variants(tcp, udp) {
+		p, err := n1.dialFrom(variant.transport, n1.addrs.port(variant.family, publicPort), clientIP.port(variant.family, 9000))
 		require.NoError(t, err)
-		require.Equal(t, "outside", p.reaches(), way)
+		require.Equal(t, "outside", p.answeredBy(), variant)
 		// To the peer's socket hooks, its answer looks like a datagram to the Service.
-		p, err = n1.dialFrom(way.transport, n1.addrs.port(way.family, nodePort), n2.addrs.port(way.family, 9000))
+		p, err = n1.dialFrom(variant.transport, n1.addrs.port(variant.family, nodePort), n2.addrs.port(variant.family, 9000))
 		require.NoError(t, err)
-		require.Equal(t, "peer", p.reaches(), way)
+		require.Equal(t, "peer", p.answeredBy(), variant)
 	}
 
 	t.Log("masquerading chooses the node port")
 	n1.masquerade(fmt.Sprint("to :", nodePort))
 	w.client.serve("outside", 9001)
-	for _, p := range n1.newPod(99).everyWay(clientIP, 9001, tcp, udp) {
+	for _, p := range n1.newPod(99).joinEach(clientIP, 9001, tcp, udp) {
 		require.Equal(t, "outside", p.unit)
 		require.EqualValues(t, nodePort, p.seen.Port())
 	}
 	require.Zero(t, n1.counter("new_local"))
-	w.client.reachesOnly(udp, n1.addrs.port(ipv4, nodePort), "a")
+	w.client.requireReachesOnly(udp, n1.addrs.port(ipv4, nodePort), "a")
 }
 
-func TestAHostSocketCannotSpeakForARelayedPlayer(t *testing.T) {
+func TestAHostSocketCannotUseARelayedPlayersPort(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 2)
 	n1, n2 := w.nodes[0], w.nodes[1]
@@ -154,11 +154,11 @@ func TestAHostSocketCannotSpeakForARelayedPlayer(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, intruder.send("boo"))
 	require.EqualValues(t, 1, n1.counter("dropped_port_clash"))
-	stay(t, []*player{relayed})
+	requireSameUnits(t, []*player{relayed})
 
 	t.Log("a port that is free is the host's to use")
 	free := netip.AddrPortFrom(relayed.seen.Addr(), relayed.seen.Port()^1)
 	p, err := n1.dialFrom(udp, free, peer)
 	require.NoError(t, err)
-	require.Equal(t, "b", p.reaches())
+	require.Equal(t, "b", p.answeredBy())
 }

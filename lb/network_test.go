@@ -117,7 +117,7 @@ func newNetwork(t testing.TB, nodes int, options ...func(*Config)) *network {
 	forward := []string{"ipv4/ip_forward=1", "ipv6/conf/all/forwarding=1"}
 	w.router.sysctl(forward...)
 	w.router.bridge("lan", at(lanNet, 1))
-	w.router.wire("outside", "", w.client, "eth0")
+	w.router.addVeth("outside", "", w.client, "eth0")
 	w.router.address("outside", at(outsideNet, 1))
 	w.client.address("eth0", clientIP)
 	w.client.route(at(outsideNet, 1))
@@ -126,8 +126,8 @@ func newNetwork(t testing.TB, nodes int, options ...func(*Config)) *network {
 		n := &node{net: w, number: i, addrs: at(lanNet, 10+i), cgroup: newCgroup(t)}
 		n.host = newHost(t, n.cgroup)
 		n.sysctl(forward...)
-		w.router.wire(fmt.Sprint("node", i), "lan", n.host, "eth0")
-		n.finishChecksums("eth0")
+		w.router.addVeth(fmt.Sprint("node", i), "lan", n.host, "eth0")
+		n.disableChecksumOffload("eth0")
 		n.address("eth0", n.addrs)
 		n.route(at(lanNet, 1))
 		n.bridge("cni0", at(podNet+i, 1))
@@ -238,8 +238,8 @@ func (w *network) publish() {
 func (n *node) newPod(number int) *pod {
 	p := &pod{host: newHost(n.t, n.cgroup), node: n, addrs: at(podNet+n.number, number)}
 	veth := fmt.Sprint("veth", number)
-	n.wire(veth, "cni0", p.host, "eth0")
-	n.finishChecksums(veth)
+	n.addVeth(veth, "cni0", p.host, "eth0")
+	n.disableChecksumOffload(veth)
 	p.address("eth0", p.addrs)
 	p.route(at(podNet+n.number, 1))
 	return p
@@ -251,7 +251,7 @@ func (n *node) addUnit(name string) *pod {
 	p.game = p.serve(name, gamePort)
 	p.unit = Unit{ID: "uid-" + name, Name: "games/" + name, Pool: "games/arena", Addrs: p.addrs[:], Run: "1"}
 	n.pods = append(n.pods, p)
-	p.accept(true)
+	p.setInSet(true)
 	return p
 }
 
@@ -261,8 +261,8 @@ func (p *pod) update(change func(*Unit)) {
 	require.NoError(p.t, p.node.dp.SetUnit(p.unit))
 }
 
-// accept puts a unit in the set or takes it out, and tells the other nodes.
-func (p *pod) accept(inSet bool) {
+// setInSet puts a unit in the set or takes it out, and tells the other nodes.
+func (p *pod) setInSet(inSet bool) {
 	p.update(func(u *Unit) { u.InSet = inSet })
 	p.node.net.publish()
 }
@@ -283,7 +283,7 @@ func (n *node) counter(name string) uint64 {
 	return counters[name]
 }
 
-// sweep runs one as if some seconds had passed.
+// sweep expires flows as if some seconds had passed.
 func (n *node) sweep(later uint32) flowCounts {
 	c, err := n.dp.sweep(nowSeconds() + later)
 	require.NoError(n.t, err)

@@ -19,54 +19,54 @@ func TestAFullUnitGetsNoNewPlayerAndLosesNone(t *testing.T) {
 	n := w.nodes[0]
 	a, b := n.addUnit("a"), n.addUnit("b")
 	each := func(check func(transport, netip.AddrPort)) {
-		for _, way := range ways(tcp, udp) {
-			for _, to := range n.frontends(way.family) {
-				check(way.transport, to)
+		for _, variant := range variants(tcp, udp) {
+			for _, to := range n.frontends(variant.family) {
+				check(variant.transport, to)
 			}
 		}
 	}
 
 	var players []*player
 	each(func(tr transport, to netip.AddrPort) {
-		w.client.reachesOnly(tr, to, "a", "b")
+		w.client.requireReachesOnly(tr, to, "a", "b")
 		for range 3 {
 			p := w.client.join(tr, to)
 			require.Equal(t, p.conn.LocalAddr().String(), p.seen.String(), "the unit sees the player's own address")
 			players = append(players, p)
 		}
 	})
-	finish := play(t, players)
+	finish := keepPlaying(t, players)
 
-	a.accept(false)
-	each(func(tr transport, to netip.AddrPort) { w.client.reachesOnly(tr, to, "b") })
-	b.accept(false)
-	each(w.client.isRefused)
+	a.setInSet(false)
+	each(func(tr transport, to netip.AddrPort) { w.client.requireReachesOnly(tr, to, "b") })
+	b.setInSet(false)
+	each(w.client.requireRefused)
 	require.EqualValues(t, 12, n.counter("refused_no_unit"))
-	a.accept(true)
-	each(func(tr transport, to netip.AddrPort) { w.client.reachesOnly(tr, to, "a") })
+	a.setInSet(true)
+	each(func(tr transport, to netip.AddrPort) { w.client.requireReachesOnly(tr, to, "a") })
 	finish()
 }
 
-// everyWay joins a player for each transport and family.
-func (h *host) everyWay(addrs pair, port uint16, transports ...transport) (players []*player) {
+// joinEach joins a player for each transport and family.
+func (h *host) joinEach(addrs pair, port uint16, transports ...transport) (players []*player) {
 	h.t.Helper()
-	for _, way := range ways(transports...) {
-		players = append(players, h.join(way.transport, addrs.port(way.family, port)))
+	for _, variant := range variants(transports...) {
+		players = append(players, h.join(variant.transport, addrs.port(variant.family, port)))
 	}
 	return players
 }
 
-func TestFlowsToAUnitThatIsGoneArePickedAfresh(t *testing.T) {
+func TestFlowsToAUnitThatIsGoneAreBalancedAgain(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 1)
 	n := w.nodes[0]
 	a, visitor := n.addUnit("a"), n.newPod(99)
-	datagrams := append(w.client.everyWay(n.addrs, nodePort, udp), visitor.everyWay(clusterIP, servicePort, sendto)...)
-	streams := w.client.everyWay(n.addrs, nodePort, tcp)
+	datagrams := append(w.client.joinEach(n.addrs, nodePort, udp), visitor.joinEach(clusterIP, servicePort, sendto)...)
+	streams := w.client.joinEach(n.addrs, nodePort, tcp)
 	allReach := func(unit string) {
 		t.Helper()
 		for _, p := range datagrams {
-			require.Equal(t, unit, p.reaches(), "to %v", p.to)
+			require.Equal(t, unit, p.answeredBy(), "to %v", p.to)
 		}
 	}
 	b := n.addUnit("b")
@@ -74,10 +74,10 @@ func TestFlowsToAUnitThatIsGoneArePickedAfresh(t *testing.T) {
 	t.Log("a's container restarts, and is not ready yet")
 	a.update(func(u *Unit) { u.Run, u.InSet = "2", false })
 	allReach("b")
-	stay(t, streams)
+	requireSameUnits(t, streams)
 
 	t.Log("a new pod has b's address, and is not ready yet")
-	a.accept(true)
+	a.setInSet(true)
 	require.NoError(t, n.dp.DeleteUnit(b.unit.ID))
 	b.update(func(u *Unit) { u.ID, u.InSet = "uid-successor", false })
 	allReach("a")
@@ -99,7 +99,7 @@ func TestFlowsToAUnitThatIsGoneArePickedAfresh(t *testing.T) {
 // Real sockets would hide a mistake here: the old unit's answer makes the client reset and try again.
 func TestASYNOnAnOldTupleIsANewFlow(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	a, b := at(podNet+1, 10).port(ipv4, gamePort), at(podNet+1, 11).port(ipv4, gamePort)
 	client := clientIP.port(ipv4, 5000)
 	send := func(flags uint8, seq uint32) netip.AddrPort {
@@ -125,15 +125,15 @@ func TestAPublicPortReachesItsUnitInTheSetOrNot(t *testing.T) {
 	a := n.addUnit("a")
 	n.addUnit("b")
 	a.expose(publicPort)
-	a.accept(false)
+	a.setInSet(false)
 
 	for _, from := range []*host{w.client, n.host, n.newPod(99).host, a.host, w.nodes[1].host, w.nodes[1].newPod(99).host} {
-		for _, way := range ways(tcp, udp, sendto) {
-			from.reachesOnly(way.transport, n.addrs.port(way.family, publicPort), "a")
+		for _, variant := range variants(tcp, udp, sendto) {
+			from.requireReachesOnly(variant.transport, n.addrs.port(variant.family, publicPort), "a")
 		}
 	}
 	a.update(func(u *Unit) { u.Public = nil })
-	w.client.isRefused(tcp, n.addrs.port(ipv4, publicPort))
+	w.client.requireRefused(tcp, n.addrs.port(ipv4, publicPort))
 }
 
 func TestOneSocketGetsEachReplyFromTheAddressItAsked(t *testing.T) {
@@ -166,10 +166,10 @@ func TestAHostNetworkUnit(t *testing.T) {
 	n.serve("a", gamePort)
 	require.NoError(t, n.dp.SetUnit(Unit{ID: "a", Pool: "games/arena", Addrs: n.addrs[:], InSet: true}))
 
-	for _, way := range ways(tcp, udp) {
-		for _, to := range append(n.frontends(way.family), n.addrs.port(way.family, gamePort)) {
-			w.client.reachesOnly(way.transport, to, "a")
+	for _, variant := range variants(tcp, udp) {
+		for _, to := range append(n.frontends(variant.family), n.addrs.port(variant.family, gamePort)) {
+			w.client.requireReachesOnly(variant.transport, to, "a")
 		}
 	}
-	n.everyWay(clusterIP, servicePort, tcp, sendto)
+	n.joinEach(clusterIP, servicePort, tcp, sendto)
 }

@@ -43,7 +43,7 @@ func (h *host) serve(name string, port int) *server {
 			if err != nil {
 				return
 			}
-			s.say(from, string(buf[:n]))
+			s.sendTo(from, string(buf[:n]))
 		}
 	}()
 	go func() {
@@ -67,7 +67,7 @@ func (h *host) serve(name string, port int) *server {
 	return s
 }
 
-func (s *server) say(to netip.AddrPort, text string) {
+func (s *server) sendTo(to netip.AddrPort, text string) {
 	_, _ = s.udp.WriteToUDPAddrPort(fmt.Append(nil, s.name, " ", unmap(to).String(), " ", text), to)
 }
 
@@ -87,30 +87,30 @@ const (
 	sendto transport = "sendto" // unconnected
 )
 
-// A way is a transport in a family.
-type way struct {
+// A variant is a transport in an IP family.
+type variant struct {
 	transport
 	family
 }
 
-func ways(transports ...transport) (all []way) {
+func variants(transports ...transport) (all []variant) {
 	for _, tr := range transports {
-		all = append(all, way{tr, ipv4}, way{tr, ipv6})
+		all = append(all, variant{tr, ipv4}, variant{tr, ipv6})
 	}
 	return all
 }
 
-func (w way) String() string { return fmt.Sprint(w.transport, " over ", w.family) }
+func (w variant) String() string { return fmt.Sprint(w.transport, " over ", w.family) }
 
 // A player is one socket.
 type player struct {
-	t     testing.TB
-	conn  net.Conn
-	lines *bufio.Reader // for TCP
-	to    netip.AddrPort
-	named bool // sends name the address
-	unit  string
-	seen  netip.AddrPort // its address as the unit saw it
+	t           testing.TB
+	conn        net.Conn
+	lines       *bufio.Reader // for TCP
+	to          netip.AddrPort
+	unconnected bool
+	unit        string
+	seen        netip.AddrPort // its address as the unit saw it
 }
 
 // Each socket gets a port of its own, so that none inherits an earlier one's flow by chance.
@@ -123,7 +123,7 @@ func (h *host) dial(tr transport, to netip.AddrPort) (*player, error) {
 }
 
 func (h *host) dialFrom(tr transport, from, to netip.AddrPort) (*player, error) {
-	p := &player{t: h.t, to: to, named: tr == sendto}
+	p := &player{t: h.t, to: to, unconnected: tr == sendto}
 	err := h.do(func() (err error) {
 		switch tr {
 		case tcp:
@@ -150,7 +150,7 @@ func (p *player) close() { _ = p.conn.Close() }
 func (p *player) port() uint16 { return netip.MustParseAddrPort(p.conn.LocalAddr().String()).Port() }
 
 func (p *player) send(text string) (err error) {
-	if p.named {
+	if p.unconnected {
 		_, err = p.conn.(*net.UDPConn).WriteToUDPAddrPort([]byte(text+"\n"), p.to)
 	} else {
 		_, err = p.conn.Write([]byte(text + "\n"))
@@ -158,8 +158,8 @@ func (p *player) send(text string) (err error) {
 	return err
 }
 
-// hear waits for the text to come back, from the address that was asked.
-func (p *player) hear(text string, wait time.Duration) error {
+// receive waits for the text to come back, from the address that was asked.
+func (p *player) receive(text string, wait time.Duration) error {
 	if err := p.conn.SetReadDeadline(time.Now().Add(wait)); err != nil {
 		return err
 	}
@@ -192,11 +192,11 @@ func (p *player) ask(text string) error {
 	if err := p.send(text); err != nil {
 		return err
 	}
-	return p.hear(text, bpftest.Timeout)
+	return p.receive(text, bpftest.Timeout)
 }
 
-// reaches returns the unit that answers now.
-func (p *player) reaches() string {
+// answeredBy sends a message, and returns the unit that answers it.
+func (p *player) answeredBy() string {
 	p.t.Helper()
 	require.NoError(p.t, p.ask("hello"), "from %v to %v", p.conn.LocalAddr(), p.to)
 	return p.unit
@@ -207,30 +207,30 @@ func (h *host) join(tr transport, to netip.AddrPort) *player {
 	h.t.Helper()
 	p, err := h.dial(tr, to)
 	require.NoError(h.t, err)
-	require.Equal(h.t, p.reaches(), p.reaches())
+	require.Equal(h.t, p.answeredBy(), p.answeredBy())
 	return p
 }
 
-// survey returns how many of n new flows each unit got.
-func (h *host) survey(n int, tr transport, to netip.AddrPort) map[string]int {
+// countByUnit returns how many of n new flows each unit got.
+func (h *host) countByUnit(n int, tr transport, to netip.AddrPort) map[string]int {
 	h.t.Helper()
 	got := map[string]int{}
 	for range n {
 		p, err := h.dial(tr, to)
 		require.NoError(h.t, err)
-		got[p.reaches()]++
+		got[p.answeredBy()]++
 		p.close()
 	}
 	return got
 }
 
-// reachesOnly requires that new flows go to each of the units, and to no other. It draws until a fair
-// choice would have hit them all but once in a billion runs.
-func (h *host) reachesOnly(tr transport, to netip.AddrPort, units ...string) {
+// requireReachesOnly requires that new flows go to each of the units, and to no other. It opens so many flows
+// that a fair choice would miss a unit only once in a billion runs.
+func (h *host) requireReachesOnly(tr transport, to netip.AddrPort, units ...string) {
 	h.t.Helper()
-	got := h.survey(4*len(units)+2, tr, to)
+	got := h.countByUnit(4*len(units)+2, tr, to)
 	for i := 0; len(got) < len(units) && i < 25*len(units); i++ {
-		for unit := range h.survey(1, tr, to) {
+		for unit := range h.countByUnit(1, tr, to) {
 			got[unit]++
 		}
 	}
@@ -240,7 +240,7 @@ func (h *host) reachesOnly(tr transport, to netip.AddrPort, units ...string) {
 	require.Len(h.t, got, len(units), "%s to %v", tr, to)
 }
 
-func (h *host) isRefused(tr transport, to netip.AddrPort) {
+func (h *host) requireRefused(tr transport, to netip.AddrPort) {
 	h.t.Helper()
 	p, err := h.dial(tr, to)
 	if err == nil {
@@ -249,18 +249,18 @@ func (h *host) isRefused(tr transport, to netip.AddrPort) {
 	require.ErrorIs(h.t, err, syscall.ECONNREFUSED, "%s to %v", tr, to)
 }
 
-// stay requires that each player still reaches its unit, which sees the same address.
-func stay(t testing.TB, players []*player) {
+// requireSameUnits requires that each player still reaches its unit, which sees the same address.
+func requireSameUnits(t testing.TB, players []*player) {
 	t.Helper()
 	for _, p := range players {
 		unit, seen := p.unit, p.seen
-		require.Equal(t, unit, p.reaches(), "to %v", p.to)
+		require.Equal(t, unit, p.answeredBy(), "to %v", p.to)
 		require.Equal(t, seen, p.seen)
 	}
 }
 
-// play keeps the players talking until finish is called, and fails if one loses a packet or is moved.
-func play(t testing.TB, players []*player) (finish func()) {
+// keepPlaying keeps the players talking until finish is called, and fails if one loses a packet or is moved.
+func keepPlaying(t testing.TB, players []*player) (finish func()) {
 	var (
 		over atomic.Bool
 		wg   sync.WaitGroup
@@ -283,6 +283,6 @@ func play(t testing.TB, players []*player) (finish func()) {
 	t.Cleanup(stop)
 	return func() {
 		stop()
-		stay(t, players)
+		requireSameUnits(t, players)
 	}
 }

@@ -15,38 +15,38 @@ func TestRelayOnlyWhenNoLocalUnitIsInTheSet(t *testing.T) {
 	w := newNetwork(t, 2)
 	n1, n2 := w.nodes[0], w.nodes[1]
 	a, b := n1.addUnit("a"), n2.addUnit("b")
-	for _, way := range ways(tcp, udp) {
-		w.client.reachesOnly(way.transport, n1.addrs.port(way.family, nodePort), "a")
+	for _, variant := range variants(tcp, udp) {
+		w.client.requireReachesOnly(variant.transport, n1.addrs.port(variant.family, nodePort), "a")
 	}
 
-	a.accept(false)
+	a.setInSet(false)
 	var players []*player
-	for _, way := range ways(tcp, udp) {
-		for _, to := range n1.frontends(way.family) {
-			p := w.client.join(way.transport, to)
+	for _, variant := range variants(tcp, udp) {
+		for _, to := range n1.frontends(variant.family) {
+			p := w.client.join(variant.transport, to)
 			require.Equal(t, "b", p.unit)
-			require.Equal(t, n1.addrs[way.family], p.seen.Addr())
+			require.Equal(t, n1.addrs[variant.family], p.seen.Addr())
 			players = append(players, p)
 		}
 	}
 	require.Equal(t, len(players), n1.sweep(0).relayed)
 	require.Zero(t, n2.sweep(0).relayed)
 
-	finish := play(t, players)
-	b.accept(false)
-	for _, way := range ways(tcp, udp) {
-		w.client.isRefused(way.transport, n1.addrs.port(way.family, nodePort))
+	finish := keepPlaying(t, players)
+	b.setInSet(false)
+	for _, variant := range variants(tcp, udp) {
+		w.client.requireRefused(variant.transport, n1.addrs.port(variant.family, nodePort))
 	}
-	a.accept(true)
+	a.setInSet(true)
 	finish()
 }
 
-func TestTheSecondNodeHasTheLastWord(t *testing.T) {
+func TestTheSecondNodeDecidesOnARelayedFlow(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 3)
 	n1, n2, n3 := w.nodes[0], w.nodes[1], w.nodes[2]
 	b, c := n2.addUnit("b"), n3.addUnit("c")
-	c.accept(false)
+	c.setInSet(false)
 	b.update(func(u *Unit) { u.InSet = false })
 	c.update(func(u *Unit) { u.InSet = true })
 	// The second node knows of c. The first still believes in b alone.
@@ -55,7 +55,7 @@ func TestTheSecondNodeHasTheLastWord(t *testing.T) {
 	var early []*player
 	for f := range clusterIP {
 		to := n1.addrs.port(family(f), nodePort)
-		w.client.isRefused(tcp, to)
+		w.client.requireRefused(tcp, to)
 		p, err := w.client.dial(udp, to)
 		require.NoError(t, err)
 		require.ErrorIs(t, p.ask("hello"), syscall.ECONNREFUSED)
@@ -69,7 +69,7 @@ func TestTheSecondNodeHasTheLastWord(t *testing.T) {
 
 	w.publish()
 	for _, p := range early {
-		require.Equal(t, "c", p.reaches())
+		require.Equal(t, "c", p.answeredBy())
 	}
 }
 
@@ -81,35 +81,35 @@ func TestRelaysAreWeightedByUnits(t *testing.T) {
 		w.nodes[2].addUnit(name)
 	}
 	// 150 are expected, with a deviation of 11. An even split between the nodes would give 300.
-	got := w.client.survey(600, udp, w.nodes[0].addrs.port(ipv4, nodePort))
+	got := w.client.countByUnit(600, udp, w.nodes[0].addrs.port(ipv4, nodePort))
 	for _, name := range []string{"b", "c", "d", "e"} {
 		require.InDelta(t, 150, got[name], 70, "%v", got)
 	}
 }
 
-func TestRelayedFlowsLeaveOnlyANodeThatIsUnlistedAndSilent(t *testing.T) {
+func TestRelayedFlowsLeaveOnlyANodeThatIsUnlistedAndDoesNotAnswer(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 2)
 	n1, n2 := w.nodes[0], w.nodes[1]
 	n2.addUnit("b")
-	players := w.client.everyWay(n1.addrs, nodePort, udp)
+	players := w.client.joinEach(n1.addrs, nodePort, udp)
 	n1.addUnit("a")
 
 	t.Log("the node is cut off from the API server")
 	require.NoError(t, n1.dp.SetService(w.service))
 	time.Sleep(4 * time.Second) // a quiet player is not an unanswered one
-	stay(t, players)
+	requireSameUnits(t, players)
 
 	t.Log("the node dies")
 	require.NoError(t, n2.LinkSetDown(n2.link("eth0")))
-	allMoveTo(t, "a", players)
+	requireAllMoveTo(t, "a", players)
 }
 
-func allMoveTo(t *testing.T, unit string, players []*player) {
+func requireAllMoveTo(t *testing.T, unit string, players []*player) {
 	eventually(t, "the players have moved", func() bool {
 		moved := true
 		for _, p := range players {
-			moved = p.send("hello") == nil && p.hear("hello", 200*time.Millisecond) == nil && p.unit == unit && moved
+			moved = p.send("hello") == nil && p.receive("hello", 200*time.Millisecond) == nil && p.unit == unit && moved
 		}
 		return moved
 	})
@@ -122,10 +122,10 @@ func TestSomeServicesDoNotRelay(t *testing.T) {
 	w.nodes[1].addUnit("b")
 	refused := func() {
 		w.publish()
-		for _, way := range ways(tcp, udp) {
-			w.client.isRefused(way.transport, balancerIP.port(way.family, servicePort))
+		for _, variant := range variants(tcp, udp) {
+			w.client.requireRefused(variant.transport, balancerIP.port(variant.family, servicePort))
 		}
-		n1.everyWay(balancerIP, servicePort, tcp, sendto)
+		n1.joinEach(balancerIP, servicePort, tcp, sendto)
 	}
 	w.service.ExternalLocal = true
 	refused()

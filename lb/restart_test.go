@@ -28,7 +28,7 @@ func (n *node) entries(name string) (count int) {
 	return count
 }
 
-// kernelObjects returns a function that tells whether all the programs and maps of the node's
+// kernelObjects returns a function that reports whether all the programs and maps of the node's
 // present agent have left the kernel.
 func (n *node) kernelObjects(maps ...string) (gone func() bool) {
 	var probes []func() (interface{ Close() error }, error)
@@ -75,19 +75,19 @@ func TestRestartsAndUpgradesLoseNoPacket(t *testing.T) {
 		w := newNetwork(t, 2, func(c *Config) { c.clsact = clsact })
 		n1, n2 := w.nodes[0], w.nodes[1]
 		b := n2.addUnit("b")
-		players := slices.Concat(w.client.everyWay(n1.addrs, nodePort, tcp, udp), n1.everyWay(clusterIP, servicePort, sendto))
+		players := slices.Concat(w.client.joinEach(n1.addrs, nodePort, tcp, udp), n1.joinEach(clusterIP, servicePort, sendto))
 		a := n1.addUnit("a")
-		b.accept(false)
-		players = slices.Concat(players, w.client.everyWay(n1.addrs, nodePort, tcp, udp), n1.everyWay(clusterIP, servicePort, sendto))
-		// Whoever is picked afresh from now on lands on c.
+		b.setInSet(false)
+		players = slices.Concat(players, w.client.joinEach(n1.addrs, nodePort, tcp, udp), n1.joinEach(clusterIP, servicePort, sendto))
+		// Whoever is balanced again from now on ends up on c.
 		n1.addUnit("c")
-		a.accept(false)
+		a.setInSet(false)
 		n1.sweep(0)
-		finish := play(t, players)
+		finish := keepPlaying(t, players)
 		admits := func() {
 			t.Helper()
-			w.client.reachesOnly(udp, n1.addrs.port(ipv4, nodePort), "c")
-			n1.reachesOnly(tcp, clusterIP.port(ipv6, servicePort), "c")
+			w.client.requireReachesOnly(udp, n1.addrs.port(ipv4, nodePort), "c")
+			n1.requireReachesOnly(tcp, clusterIP.port(ipv6, servicePort), "c")
 		}
 
 		gone := n1.kernelObjects("zaroz_backends", "zaroz_flows")
@@ -100,14 +100,14 @@ func TestRestartsAndUpgradesLoseNoPacket(t *testing.T) {
 		require.Zero(t, n1.entries("zaroz_backends"), "another layout is another map")
 		n1.replay()
 		// These are confirmed in the old table after Open has made the new one.
-		late := w.client.everyWay(n1.addrs, nodePort, tcp, udp)
+		late := w.client.joinEach(n1.addrs, nodePort, tcp, udp)
 		n1.attach()
 		admits()
 		require.Equal(t, 5000, n1.stats().MaxFlows)
 		eventually(t, "the old programs and maps are gone", gone)
 		finish()
-		n1.pods[1].accept(false)
-		stay(t, late)
+		n1.pods[1].setInSet(false)
+		requireSameUnits(t, late)
 
 		gone = n1.kernelObjects(flowMaps...)
 		n1.stop()
@@ -124,15 +124,15 @@ func TestTheFlowTableShrinksOnlyWhenItsFlowsFit(t *testing.T) {
 	w := newNetwork(t, 1)
 	n := w.nodes[0]
 	a := n.addUnit("a")
-	players := w.client.everyWay(n.addrs, nodePort, tcp, udp)
-	a.accept(false)
+	players := w.client.joinEach(n.addrs, nodePort, tcp, udp)
+	a.setInSet(false)
 	for _, c := range []struct{ asked, got int }{{2, 1024}, {8, 8}} {
 		n.sweep(0)
 		n.stop()
 		n.config.MaxFlows = c.asked
 		n.start(bpf.LoadZaroz)
 		require.Equal(t, c.got, n.stats().MaxFlows)
-		stay(t, players)
+		requireSameUnits(t, players)
 	}
 }
 
@@ -142,7 +142,7 @@ func TestAdoptedEntriesWorkUntilPrune(t *testing.T) {
 	n := w.nodes[0]
 	a, b, c := n.addUnit("a"), n.addUnit("b"), n.addUnit("c")
 	b.expose(publicPort)
-	c.accept(false)
+	c.setInSet(false)
 	to := n.addrs.port(ipv4, nodePort)
 	ofB := w.client.join(udp, n.addrs.port(ipv4, publicPort))
 
@@ -153,15 +153,15 @@ func TestAdoptedEntriesWorkUntilPrune(t *testing.T) {
 		inSet, known := n.dp.InSet(id)
 		require.Equal(t, want, [2]bool{inSet, known}, id)
 	}
-	w.client.reachesOnly(udp, to, "a", "b")
+	w.client.requireReachesOnly(udp, to, "a", "b")
 
 	require.NoError(t, n.dp.SetUnit(a.unit))
 	n.addUnit("d")
-	w.client.reachesOnly(udp, to, "a", "b", "d")
-	stay(t, []*player{ofB})
+	w.client.requireReachesOnly(udp, to, "a", "b", "d")
+	requireSameUnits(t, []*player{ofB})
 
 	require.NoError(t, n.dp.Prune())
-	w.client.reachesOnly(udp, to, "a", "d")
+	w.client.requireReachesOnly(udp, to, "a", "d")
 	require.ErrorIs(t, ofB.ask("hello"), syscall.ECONNREFUSED)
 	require.Equal(t, 2, n.entries("zaroz_units"))
 }
@@ -174,9 +174,9 @@ func TestNothingIsLeftOver(t *testing.T) {
 	a := n.addUnit("a")
 	a.expose(publicPort)
 	a.update(func(u *Unit) { u.Run, u.Ports = "2", []Port{{"game", UDP, gamePort}} })
-	w.client.everyWay(n.addrs, nodePort, tcp, udp)
-	w.client.everyWay(a.addrs, gamePort, tcp)
-	n.everyWay(clusterIP, servicePort, sendto)
+	w.client.joinEach(n.addrs, nodePort, tcp, udp)
+	w.client.joinEach(a.addrs, gamePort, tcp)
+	n.joinEach(clusterIP, servicePort, sendto)
 	s := n.view()
 	s.Ports[0].Remote = []Endpoint{{"remote", peerIP.port(ipv4, 1), peerIP[ipv4], true}}
 	require.NoError(t, n.dp.SetService(s))

@@ -35,15 +35,15 @@ func TestSourceRanges(t *testing.T) {
 		balancer := balancerIP.port(family(f), servicePort)
 		isDropped(stranger[f], balancer)
 		for _, tr := range []transport{tcp, udp} {
-			require.Equal(t, "b", dial(tr, clientIP[f], balancer).reaches(), "only the first node judges")
-			require.Equal(t, "b", dial(tr, stranger[f], n.addrs.port(family(f), nodePort)).reaches())
+			require.Equal(t, "b", dial(tr, clientIP[f], balancer).answeredBy(), "only the first node judges")
+			require.Equal(t, "b", dial(tr, stranger[f], n.addrs.port(family(f), nodePort)).answeredBy())
 		}
 	}
 	require.EqualValues(t, 8, n.counter("new_relayed"))
 
 	w.service.SourceRanges = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0")}
 	w.publish()
-	dial(udp, stranger[ipv4], balancerIP.port(ipv4, servicePort)).reaches()
+	dial(udp, stranger[ipv4], balancerIP.port(ipv4, servicePort)).answeredBy()
 	isDropped(clientIP[ipv6], balancerIP.port(ipv6, servicePort))
 }
 
@@ -57,20 +57,20 @@ func TestClientAffinity(t *testing.T) {
 		units[name] = n2.addUnit(name)
 	}
 
-	for _, way := range ways(tcp, sendto) {
+	for _, variant := range variants(tcp, sendto) {
 		for _, path := range []struct {
 			from *host
 			to   pair
 		}{{w.client, n2.addrs}, {w.client, n1.addrs}, {n1.host, n1.addrs}, {n2.host, n2.addrs}} {
-			to := path.to.port(way.family, nodePort)
-			first := path.from.join(way.transport, to).unit
-			path.from.reachesOnly(way.transport, to, first)
+			to := path.to.port(variant.family, nodePort)
+			first := path.from.join(variant.transport, to).unit
+			path.from.requireReachesOnly(variant.transport, to, first)
 
-			units[first].accept(false)
-			second := path.from.join(way.transport, to).unit
+			units[first].setInSet(false)
+			second := path.from.join(variant.transport, to).unit
 			require.NotEqual(t, first, second, "being full beats affinity")
-			units[first].accept(true)
-			path.from.reachesOnly(way.transport, to, second)
+			units[first].setInSet(true)
+			path.from.requireReachesOnly(variant.transport, to, second)
 		}
 	}
 
@@ -80,7 +80,7 @@ func TestClientAffinity(t *testing.T) {
 		w.client.address("eth0", at(outsideNet, i))
 		p, err := w.client.dialFrom(udp, at(outsideNet, i).port(ipv4, 5000), n1.addrs.port(ipv4, nodePort))
 		require.NoError(t, err)
-		reached[p.reaches()] = true
+		reached[p.answeredBy()] = true
 	}
 	require.Greater(t, len(reached), 1)
 
@@ -91,7 +91,7 @@ func TestClientAffinity(t *testing.T) {
 		for i := 10; i < 40; i++ {
 			p, err := w.client.dialFrom(udp, at(outsideNet, i).port(ipv4, uint16(freshPort())), n2.addrs.port(ipv4, nodePort))
 			require.NoError(t, err)
-			got = append(got, p.reaches())
+			got = append(got, p.answeredBy())
 		}
 		return got
 	}
@@ -112,13 +112,13 @@ func TestNamedPortsAndFamilies(t *testing.T) {
 	b.update(func(u *Unit) { u.Ports, u.Addrs = []Port{{"admin", TCP, 8002}}, u.Addrs[:1] })
 	c.update(func(u *Unit) { u.Ports = []Port{{"admin", UDP, gamePort}} })
 
-	w.client.reachesOnly(tcp, n.addrs.port(ipv4, 30080), "a-admin", "b-admin")
-	w.client.reachesOnly(tcp, n.addrs.port(ipv6, 30080), "a-admin")
-	w.client.reachesOnly(udp, n.addrs.port(ipv4, nodePort), "a", "b", "c")
-	w.client.reachesOnly(udp, n.addrs.port(ipv6, nodePort), "a", "c")
+	w.client.requireReachesOnly(tcp, n.addrs.port(ipv4, 30080), "a-admin", "b-admin")
+	w.client.requireReachesOnly(tcp, n.addrs.port(ipv6, 30080), "a-admin")
+	w.client.requireReachesOnly(udp, n.addrs.port(ipv4, nodePort), "a", "b", "c")
+	w.client.requireReachesOnly(udp, n.addrs.port(ipv6, nodePort), "a", "c")
 
 	c.update(func(u *Unit) { u.Pool = "games/other" })
-	w.client.reachesOnly(udp, n.addrs.port(ipv6, nodePort), "a")
+	w.client.requireReachesOnly(udp, n.addrs.port(ipv6, nodePort), "a")
 }
 
 func TestEditsAndDeletionCutNoFlow(t *testing.T) {
@@ -128,20 +128,20 @@ func TestEditsAndDeletionCutNoFlow(t *testing.T) {
 	n2.addUnit("b")
 	var players []*player
 	for _, n := range w.nodes {
-		players = slices.Concat(players, w.client.everyWay(n.addrs, nodePort, tcp, udp), n.everyWay(clusterIP, servicePort, tcp, sendto))
+		players = slices.Concat(players, w.client.joinEach(n.addrs, nodePort, tcp, udp), n.joinEach(clusterIP, servicePort, tcp, sendto))
 	}
-	finish := play(t, players)
+	finish := keepPlaying(t, players)
 
 	w.service.Ports[0].NodePort, w.service.Ports[1].NodePort = nodePort+1, nodePort+1
 	w.publish()
-	w.client.everyWay(n1.addrs, nodePort+1, tcp, udp)
-	w.client.isRefused(tcp, n1.addrs.port(ipv4, nodePort))
+	w.client.joinEach(n1.addrs, nodePort+1, tcp, udp)
+	w.client.requireRefused(tcp, n1.addrs.port(ipv4, nodePort))
 
 	for _, n := range w.nodes {
 		require.NoError(t, n.dp.DeleteService(w.service.Name))
 		n.sweep(0)
 	}
-	w.client.isRefused(tcp, n2.addrs.port(ipv4, nodePort+1))
+	w.client.requireRefused(tcp, n2.addrs.port(ipv4, nodePort+1))
 	finish()
 }
 
@@ -156,9 +156,9 @@ func TestTheFirstServiceKeepsAContestedAddress(t *testing.T) {
 	to := externalIP.port(ipv4, servicePort)
 
 	require.NoError(t, n.dp.SetService(rival))
-	w.client.reachesOnly(udp, to, "a")
+	w.client.requireReachesOnly(udp, to, "a")
 	require.NoError(t, n.dp.DeleteService(rival.Name))
-	w.client.reachesOnly(udp, to, "a")
+	w.client.requireReachesOnly(udp, to, "a")
 
 	t.Log("the address goes to the Service that has waited longest, as it was last set")
 	third, draft := arena(), rival
@@ -167,9 +167,9 @@ func TestTheFirstServiceKeepsAContestedAddress(t *testing.T) {
 		require.NoError(t, n.dp.SetService(s))
 	}
 	require.NoError(t, n.dp.DeleteService(w.service.Name))
-	w.client.reachesOnly(udp, to, "b")
+	w.client.requireReachesOnly(udp, to, "b")
 	require.NoError(t, n.dp.DeleteService(rival.Name))
-	w.client.reachesOnly(udp, to, "a")
+	w.client.requireReachesOnly(udp, to, "a")
 }
 
 func TestTheOrderOfEndpointsChangesNoEntry(t *testing.T) {

@@ -22,9 +22,9 @@ func TestSocketsReachEveryUnitInTheSet(t *testing.T) {
 	clients := []*host{n1.host, n1.newPod(99).host, a.host}
 	each := func(check func(*host, transport, netip.AddrPort)) {
 		for _, from := range clients {
-			for _, way := range ways(tcp, sendto) {
-				for _, to := range append(n1.frontends(way.family), clusterIP.port(way.family, servicePort), n2.addrs.port(way.family, nodePort)) {
-					check(from, way.transport, to)
+			for _, variant := range variants(tcp, sendto) {
+				for _, to := range append(n1.frontends(variant.family), clusterIP.port(variant.family, servicePort), n2.addrs.port(variant.family, nodePort)) {
+					check(from, variant.transport, to)
 				}
 			}
 		}
@@ -38,15 +38,15 @@ func TestSocketsReachEveryUnitInTheSet(t *testing.T) {
 		}
 		players = append(players, p)
 	})
-	for _, way := range ways(tcp, sendto) {
-		n1.reachesOnly(way.transport, clusterIP.port(way.family, servicePort), "a", "b")
+	for _, variant := range variants(tcp, sendto) {
+		n1.requireReachesOnly(variant.transport, clusterIP.port(variant.family, servicePort), "a", "b")
 	}
 
 	a.update(func(u *Unit) { u.InSet = false })
 	each(func(from *host, tr transport, to netip.AddrPort) { require.Equal(t, "b", from.join(tr, to).unit) })
-	b.accept(false)
-	each((*host).isRefused)
-	stay(t, players)
+	b.setInSet(false)
+	each((*host).requireRefused)
+	requireSameUnits(t, players)
 }
 
 func TestSocketsOfEitherKindReachIPv4(t *testing.T) {
@@ -56,13 +56,13 @@ func TestSocketsOfEitherKindReachIPv4(t *testing.T) {
 	n.addUnit("a")
 	to := clusterIP.port(ipv4, servicePort)
 
-	p := &player{t: t, to: to, named: true}
+	p := &player{t: t, to: to, unconnected: true}
 	n.must(func() (err error) {
 		p.conn, err = net.ListenUDP("udp4", nil)
 		return err
 	})
 	defer p.close()
-	require.Equal(t, "a", p.reaches())
+	require.Equal(t, "a", p.answeredBy())
 
 	// Go would turn a mapped address into an IPv4 socket.
 	n.must(func() error {
@@ -88,36 +88,36 @@ func TestASocketLeavesARemoteUnitThatIsGone(t *testing.T) {
 	w := newNetwork(t, 2)
 	n1 := w.nodes[0]
 	b := w.nodes[1].addUnit("b")
-	players := n1.everyWay(clusterIP, servicePort, sendto)
-	n1.everyWay(n1.addrs, nodePort, sendto)
+	players := n1.joinEach(clusterIP, servicePort, sendto)
+	n1.joinEach(n1.addrs, nodePort, sendto)
 	n1.addUnit("a")
 
 	b.unit.ID = "uid-successor"
-	b.accept(false)
+	b.setInSet(false)
 	for _, p := range players {
-		require.Equal(t, "a", p.reaches())
+		require.Equal(t, "a", p.answeredBy())
 	}
 	left := n1.sweep(0)
 	require.Equal(t, len(players), left.confirmed+left.unconfirmed, "the quiet sockets' flows are freed")
 }
 
-func TestASocketLeavesOnlyARemoteUnitThatIsUnlistedAndSilent(t *testing.T) {
+func TestASocketLeavesOnlyARemoteUnitThatIsUnlistedAndDoesNotAnswer(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 2)
 	n1, n2 := w.nodes[0], w.nodes[1]
 	n2.addUnit("b")
-	players := n1.everyWay(clusterIP, servicePort, sendto)
+	players := n1.joinEach(clusterIP, servicePort, sendto)
 	n1.addUnit("a")
 
 	t.Log("the node is cut off from the API server")
 	require.NoError(t, n1.dp.SetService(w.service))
-	stay(t, players)
+	requireSameUnits(t, players)
 	n1.sweep(0)
-	stay(t, players)
+	requireSameUnits(t, players)
 
 	t.Log("the node dies")
 	require.NoError(t, n2.LinkSetDown(n2.link("eth0")))
-	allMoveTo(t, "a", players)
+	requireAllMoveTo(t, "a", players)
 }
 
 func TestInternalTrafficPolicy(t *testing.T) {
@@ -127,13 +127,13 @@ func TestInternalTrafficPolicy(t *testing.T) {
 	n1 := w.nodes[0]
 	a := n1.addUnit("a")
 	w.nodes[1].addUnit("b")
-	for _, way := range ways(tcp, sendto) {
-		n1.reachesOnly(way.transport, clusterIP.port(way.family, servicePort), "a")
+	for _, variant := range variants(tcp, sendto) {
+		n1.requireReachesOnly(variant.transport, clusterIP.port(variant.family, servicePort), "a")
 	}
-	a.accept(false)
-	for _, way := range ways(tcp, sendto) {
-		n1.isRefused(way.transport, clusterIP.port(way.family, servicePort))
-		w.client.reachesOnly(way.transport, n1.addrs.port(way.family, nodePort), "b")
+	a.setInSet(false)
+	for _, variant := range variants(tcp, sendto) {
+		n1.requireRefused(variant.transport, clusterIP.port(variant.family, servicePort))
+		w.client.requireReachesOnly(variant.transport, n1.addrs.port(variant.family, nodePort), "b")
 	}
 }
 
@@ -144,11 +144,11 @@ func TestSocketHooksCanBeTurnedOff(t *testing.T) {
 	n.addUnit("a")
 	n.serve("host", nodePort)
 	to := n.addrs.port(ipv4, nodePort)
-	n.reachesOnly(tcp, to, "a")
+	n.requireReachesOnly(tcp, to, "a")
 
 	n.stop()
 	n.config.CgroupRoot = ""
 	n.start(bpf.LoadZaroz)
-	n.reachesOnly(tcp, to, "host")
-	w.client.reachesOnly(tcp, to, "a")
+	n.requireReachesOnly(tcp, to, "host")
+	w.client.requireReachesOnly(tcp, to, "a")
 }

@@ -11,20 +11,20 @@ import (
 	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
-func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
+func TestANodeRefusesFlowsThatAStaleViewSendsToItsFullUnit(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 2)
 	client, unit := w.nodes[0].newPod(99), w.nodes[1].addUnit("a")
 	unit.node.nft(`table inet track { chain in { type filter hook prerouting priority 0; ct state new accept; }; }`)
 	unit.expose(20000)
 	each := func(check func(tr transport, service, own, public netip.AddrPort)) {
-		for _, way := range ways(tcp, udp) {
-			own := unit.addrs.port(way.family, gamePort)
-			service := clusterIP.port(way.family, servicePort)
-			if way.transport == udp {
+		for _, variant := range variants(tcp, udp) {
+			own := unit.addrs.port(variant.family, gamePort)
+			service := clusterIP.port(variant.family, servicePort)
+			if variant.transport == udp {
 				service = own // as kube-proxy would have made it
 			}
-			check(way.transport, service, own, unit.node.addrs.port(way.family, 20000))
+			check(variant.transport, service, own, unit.node.addrs.port(variant.family, 20000))
 		}
 	}
 	var players []*player
@@ -35,18 +35,18 @@ func TestAUnitsNodeRefusesForOthersWithAStaleView(t *testing.T) {
 	for left := bpfutil.Now(); bpfutil.Now() < left+1100*time.Millisecond; {
 		time.Sleep(50 * time.Millisecond)
 	}
-	unit.update(func(u *Unit) { u.Name = "games/renamed" }) // A rewrite does not start the second anew.
+	unit.update(func(u *Unit) { u.Name = "games/renamed" }) // Rewriting the unit does not restart that second.
 	each(func(tr transport, service, own, public netip.AddrPort) {
-		client.isRefused(tr, service)
+		client.requireRefused(tr, service)
 		client.join(tr, public)
 		unit.node.join(tr, own)
 	})
-	stay(t, players)
-	for _, way := range ways(udp) {
-		called, err := client.dial(udp, unit.addrs.port(way.family, gamePort))
+	requireSameUnits(t, players)
+	for _, variant := range variants(udp) {
+		called, err := client.dial(udp, unit.addrs.port(variant.family, gamePort))
 		require.NoError(t, err)
-		unit.game.say(client.addrs.port(way.family, called.port()), "call\n")
-		require.NoError(t, called.hear("call", bpftest.Timeout))
+		unit.game.sendTo(client.addrs.port(variant.family, called.port()), "call\n")
+		require.NoError(t, called.receive("call", bpftest.Timeout))
 		require.NoError(t, called.ask("hello"), "the unit spoke first")
 	}
 

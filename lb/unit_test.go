@@ -59,12 +59,12 @@ func TestBadInputIsNamedAndChangesNothing(t *testing.T) {
 	} {
 		assert.ErrorContains(t, err, cause)
 	}
-	w.client.reachesOnly(udp, n.addrs.port(ipv4, nodePort), "a")
+	w.client.requireReachesOnly(udp, n.addrs.port(ipv4, nodePort), "a")
 }
 
 func TestEverySlotCanBePicked(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	const most = 1024
 	unit := func(i int, inSet bool) Unit {
 		return Unit{ID: fmt.Sprint(i), Pool: "games/arena", Addrs: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})}, InSet: inSet}
@@ -98,7 +98,7 @@ func TestEverySlotCanBePicked(t *testing.T) {
 // One unit is always in the set and one never is, while everything around them changes.
 func TestNoPacketSeesAHalfWrittenSet(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRunner(t)
 	r.setUnit("full", 2, false)
 	for i := range 8 {
 		r.setUnit(fmt.Sprint(i), 10+i, true)

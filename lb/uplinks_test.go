@@ -71,7 +71,7 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 			require.NoError(t, err)
 			return indexes
 		}
-		// No player comes earlier. The host would take its SYN, the link would drop the answer while it
+		// Players wait for this. Otherwise the host would take its SYN, the link would drop the answer while it
 		// gets its qdisc, and then the host and the unit would both answer the repeat.
 		caughtUp := func(addresses int, names ...string) {
 			eventually(t, "the datapath has caught up", func() bool {
@@ -81,8 +81,8 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 			})
 		}
 		answers := func(from *host, addrs pair) {
-			for _, way := range ways(tcp) {
-				from.reachesOnly(tcp, addrs.port(way.family, nodePort), "a")
+			for _, variant := range variants(tcp) {
+				from.requireReachesOnly(tcp, addrs.port(variant.family, nodePort), "a")
 			}
 		}
 
@@ -92,7 +92,7 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 
 		for range 2 {
 			other := newHost(t, "")
-			other.wire("eth0", "", n.host, "eth1")
+			other.addVeth("eth0", "", n.host, "eth1")
 			other.address("eth0", at(50, 2))
 			n.address("eth1", at(50, 1))
 			caughtUp(16, "eth0", "eth1")
@@ -107,7 +107,7 @@ func TestLinksAndAddressesComeAndGo(t *testing.T) {
 		n.config.Uplinks = []string{"wan*"}
 		n.start(bpf.LoadZaroz)
 		require.Empty(t, uplinks())
-		w.client.reachesOnly(tcp, n.addrs.port(ipv4, nodePort), "host")
+		w.client.requireReachesOnly(tcp, n.addrs.port(ipv4, nodePort), "host")
 	})
 }
 
@@ -163,7 +163,7 @@ func TestAnotherProgramStillSeesItsPackets(t *testing.T) {
 			for _, count := range counts {
 				before := count()
 				for range 50 {
-					p.reaches()
+					p.answeredBy()
 				}
 				require.GreaterOrEqual(t, count()-before, uint64(50))
 			}

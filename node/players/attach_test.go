@@ -56,31 +56,31 @@ func (h *host) requireFilters(want ...string) {
 }
 
 func TestAnEarlierAgentsFilterIsReplacedAndRemoved(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.clsact = true
 	r.pod.addFilters("zaroz_players", 0x5a50, unix.ETH_P_ALL)
 	r.watch()
 	r.pod.requireFilters("zaroz_players, handle 0x5a50, priority 1")
 	r.join(ipv4, r.pod.listen(gamePort))
-	r.has(1)
+	r.requirePlayers(1)
 	require.NoError(t, r.Forget("pod"))
 	r.pod.requireFilters()
 }
 
 func TestAnotherFilterMayHoldTheFirstPriority(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.clsact = true
 	r.pod.addFilters("cni", 1, unix.ETH_P_IP)
 	r.watch()
 	r.pod.requireFilters("cni, handle 0x1, priority 1", "zaroz_players, handle 0x5a50, priority 2")
 	r.join(ipv4, r.pod.listen(gamePort))
-	r.has(1)
+	r.requirePlayers(1)
 	require.NoError(t, r.Forget("pod"))
 	r.pod.requireFilters("cni, handle 0x1, priority 1")
 }
 
 func TestALinkThatTookAnOldIndexIsWatchedAfterARestart(t *testing.T) {
-	eachAttachment(t, func(t *testing.T, r *rig) {
+	eachAttachment(t, func(t *testing.T, r *fixture) {
 		r.restart(func() {
 			old := r.pod.eth0()
 			r.pod.do(func() error { return netlink.LinkDel(old) })
@@ -92,7 +92,7 @@ func TestALinkThatTookAnOldIndexIsWatchedAfterARestart(t *testing.T) {
 			r.pod.configure("eth0", r.pod.subnet, 2)
 		})
 		r.watch()
-		r.send(play, r.outside.udp(0), r.pod.udp(gamePort), r.pod.at(ipv4, gamePort))
-		r.has(1)
+		r.send(sessionPackets, r.outside.udp(0), r.pod.udp(gamePort), r.pod.at(ipv4, gamePort))
+		r.requirePlayers(1)
 	})
 }

@@ -16,10 +16,10 @@ import (
 	"zaroz.dev/zaroz/internal/testenv/bpftest"
 )
 
-func eachAttachment(t *testing.T, test func(t *testing.T, r *rig)) {
+func eachAttachment(t *testing.T, test func(t *testing.T, r *fixture)) {
 	for name, clsact := range map[string]bool{"default": false, "clsact": true} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newFixture(t)
 			r.clsact = clsact
 			r.watch()
 			test(t, r)
@@ -27,7 +27,7 @@ func eachAttachment(t *testing.T, test func(t *testing.T, r *rig)) {
 	}
 }
 
-func (r *rig) restart(meanwhile func()) {
+func (r *fixture) restart(meanwhile func()) {
 	clsact := r.clsact
 	require.NoError(r.t, r.Close())
 	meanwhile()
@@ -36,7 +36,7 @@ func (r *rig) restart(meanwhile func()) {
 }
 
 // tableID names the pod's table, which the kernel frees once nothing is pinned or attached.
-func (r *rig) tableID() ebpf.MapID {
+func (r *fixture) tableID() ebpf.MapID {
 	m, err := ebpf.LoadPinnedMap(r.pinDir+"/pod-pod/"+tablePin, nil)
 	require.NoError(r.t, err)
 	defer m.Close()
@@ -55,7 +55,7 @@ func awaitFreed(t *testing.T, id ebpf.MapID) {
 }
 
 func TestRunReportsChanges(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	reports := r.run()
 	r.watch()
 	atRest := func() {
@@ -68,7 +68,7 @@ func TestRunReportsChanges(t *testing.T) {
 	atRest()
 	game := r.pod.udp(gamePort)
 	for players := range 2 {
-		r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
+		r.send(sessionPackets, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
 		reports(Count{Players: players + 1})
 	}
 	r.elapse(2 * quietAfter)
@@ -85,37 +85,37 @@ func TestRunReportsChanges(t *testing.T) {
 }
 
 func TestStateSurvivesTheAgent(t *testing.T) {
-	eachAttachment(t, func(t *testing.T, r *rig) {
+	eachAttachment(t, func(t *testing.T, r *fixture) {
 		game, listener := r.pod.udp(gamePort), r.pod.listen(0)
-		r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
+		r.send(sessionPackets, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
 		r.restart(func() {
-			r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
+			r.send(sessionPackets, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
 			r.join(ipv4, listener)
 			require.NoError(t, listener.Close())
 		})
 		require.Equal(t, Count{Unsure: true}, r.Count("pod"))
 		r.watch()
 		r.elapse(10 * time.Second)
-		r.has(3)
+		r.requirePlayers(3)
 
 		// With the old program still attached, each packet would be counted twice.
-		r.send(play/2, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
-		r.has(4)
+		r.send(sessionPackets/2, r.outside.udp(0), game, r.pod.at(ipv4, gamePort))
+		r.requirePlayers(4)
 		r.elapse(10 * time.Second)
-		r.has(3)
+		r.requirePlayers(3)
 	})
 }
 
 func TestNothingIsLeft(t *testing.T) {
-	for name, remove := range map[string]func(r *rig){
-		"Forget": func(r *rig) { require.NoError(r.t, r.Forget("pod")) },
-		"Prune": func(r *rig) {
+	for name, remove := range map[string]func(r *fixture){
+		"Forget": func(r *fixture) { require.NoError(r.t, r.Forget("pod")) },
+		"Prune": func(r *fixture) {
 			r.restart(func() {})
 			require.NoError(r.t, r.Prune(func(string) bool { return true }))
 			require.DirExists(r.t, r.pinDir+"/pod-pod")
 			require.NoError(r.t, r.Prune(func(string) bool { return false }))
 		},
-		"Remove": func(r *rig) {
+		"Remove": func(r *fixture) {
 			r.restart(func() {
 				require.NoError(r.t, Remove(r.pinDir))
 				require.NoDirExists(r.t, r.pinDir)
@@ -124,7 +124,7 @@ func TestNothingIsLeft(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachAttachment(t, func(t *testing.T, r *rig) {
+			eachAttachment(t, func(t *testing.T, r *fixture) {
 				id := r.tableID()
 				remove(r)
 				awaitFreed(t, id)
@@ -135,10 +135,10 @@ func TestNothingIsLeft(t *testing.T) {
 	}
 }
 
-func TestDeadPodsNamespaceGoes(t *testing.T) {
-	eachAttachment(t, func(t *testing.T, r *rig) {
-		r.has(0)
-		end(r.pod.process)
+func TestWatchDoesNotKeepADeadPodsNamespace(t *testing.T) {
+	eachAttachment(t, func(t *testing.T, r *fixture) {
+		r.requirePlayers(0)
+		stopProcess(r.pod.process)
 		require.Eventually(t, func() bool {
 			return inNamespaceOf(r.node.pid(), func(namespace) error { _, err := netlink.LinkByName(r.pod.nodeLink()); return err }) != nil
 		}, bpftest.Timeout, 10*time.Millisecond, "the pod's link goes with its namespace")
@@ -149,17 +149,17 @@ func TestDeadPodsNamespaceGoes(t *testing.T) {
 		r.watch()
 		awaitFreed(t, id)
 		r.join(ipv4, r.pod.listen(gamePort))
-		r.has(1)
+		r.requirePlayers(1)
 	})
 }
 
 func TestConnectionsOutliveTheWatchedProcess(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	container := r.pod.settings("pod")
 	restart := func() (stop func()) {
 		r.pod.do(func() error {
-			process := sleeper(t, 0)
-			container.PID, stop = process.Process.Pid, func() { end(process) }
+			process := startProcess(t, 0)
+			container.PID, stop = process.Process.Pid, func() { stopProcess(process) }
 			return nil
 		})
 		require.NoError(t, r.Watch(container))
@@ -167,29 +167,29 @@ func TestConnectionsOutliveTheWatchedProcess(t *testing.T) {
 	}
 	stop := restart()
 	r.join(ipv4, r.pod.listen(gamePort))
-	r.send(play, r.outside.udp(0), r.pod.udp(gamePort), r.pod.at(ipv4, gamePort))
+	r.send(sessionPackets, r.outside.udp(0), r.pod.udp(gamePort), r.pod.at(ipv4, gamePort))
 	stop()
 	r.elapse(20 * time.Second)
-	r.has(2)
+	r.requirePlayers(2)
 	restart()
-	r.has(2)
+	r.requirePlayers(2)
 }
 
 func TestWatchRefusesWhatItCannotSee(t *testing.T) {
-	r := newRig(t)
-	gone := sleeper(t, 0)
-	end(gone)
+	r := newFixture(t)
+	gone := startProcess(t, 0)
+	stopProcess(gone)
 	require.ErrorContains(t, r.Watch(Pod{ID: "pod", PID: r.node.pid()}), "node's own network namespace")
 	require.ErrorContains(t, r.Watch(Pod{ID: "pod", PID: newHost(t).pid()}), "no Ethernet link")
 	require.ErrorIs(t, r.Watch(Pod{ID: "pod", PID: gone.Process.Pid}), os.ErrNotExist)
 	require.ErrorContains(t, r.Watch(Pod{ID: "../pod", PID: r.pod.pid()}), "not a pod's UID")
 	require.Equal(t, Count{Unsure: true}, r.Count("pod"))
 	r.watch()
-	r.has(0)
+	r.requirePlayers(0)
 }
 
 func TestRedirectedPacketsCount(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	// The frames keep their addresses, so the pod takes the one that they were sent to.
 	var uplink, veth netlink.Link
 	r.node.do(func() (err error) {
@@ -212,25 +212,25 @@ func TestRedirectedPacketsCount(t *testing.T) {
 		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(uplink.Attrs().Index, bpfutil.Hooks[1], redirect, "zaroz_redirect", "")
 	})
 	r.send(1, player, game, r.pod.at(ipv4, gamePort))
-	r.has(1)
+	r.requirePlayers(1)
 }
 
-func TestPlayerWhoFollowsAnotherIsNews(t *testing.T) {
-	r := watchedRig(t)
+func TestPlayerWhoFollowsAnotherIsReported(t *testing.T) {
+	r := newWatchedFixture(t)
 	game := r.pod.udp(gamePort)
-	join := func() { r.send(play, r.outside.udp(0), game, r.pod.at(ipv4, gamePort)) }
+	join := func() { r.send(sessionPackets, r.outside.udp(0), game, r.pod.at(ipv4, gamePort)) }
 	join()
 	r.watches["pod"].recount()
 	// Between two looks, the caller finds the pod empty.
 	r.elapse(2 * quietAfter)
-	r.has(0)
+	r.requirePlayers(0)
 	join()
 	differs, _ := r.watches["pod"].recount()
 	require.True(t, differs)
 }
 
-func TestLastingFailureIsTriedEverLessOften(t *testing.T) {
-	r := newRig(t)
+func TestRetriesOfAFailedWatchBackOff(t *testing.T) {
+	r := newFixture(t)
 	unseen := Pod{ID: "pod", PID: newHost(t).pid()}
 	first := r.Watch(unseen)
 	require.Error(t, first)
@@ -240,5 +240,5 @@ func TestLastingFailureIsTriedEverLessOften(t *testing.T) {
 	w.lastTry = w.lastTry.Add(-time.Minute)
 	require.NotSame(t, first, r.Watch(unseen))
 	r.watch()
-	r.has(0)
+	r.requirePlayers(0)
 }

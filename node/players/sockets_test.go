@@ -28,14 +28,14 @@ func portOf(conn interface{ LocalAddr() net.Addr }) uint16 {
 }
 
 // send returns once each datagram has arrived at its socket.
-func (r *rig) send(n int, from, to *net.UDPConn, address netip.AddrPort) {
+func (r *fixture) send(n int, from, to *net.UDPConn, address netip.AddrPort) {
 	r.t.Helper()
 	for range n {
 		r.sendBytes([]byte("x"), from, to, address)
 	}
 }
 
-func (r *rig) sendBytes(payload []byte, from, to *net.UDPConn, address netip.AddrPort) {
+func (r *fixture) sendBytes(payload []byte, from, to *net.UDPConn, address netip.AddrPort) {
 	r.t.Helper()
 	var err error
 	if from.RemoteAddr() != nil {
@@ -81,7 +81,7 @@ func (h *host) connect(d net.Dialer, l *net.TCPListener, to netip.Addr) (client,
 }
 
 // join connects a player from outside.
-func (r *rig) join(f family, l *net.TCPListener) (client, server *net.TCPConn) {
+func (r *fixture) join(f family, l *net.TCPListener) (client, server *net.TCPConn) {
 	r.t.Helper()
 	return r.outside.connect(net.Dialer{}, l, r.pod.at(f, 0).Addr())
 }

@@ -10,36 +10,36 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// play sends enough at once to be a player.
-const play = 10
+// sessionPackets is enough packets at once to count as a player, and not as a query.
+const sessionPackets = 10
 
 func TestPlayerCountsUntilQuietAfter(t *testing.T) {
 	eachFamily(t, func(t *testing.T, f family) {
-		r := watchedRig(t)
+		r := newWatchedFixture(t)
 		game, fast, slow, to := r.pod.udp(gamePort), r.outside.udp(0), r.outside.udp(0), r.pod.at(f, gamePort)
 		r.send(1, slow, game, to)
-		r.has(1)
+		r.requirePlayers(1)
 		r.elapse(12 * time.Second)
-		r.has(0, "it looked like a query")
+		r.requirePlayers(0, "it looked like a query")
 		r.send(1, slow, game, to)
-		r.send(play, fast, game, to)
+		r.send(sessionPackets, fast, game, to)
 		r.elapse(quietAfter / 2)
-		r.has(2)
+		r.requirePlayers(2)
 
 		r.send(1, slow, game, to)
-		r.send(play, game, fast, r.outside.at(f, portOf(fast)))
+		r.send(sessionPackets, game, fast, r.outside.at(f, portOf(fast)))
 		r.elapse(quietAfter/2 + time.Second)
-		r.has(1, "what the server sends keeps nobody")
+		r.requirePlayers(1, "what the server sends keeps nobody")
 
 		shorter := r.pod.settings("pod")
 		shorter.QuietAfter = 20 * time.Second
 		require.NoError(t, r.Watch(shorter))
-		r.has(0)
+		r.requirePlayers(0)
 	})
 }
 
 func TestUnreadDatagramsCount(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	r.pod.udp(gamePort)
 	_, err := r.outside.udp(0).WriteToUDPAddrPort([]byte("x"), r.pod.at(ipv4, gamePort))
 	require.NoError(t, err)
@@ -47,23 +47,23 @@ func TestUnreadDatagramsCount(t *testing.T) {
 }
 
 func TestServerBrowserNeverBecomesAPlayer(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	game, browser := r.pod.udp(gamePort), r.outside.udp(0)
 	for range 10 {
 		for range 2 { // a challenge, and the query itself
 			r.send(1, browser, game, r.pod.at(ipv4, gamePort))
 			r.send(1, game, browser, r.outside.at(ipv4, portOf(browser)))
 		}
-		r.has(1)
+		r.requirePlayers(1)
 		r.elapse(6 * time.Second)
-		r.has(0)
+		r.requirePlayers(0)
 		r.elapse(24 * time.Second)
 	}
 }
 
 func TestFragmentsAndExtensionHeaders(t *testing.T) {
 	eachFamily(t, func(t *testing.T, f family) {
-		r := watchedRig(t)
+		r := newWatchedFixture(t)
 		game, player := r.pod.udp(gamePort), r.outside.udp(0)
 		raw, err := player.SyscallConn()
 		require.NoError(t, err)
@@ -76,22 +76,22 @@ func TestFragmentsAndExtensionHeaders(t *testing.T) {
 			payload[i] = byte(i / 7) // Each fragment would seem to have other ports.
 		}
 		r.sendBytes(payload, player, r.pod.udp(metricsPort), r.pod.at(f, metricsPort))
-		r.has(0)
+		r.requirePlayers(0)
 		r.sendBytes(payload, player, game, r.pod.at(f, gamePort))
-		r.has(1)
+		r.requirePlayers(1)
 	})
 }
 
-func TestAnswersAreNoPlayers(t *testing.T) {
+func TestAnswersAreNotPlayers(t *testing.T) {
 	eachFamily(t, func(t *testing.T, f family) {
-		r := watchedRig(t)
+		r := newWatchedFixture(t)
 		game, dns, master, backend := r.pod.udp(gamePort), r.outside.udp(53), r.outside.udp(27950), r.outside.udp(8125)
 		resolver := r.pod.udp(0)
 		client := r.pod.dial(net.Dialer{}, "udp", r.outside.at(f, 8125)).(*net.UDPConn)
 		ask := func(from, peer *net.UDPConn) {
 			r.send(1, from, peer, r.outside.at(f, portOf(peer)))
 			r.send(2, peer, from, r.pod.at(f, portOf(from)))
-			r.has(0)
+			r.requirePlayers(0)
 		}
 		for range 10 {
 			for range 10 {
@@ -101,13 +101,13 @@ func TestAnswersAreNoPlayers(t *testing.T) {
 			ask(game, master)
 			r.elapse(10 * time.Second)
 			r.send(1, dns, resolver, r.pod.at(f, portOf(resolver)))
-			r.has(0, "a late answer")
+			r.requirePlayers(0, "a late answer")
 		}
 	})
 }
 
 func TestManyRequestsDoNotFillTheTable(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	dns := r.outside.udp(53)
 	for port := range 1000 {
 		resolver := r.pod.udp(40000 + port)
@@ -115,38 +115,38 @@ func TestManyRequestsDoNotFillTheTable(t *testing.T) {
 		r.send(1, dns, resolver, r.pod.at(ipv4, portOf(resolver)))
 		require.NoError(t, resolver.Close())
 	}
-	r.has(0)
+	r.requirePlayers(0)
 }
 
 func TestPlayerToWhomTheServerSpokeFirst(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	game, player := r.pod.udp(34197), r.outside.udp(0) // The game's port is in the ephemeral range.
-	for range play {
+	for range sessionPackets {
 		r.send(1, game, player, r.outside.at(ipv4, portOf(player)))
 		r.send(1, player, game, r.pod.at(ipv4, 34197))
 	}
 	r.elapse(quietAfter / 2)
-	r.has(1)
+	r.requirePlayers(1)
 }
 
-func TestOtherDatagramsAreNoPlayers(t *testing.T) {
-	r := watchedRig(t)
+func TestOtherDatagramsAreNotPlayers(t *testing.T) {
+	r := newWatchedFixture(t)
 	game, player := r.pod.udp(gamePort), r.outside.udp(0)
-	r.send(play, player, r.pod.udp(metricsPort), r.pod.at(ipv4, metricsPort))
-	r.send(play, r.pod.udp(0), game, netip.AddrPortFrom(netip.IPv6Loopback(), gamePort))
-	r.send(play, r.node.udp(0), game, netip.AddrPortFrom(ipv4.addr(r.pod.subnet, 255), gamePort))
-	r.has(0)
+	r.send(sessionPackets, player, r.pod.udp(metricsPort), r.pod.at(ipv4, metricsPort))
+	r.send(sessionPackets, r.pod.udp(0), game, netip.AddrPortFrom(netip.IPv6Loopback(), gamePort))
+	r.send(sessionPackets, r.node.udp(0), game, netip.AddrPortFrom(ipv4.addr(r.pod.subnet, 255), gamePort))
+	r.requirePlayers(0)
 
-	r.send(play, player, game, r.pod.at(ipv4, gamePort))
-	r.has(1)
+	r.send(sessionPackets, player, game, r.pod.at(ipv4, gamePort))
+	r.requirePlayers(1)
 	ignoring := r.pod.settings("pod")
 	ignoring.IgnorePorts = nil
 	for port := range uint16(64) {
 		ignoring.IgnorePorts = append(ignoring.IgnorePorts, gamePort-63+port)
 	}
 	require.NoError(t, r.Watch(ignoring))
-	r.send(play, player, game, r.pod.at(ipv4, gamePort))
-	r.has(0)
+	r.send(sessionPackets, player, game, r.pod.at(ipv4, gamePort))
+	r.requirePlayers(0)
 
 	ignoring.IgnorePorts = append(ignoring.IgnorePorts, 1)
 	require.ErrorContains(t, r.Watch(ignoring), "the limit is 64")
@@ -154,12 +154,12 @@ func TestOtherDatagramsAreNoPlayers(t *testing.T) {
 }
 
 func TestFloodStaysInItsPod(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	other := r.addHost()
 	require.NoError(t, r.Watch(other.settings("other")))
 	game, player := r.pod.udp(gamePort), r.outside.udp(0)
-	r.send(play, player, game, r.pod.at(ipv4, gamePort))
-	r.send(play, player, other.udp(gamePort), other.at(ipv4, gamePort))
+	r.send(sessionPackets, player, game, r.pod.at(ipv4, gamePort))
+	r.send(sessionPackets, player, other.udp(gamePort), other.at(ipv4, gamePort))
 	stranger := r.outside.udp(0)
 	for port := range uint16(1000) {
 		_, err := stranger.WriteToUDPAddrPort([]byte("x"), r.pod.at(ipv4, 20000+port))
@@ -170,7 +170,7 @@ func TestFloodStaysInItsPod(t *testing.T) {
 	r.elapse(6 * time.Second)
 	require.Equal(t, Count{Players: 1, Unsure: true}, r.Count("pod"))
 	r.elapse(quietAfter)
-	r.has(0)
+	r.requirePlayers(0)
 }
 
 func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
@@ -184,7 +184,7 @@ func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
 		"a new container":             {time.Hour, true, 5 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newFixture(t)
 			r.newContainerAge = c.newContainerAge
 			if game := r.pod.udp(gamePort); c.received {
 				r.send(1, r.outside.udp(0), game, r.pod.at(ipv6, gamePort))
@@ -193,13 +193,13 @@ func TestWatchAllowsForEarlierDatagrams(t *testing.T) {
 			r.elapse(c.unsure / 3)
 			require.Equal(t, Count{Unsure: c.received}, r.Count("pod"))
 			r.elapse(c.unsure)
-			r.has(0)
+			r.requirePlayers(0)
 		})
 	}
 }
 
 func TestSpectatorOfAStreamCounts(t *testing.T) {
-	r := watchedRig(t)
+	r := newWatchedFixture(t)
 	game, spectator := r.pod.udp(gamePort), r.outside.udp(0)
 	for range 2 {
 		for range 5 {
@@ -208,5 +208,5 @@ func TestSpectatorOfAStreamCounts(t *testing.T) {
 		}
 		r.send(1, spectator, game, r.pod.at(ipv4, gamePort))
 	}
-	r.has(1)
+	r.requirePlayers(1)
 }

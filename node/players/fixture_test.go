@@ -35,24 +35,24 @@ type host struct {
 }
 
 func newHost(t testing.TB) *host {
-	h := &host{t: t, process: sleeper(t, unix.CLONE_NEWNET)}
+	h := &host{t: t, process: startProcess(t, unix.CLONE_NEWNET)}
 	h.sysctl("ipv6/conf/default/accept_dad", "0")
 	h.do(func() error { return netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}) })
 	return h
 }
 
-// sleeper starts a process that ends with the test, or with its input if the test crashes.
-func sleeper(t testing.TB, flags uintptr) *exec.Cmd {
+// startProcess starts a process that ends with the test, or with its input if the test crashes.
+func startProcess(t testing.TB, flags uintptr) *exec.Cmd {
 	cmd := exec.Command("cat")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: flags}
 	_, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start(), "these tests need root")
-	t.Cleanup(func() { end(cmd) })
+	t.Cleanup(func() { stopProcess(cmd) })
 	return cmd
 }
 
-func end(cmd *exec.Cmd) {
+func stopProcess(cmd *exec.Cmd) {
 	_ = cmd.Process.Kill()
 	_ = cmd.Wait()
 }
@@ -115,8 +115,8 @@ func (h *host) configure(name string, subnet, n int) {
 	})
 }
 
-// A rig is a node that routes between a pod and a client outside.
-type rig struct {
+// A fixture is a node that routes between a pod and a client outside.
+type fixture struct {
 	*Monitor
 	t                  testing.TB
 	pinDir             string
@@ -124,8 +124,8 @@ type rig struct {
 	subnets            int
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{t: t, pinDir: bpftest.NewBpffs(t) + "/players", node: newHost(t)}
+func newFixture(t testing.TB) *fixture {
+	r := &fixture{t: t, pinDir: bpftest.NewBpffs(t) + "/players", node: newHost(t)}
 	r.node.sysctl("ipv4/ip_forward", "1")
 	r.node.sysctl("ipv6/conf/all/forwarding", "1")
 	r.pod, r.outside = r.addHost(), r.addHost()
@@ -134,14 +134,14 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
-// watchedRig has the pod watched under the ID "pod".
-func watchedRig(t testing.TB) *rig {
-	r := newRig(t)
+// newWatchedFixture has the pod watched under the ID "pod".
+func newWatchedFixture(t testing.TB) *fixture {
+	r := newFixture(t)
 	r.watch()
 	return r
 }
 
-func (r *rig) addHost() *host {
+func (r *fixture) addHost() *host {
 	r.subnets++
 	h := newHost(r.t)
 	h.subnet = r.subnets
@@ -155,7 +155,7 @@ func (r *rig) addHost() *host {
 
 func (h *host) nodeLink() string { return fmt.Sprint("veth", h.subnet) }
 
-func (r *rig) open() {
+func (r *fixture) open() {
 	r.node.do(func() (err error) {
 		r.Monitor, err = Open(Config{PinDir: r.pinDir})
 		return err
@@ -166,13 +166,13 @@ func (h *host) settings(id string) Pod {
 	return Pod{ID: id, PID: h.pid(), IgnorePorts: []uint16{metricsPort}, ProbePorts: []uint16{gamePort}, QuietAfter: quietAfter}
 }
 
-func (r *rig) watch() {
+func (r *fixture) watch() {
 	r.t.Helper()
 	require.NoError(r.t, r.Watch(r.pod.settings("pod")))
 }
 
 // elapse moves all that is recorded of the pod into the past.
-func (r *rig) elapse(d time.Duration) {
+func (r *fixture) elapse(d time.Duration) {
 	w, err := r.lockWatch("pod")
 	require.NoError(r.t, err)
 	defer w.mu.Unlock()
@@ -189,19 +189,19 @@ func (r *rig) elapse(d time.Duration) {
 	}
 }
 
-// has asserts the pod's players without waiting.
-func (r *rig) has(players int, why ...any) {
+// requirePlayers checks the pod's players without waiting.
+func (r *fixture) requirePlayers(players int, why ...any) {
 	r.t.Helper()
 	require.Equal(r.t, Count{Players: players}, r.Count("pod"), why...)
 }
 
-func (r *rig) await(want Count) {
+func (r *fixture) await(want Count) {
 	r.t.Helper()
 	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.Count("pod")) }, bpftest.Timeout, 10*time.Millisecond)
 }
 
 // run starts Run, and returns a function that waits until it has reported a Count for the pod.
-func (r *rig) run() (reports func(Count)) {
+func (r *fixture) run() (reports func(Count)) {
 	var (
 		mu   sync.Mutex
 		last = Count{Unsure: true}

@@ -30,17 +30,17 @@ const testChecksumComplete = 1 << 2
 // Words of a struct __sk_buff. In a test run, data_end says how many bytes are linear.
 const skbIfindex, skbDataEnd = 10, 20
 
-// A rig hands packets straight to a node's programs. The units need not exist.
-type rig struct {
+// A runner hands packets straight to a node's programs. The units need not exist.
+type runner struct {
 	*node
 	mac   []byte
 	skb   [skbDataEnd + 1]uint32 // the start of a struct __sk_buff
 	flags uint32
 }
 
-// newRig moves the calling goroutine to the node, where the programs look up routes.
-func newRig(t testing.TB, options ...func(*Config)) *rig {
-	r := &rig{node: newNetwork(t, 1, options...).nodes[0]}
+// newRunner moves the calling goroutine to the node, where the programs look up routes.
+func newRunner(t testing.TB, options ...func(*Config)) *runner {
+	r := &runner{node: newNetwork(t, 1, options...).nodes[0]}
 	eth0 := r.link("eth0").Attrs()
 	r.mac, r.skb[skbIfindex] = eth0.HardwareAddr, uint32(eth0.Index)
 
@@ -56,14 +56,14 @@ func newRig(t testing.TB, options ...func(*Config)) *rig {
 	return r
 }
 
-// canRun tells whether this kernel's test runs take the rig's settings.
-func (r *rig) canRun() bool {
+// canRun reports whether this kernel's test runs take the runner's settings.
+func (r *runner) canRun() bool {
 	probe := r.frame(datagram{src: clientIP.port(ipv4, 1), dst: clientIP.port(ipv4, 1), protocol: UDP}.whole())
 	_, err := r.dp.objs.Programs[ingress].Run(&ebpf.RunOptions{Data: probe, Context: r.skb[:], Flags: r.flags})
 	return err == nil
 }
 
-func (r *rig) frame(packet []byte) []byte {
+func (r *runner) frame(packet []byte) []byte {
 	kind := []byte{0x08, 0x00}
 	if packet[0]>>4 == 6 {
 		kind = []byte{0x86, 0xdd}
@@ -71,7 +71,7 @@ func (r *rig) frame(packet []byte) []byte {
 	return slices.Concat(r.mac, []byte{2, 0, 0, 0, 0, 1}, kind, packet)
 }
 
-func (r *rig) run(program string, packet []byte) (verdict int32, out []byte) {
+func (r *runner) run(program string, packet []byte) (verdict int32, out []byte) {
 	r.t.Helper()
 	skb := r.skb
 	skb[skbDataEnd] = min(skb[skbDataEnd], uint32(14+len(packet)))
@@ -82,12 +82,12 @@ func (r *rig) run(program string, packet []byte) (verdict int32, out []byte) {
 }
 
 // pass returns the endpoints that d leaves a program with.
-func (r *rig) pass(program string, d datagram) (src, dst netip.AddrPort) {
+func (r *runner) pass(program string, d datagram) (src, dst netip.AddrPort) {
 	_, out := r.run(program, d.whole())
 	return d.endpoints(out, false)
 }
 
-func (r *rig) setUnit(name string, number int, inSet bool) {
+func (r *runner) setUnit(name string, number int, inSet bool) {
 	addrs := at(podNet+1, number)
 	assert.NoError(r.t, r.dp.SetUnit(Unit{ID: name, Name: name, Pool: "games/arena", Addrs: addrs[:], InSet: inSet}))
 }
@@ -95,7 +95,7 @@ func (r *rig) setUnit(name string, number int, inSet bool) {
 var peerIP = at(lanNet, 12)
 
 // setRemote gives the Service one unit on another node.
-func (r *rig) setRemote(inSet bool) {
+func (r *runner) setRemote(inSet bool) {
 	s := arena()
 	for i := range s.Ports {
 		for f, node := range peerIP {
