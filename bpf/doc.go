@@ -1,6 +1,10 @@
 // Package bpf holds the C programs, in src/, and their generated objects and Go bindings. Only
 // package lb should use the datapath's, and only package players those of players.c.
 //
+// Pinned maps outlive the agent, so the names of maps and programs are stored formats, and so are the layouts
+// of keys and values, down to the names of fields and enum constants. Functions and macros can be renamed
+// freely. The programs take no locks, and must cope with the agent and other CPUs changing an entry.
+//
 // The C is licensed GPL-2.0-only OR BSD-2-Clause, because the kernel keeps some of its functions
 // for GPL-compatible programs; the texts are beside it. The committed objects are built by Debian 12's clang 14.
 package bpf

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Addresses, tuples, the clock and the counters.
+// Defines what all parts of the datapath use: addresses, tuples, the clock and the counters.
 #pragma once
 
 #include <linux/bpf.h>
@@ -15,13 +15,13 @@
 #define __packed __attribute__((packed))
 #define __aligned(n) __attribute__((aligned(n)))
 
-// The verifier checks a function that is not static once, not once for each path that leads to it.
-// In return the function has to check its pointers, and before Linux 6.2, to copy what they point
-// to before it hands that to a map.
+// VERIFIED_ONCE marks a global function. The verifier checks it once, and not once for each path that
+// leads to it. In return the function has to check its pointers for NULL and, before Linux 6.2, to copy
+// what they point to before it passes that to a map helper.
 #define VERIFIED_ONCE __noinline
 
-// Keeps the compiler from testing one copy of a value and using another, which the verifier cannot follow.
-#define opaque(value) asm volatile("" : "+r"(value))
+// barrier_on keeps the compiler from testing one copy of a value and using another, which the verifier cannot follow.
+#define barrier_on(value) asm volatile("" : "+r"(value))
 
 #define MAP(name, kind, key_type, value_type, entries, flags) \
 	struct {                                              \
@@ -76,8 +76,8 @@ static __always_inline void addr_any(__u8 *to, const __u8 *like)
 		addr_from_ipv4(to, 0);
 }
 
-// same compares size bytes, a multiple of eight.
-static __always_inline bool same(const void *a, const void *b, int size)
+// mem_equal compares size bytes, which must be a multiple of eight.
+static __always_inline bool mem_equal(const void *a, const void *b, int size)
 {
 	__u64 diff = 0;
 
@@ -87,7 +87,7 @@ static __always_inline bool same(const void *a, const void *b, int size)
 	return !diff;
 }
 
-// Where a tuple is seen.
+// The hook at which a tuple is seen.
 enum __packed hook { INGRESS, EGRESS, SENDMSG, RECVMSG };
 
 // At the socket hooks, the socket's cookie stands for its address. Ports are in host order in
@@ -111,13 +111,13 @@ static __always_inline void tuple_reverse(struct tuple *to, const struct tuple *
 	to->pad = 0;
 }
 
-// seconds reads CLOCK_MONOTONIC.
-static __always_inline __u32 seconds(void)
+// now_seconds reads CLOCK_MONOTONIC.
+static __always_inline __u32 now_seconds(void)
 {
 	return bpf_ktime_get_coarse_ns() / 1000000000;
 }
 
-// docs/debugging.md explains each counter.
+// The fields' names are labels of the agent's metrics, and all must be __u64. docs/debugging.md explains each.
 struct counters {
 	__u64 new_local, new_relayed, new_socket;
 	__u64 refused_no_unit, refused_unit_gone, refused_by_peer, refused_no_port;

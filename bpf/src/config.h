@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the agent tells the programs. It can rebuild all of this, so these layouts may change
-// freely. Each entry names its owner, a unit or a Service, so that the next agent can adopt it.
+// Defines the maps in which the agent describes units, Services and nodes, and the lookups in them.
+// Each entry names its owner, a unit or a Service, so that the next agent can adopt it. The layouts
+// may change: the agent then starts with empty maps and fills them again. A new name for a field or
+// an enum constant counts as a change.
 #pragma once
 
 #include "base.h"
 
 #define MAX_UNITS 1024
 
-// A bit for each unit of the node, by slot.
+// A bitmap of the node's units. The position of a unit's bit is its slot.
 struct slots {
 	__u64 bits[MAX_UNITS / 64];
 };
@@ -23,7 +25,7 @@ struct unit {
 	char ipv4[16];
 	char ipv6[40];
 	bool in_set;
-	bool addressed; // Its players come to its own address.
+	bool addressed; // Players are sent to the unit's own address.
 	__u32 slot;
 	__u64 left_set; // when, in milliseconds of CLOCK_MONOTONIC; 0 while it is in the set
 };
@@ -31,7 +33,7 @@ struct unit {
 // The node's units, by owner.
 MAP(zaroz_units, HASH, __u64, struct unit, MAX_UNITS, BPF_F_NO_PREALLOC);
 
-// The address 0.0.0.0 or :: stands for every address of the node.
+// A frontend is an address and port that clients use. 0.0.0.0 or :: stands for every address of the node.
 struct frontend {
 	addr_t addr;
 	__u16 port;
@@ -41,16 +43,17 @@ struct frontend {
 
 enum __packed service_kind { CLUSTER_IP, NODE_PORT, EXTERNAL_IP, LOAD_BALANCER, PUBLIC_PORT };
 
+// A route says where a frontend's new flows may go.
 struct route {
-	__u64 group;	// of the local backends
-	__u64 list;	// of the others, and of the source ranges
+	__u64 group;	// the key of the local units, in zaroz_groups and zaroz_backends
+	__u64 list;	// the key of the other backends, and of the source ranges
 	__u32 remotes;	// how many REMOTE backends
 	__u32 relays;	// how many RELAY backends
 	__u32 affinity; // in seconds
-	__u16 target;	// for local backends with no port of their own
+	__u16 target;	// the port of local backends that have none of their own
 	enum service_kind kind;
 	bool local_only;
-	bool restricted; // by zaroz_ranges
+	bool restricted; // Only the clients in zaroz_ranges are allowed.
 	__u8 pad[7];
 };
 
@@ -79,8 +82,8 @@ struct backend_key {
 
 struct backend {
 	addr_t addr;
-	__u64 id;  // in zaroz_live for as long as the backend exists
-	__u64 run; // likewise, for as long as its process does
+	__u64 id;  // a key that is in zaroz_live for as long as the backend exists
+	__u64 run; // a key that is in zaroz_live for as long as the backend's process runs
 	__u64 owner;
 	__u16 port;
 	__u16 pad[3];
@@ -90,8 +93,8 @@ MAP(zaroz_backends, HASH, struct backend_key, struct backend, 262144, BPF_F_NO_P
 
 enum role {
 	NODE,	      // an address of this node
-	PEER,	      // of another agent's node
-	UNIT,	      // of a unit on this node
+	PEER,	      // an address of another agent's node
+	UNIT,	      // an address of a unit on this node
 	RELAY_SOURCE, // under 0.0.0.0 and ::, the address that relayed flows come from
 	ADVERTISED,   // with a port: a unit on this node that other nodes take to be in the set
 };
@@ -113,7 +116,7 @@ struct address {
 MAP(zaroz_addresses, HASH, struct address_key, struct address, 32768, BPF_F_NO_PREALLOC);
 
 struct range {
-	__u32 bits; // counted from pad
+	__u32 bits; // the prefix length, counted from the start of pad
 	__u32 pad;
 	__u64 list;
 	addr_t addr;
@@ -121,7 +124,7 @@ struct range {
 
 MAP(zaroz_ranges, LPM_TRIE, struct range, __u64, 65536, BPF_F_NO_PREALLOC);
 
-static __always_inline struct address *address_as(const __u8 *addr, enum role role)
+static __always_inline struct address *address_lookup(const __u8 *addr, enum role role)
 {
 	struct address_key key = {.role = role};
 
@@ -129,8 +132,8 @@ static __always_inline struct address *address_as(const __u8 *addr, enum role ro
 	return bpf_map_lookup_elem(&zaroz_addresses, &key);
 }
 
-// The kernel reuses a replaced hash entry at once, under the eyes of whoever still reads it. So a
-// copy counts only if a second lookup agrees with it.
+// The kernel reuses the memory of a replaced hash entry at once, even while a program still reads it.
+// So route_read and backend_read accept a copy only if a second lookup agrees with it.
 static __always_inline bool route_read(const struct frontend *key, struct route *route)
 {
 	for (int try = 0; try < 3; try++) {
@@ -139,7 +142,7 @@ static __always_inline bool route_read(const struct frontend *key, struct route 
 			return false;
 		*route = s->route;
 		s = bpf_map_lookup_elem(&zaroz_services, key);
-		if (s && same(route, &s->route, sizeof(*route)))
+		if (s && mem_equal(route, &s->route, sizeof(*route)))
 			return true;
 	}
 	return false;
@@ -154,10 +157,10 @@ VERIFIED_ONCE int backend_read(__u64 list, enum backend_kind kind, __u64 index, 
 		return false;
 	*to = *b;
 	b = bpf_map_lookup_elem(&zaroz_backends, &key);
-	return b && same(to, b, sizeof(*to));
+	return b && mem_equal(to, b, sizeof(*to));
 }
 
-// route_find tells whether a tuple's destination is ours, and where it leads.
+// route_find reports whether a tuple's destination is one of our frontends, and copies its route.
 VERIFIED_ONCE int route_find(const struct tuple *t, struct route *route)
 {
 	if (!t || !route)
@@ -166,7 +169,7 @@ VERIFIED_ONCE int route_find(const struct tuple *t, struct route *route)
 	struct frontend key = {.port = t->dport, .protocol = t->protocol};
 
 	addr_any(key.addr, t->dst);
-	if (same(key.addr, t->dst, sizeof(addr_t)))
+	if (mem_equal(key.addr, t->dst, sizeof(addr_t)))
 		return false;
 	addr_copy(key.addr, t->dst);
 	if (route_read(&key, route))
@@ -175,14 +178,14 @@ VERIFIED_ONCE int route_find(const struct tuple *t, struct route *route)
 	addr_any(key.addr, t->dst);
 	if (!route_read(&key, route))
 		return false;
-	if (address_as(t->dst, NODE))
+	if (address_lookup(t->dst, NODE))
 		return true;
 	// Another node's node port leads to the same units, unless the Service ties it to that node.
 	return t->hook == SENDMSG && route->kind == NODE_PORT && !route->local_only &&
-	       address_as(t->dst, PEER);
+	       address_lookup(t->dst, PEER);
 }
 
-static __always_inline bool route_admits(const struct route *route, const __u8 *client)
+static __always_inline bool route_allows(const struct route *route, const __u8 *client)
 {
 	if (!route->restricted)
 		return true;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Sending a packet on its way, once it is known what it should become.
+// Applies a verdict to a packet: translates it for the local stack, or relays it to another node.
 #pragma once
 
-#include "answer.h"
+#include "refuse.h"
 
 #define AF_INET 2
 #define AF_INET6 10
 
-// What a packet becomes.
+// A verdict is the tuple that a packet is rewritten to, and the way that it takes.
 struct verdict {
 	struct tuple to;
 	bool relay; // it leaves the node again, without passing through the stack
@@ -15,8 +15,8 @@ struct verdict {
 	__u32 expires; // in zaroz_fragments
 };
 
-// Only a datagram's first fragment has ports. The others follow it by their id, which the key
-// holds in place of the ports.
+// Only a datagram's first fragment has ports, so its verdict is stored for the others. The key holds
+// the datagram's id in place of the ports.
 MAP(zaroz_fragments, LRU_HASH, struct tuple, struct verdict, 8192, 0);
 
 #define TIMEOUT_FRAGMENTS 3
@@ -61,8 +61,8 @@ VERIFIED_ONCE int next_hop(struct __sk_buff *skb, const struct packet *p, const 
 	return bpf_fib_lookup(skb, fib, sizeof(*fib), BPF_FIB_LOOKUP_OUTPUT);
 }
 
-// relay returns a tc verdict, or the negated MTU, with the packet unchanged, if that is too small.
-// The stack would not do: it drops a packet that arrives with one of the node's own addresses.
+// relay sends a packet out again, and returns a tc verdict. If the packet is too big, it leaves it unchanged
+// and returns the negated MTU. The kernel's own forwarding would drop a packet whose source is the node.
 VERIFIED_ONCE int relay(struct __sk_buff *skb, const struct packet *p, const struct tuple *to)
 {
 	struct bpf_fib_lookup fib = {};
@@ -84,18 +84,18 @@ VERIFIED_ONCE int relay(struct __sk_buff *skb, const struct packet *p, const str
 		COUNT(dropped_no_route);
 		return DROP;
 	}
-	if (rewrite(skb, p, to) || count_hop(skb, p))
+	if (rewrite(skb, p, to) || decrement_ttl(skb, p))
 		return drop_unwritable();
 
 	struct bpf_redir_neigh hop = {.nh_family = fib.family};
 
 	__builtin_memcpy(hop.ipv6_nh, fib.ipv6_dst, sizeof(hop.ipv6_nh));
-	skb->tc_index = FINISHED;
+	skb->tc_index = ALREADY_HANDLED;
 	return bpf_redirect_neigh(fib.ifindex, &hop, sizeof(hop), 0);
 }
 
-// fragments_follow makes the rest of p's datagram go the way of v, or with no v, go untouched.
-VERIFIED_ONCE int fragments_follow(const struct packet *p, const struct verdict *v)
+// fragment_verdict_store applies v to the later fragments of p's datagram. With no v, they pass untouched.
+VERIFIED_ONCE int fragment_verdict_store(const struct packet *p, const struct verdict *v)
 {
 	struct tuple key;
 
@@ -107,12 +107,12 @@ VERIFIED_ONCE int fragments_follow(const struct packet *p, const struct verdict 
 
 	struct verdict value = *v;
 
-	value.expires = seconds() + TIMEOUT_FRAGMENTS;
+	value.expires = now_seconds() + TIMEOUT_FRAGMENTS;
 	return lru_update(&zaroz_fragments, &key, &value, BPF_ANY);
 }
 
-// fragment_verdict finds what became of the first fragment of p's datagram.
-VERIFIED_ONCE int fragment_verdict(const struct packet *p, struct verdict *v)
+// fragment_verdict_find copies the verdict on the first fragment of p's datagram, and reports whether there is one.
+VERIFIED_ONCE int fragment_verdict_find(const struct packet *p, struct verdict *v)
 {
 	struct tuple key;
 
@@ -122,7 +122,7 @@ VERIFIED_ONCE int fragment_verdict(const struct packet *p, struct verdict *v)
 
 	struct verdict *first = bpf_map_lookup_elem(&zaroz_fragments, &key);
 
-	if (!first || first->expires < seconds())
+	if (!first || first->expires < now_seconds())
 		return false;
 	*v = *first;
 	return true;
@@ -131,11 +131,11 @@ VERIFIED_ONCE int fragment_verdict(const struct packet *p, struct verdict *v)
 static __always_inline int deliver(struct __sk_buff *skb, const struct packet *p, struct verdict *v)
 {
 	if (p->fragment == FIRST_FRAGMENT)
-		fragments_follow(p, v);
+		fragment_verdict_store(p, v);
 	if (!v->relay)
 		return rewrite(skb, p, &v->to) ? drop_unwritable() : NEXT;
 
 	int verdict = relay(skb, p, &v->to);
 
-	return verdict < 0 ? answer_icmp(skb, p, -verdict) : verdict;
+	return verdict < 0 ? reply_icmp(skb, p, -verdict) : verdict;
 }

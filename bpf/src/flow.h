@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The life of a flow: opened, confirmed, kept fresh, forgotten.
+// Tracks connections: opens a flow, gives it a source port, confirms it, refreshes it and removes it.
 #pragma once
 
 #include "flow_table.h"
 
-// Seconds of silence that end a flow.
+// A flow ends after so many seconds without a packet.
 #define TIMEOUT_OPENING 30
 #define TIMEOUT_UDP 180
 #define TIMEOUT_TCP (24 * 3600)
@@ -14,9 +14,9 @@
 // user would inherit that flow's unit.
 #define TIMEOUT_RELAY_EXTRA 5
 
-// Seconds without a reply after which a flow gives up on another node, or a unit there, that has left
-// the Service. One that still answers is only cut off from the API server, and keeps its players.
-#define PATIENCE 3
+// When another node or a unit there has left the Service, a flow to it ends after so many seconds without
+// a reply. One that still answers is only cut off from the API server, and keeps its players.
+#define UNANSWERED_LIMIT 3
 
 // The source ports that we hand out: below public ports, node ports and the kernel's ephemeral ones.
 #define NAT_PORT_MIN 1024
@@ -34,8 +34,8 @@ static __always_inline bool is_nat_port(__u16 port)
 	return port >= NAT_PORT_MIN && port < NAT_PORT_MIN + NAT_LANES * NAT_LANE_PORTS;
 }
 
-// Under client affinity, a client's relayed flows use ports of one lane. That is how the second
-// node, which sees only the first one's address, tells clients apart.
+// A lane is the NAT ports that are equal modulo NAT_LANES. Under client affinity, all of a client's relayed
+// flows use one lane. That is how the second node, which sees only the first one's address, tells clients apart.
 static __always_inline __u32 nat_lane(const __u8 *client)
 {
 	__u32 mix = WORDS(client)[0] ^ WORDS(client)[1] ^ WORDS(client)[2] ^ WORDS(client)[3];
@@ -48,7 +48,7 @@ static __always_inline __u16 nat_port(__u32 lane)
 	return NAT_PORT_MIN + bpf_get_prandom_u32() % NAT_LANE_PORTS * NAT_LANES + lane % NAT_LANES;
 }
 
-// flow_entry may return an entry that has expired.
+// flow_entry looks a tuple up in both tables. It may return an entry that has expired.
 static __always_inline struct flow *flow_entry(const struct tuple *key)
 {
 	struct tuple k = *key;
@@ -60,7 +60,7 @@ static __always_inline struct flow *flow_twin(const struct tuple *key, const str
 {
 	struct flow *twin = flow_entry(&f->twin);
 
-	return twin && same(&twin->twin, key, sizeof(*key)) ? twin : NULL;
+	return twin && mem_equal(&twin->twin, key, sizeof(*key)) ? twin : NULL;
 }
 
 enum table { NEW_FLOWS = 1, FLOWS = 2, BOTH_TABLES = 3 };
@@ -102,7 +102,7 @@ static __always_inline void flow_delete(enum table tables, const struct tuple *k
 		bpf_map_delete_elem(&zaroz_flows, &k);
 }
 
-VERIFIED_ONCE int flow_forget(const struct tuple *key)
+VERIFIED_ONCE int flow_remove(const struct tuple *key)
 {
 	struct flow *f = key ? flow_entry(key) : NULL;
 
@@ -121,7 +121,7 @@ static __always_inline bool flow_is_closed(const struct flow *a, const struct fl
 
 static __always_inline bool flow_unanswered(const struct flow *f, const struct flow *reply, __u32 now)
 {
-	return f->asked > reply->seen && now - f->asked >= PATIENCE;
+	return f->asked > reply->seen && now - f->asked >= UNANSWERED_LIMIT;
 }
 
 static __always_inline __u32 flow_timeout(const struct flow *a, const struct flow *b)
@@ -135,9 +135,9 @@ static __always_inline __u32 flow_timeout(const struct flow *a, const struct flo
 	return a->fin || b->fin ? TIMEOUT_HALF_CLOSED : TIMEOUT_TCP;
 }
 
-// The copies in zaroz_new_flows stay for the agent to sweep: a packet on another CPU may be between
-// its two lookups, and must not miss both.
-static __always_inline void flow_protect(const struct tuple *key, struct flow *f, struct flow *twin)
+// flow_promote copies a confirmed flow to zaroz_flows. The entries in zaroz_new_flows stay until the agent
+// sweeps them, because a packet on another CPU may be between its two lookups, and must not miss both.
+static __always_inline void flow_promote(const struct tuple *key, struct flow *f, struct flow *twin)
 {
 	int added = flow_store(FLOWS, &f->twin, twin, BPF_NOEXIST);
 
@@ -151,8 +151,8 @@ static __always_inline void flow_protect(const struct tuple *key, struct flow *f
 	COUNT(table_full);
 }
 
-// flow_release leaves a closed connection to linger among the new flows, where it takes no player's room.
-static __always_inline void flow_release(const struct tuple *key, struct flow *f, struct flow *twin)
+// flow_demote moves a closed connection back to zaroz_new_flows, where it takes no room from players.
+static __always_inline void flow_demote(const struct tuple *key, struct flow *f, struct flow *twin)
 {
 	if (flow_store(NEW_FLOWS, &f->twin, twin, BPF_ANY) || flow_store(NEW_FLOWS, key, f, BPF_ANY))
 		return;
@@ -160,24 +160,24 @@ static __always_inline void flow_release(const struct tuple *key, struct flow *f
 	flow_delete(FLOWS, key);
 }
 
-// flow_is_current tells whether a packet would teach flow_touch nothing. That holds for all but one
-// packet a second.
+// flow_is_current reports whether flow_touch would change nothing for a packet. On a busy flow that
+// holds for all but one packet a second.
 static __always_inline bool flow_is_current(const struct flow *f, __u8 tcp_flags, __u32 now)
 {
 	return f->seen == now && (f->confirmed || f->answered == f->reply) && !f->reset &&
 	       !(tcp_flags & (TCP_FIN | TCP_RST));
 }
 
-// flow_touch records a packet that matched f. It may move the flow, so f is of no use afterwards.
+// flow_touch records a packet that matched f. It may move the flow, so f must not be used afterwards.
 VERIFIED_ONCE int flow_touch(const struct tuple *key, struct flow *f, struct flow *twin, __u32 tcp_flags)
 {
 	if (!key || !f || !twin)
 		return 0;
 
 	bool udp = key->protocol == IPPROTO_UDP;
-	__u32 now = seconds();
+	__u32 now = now_seconds();
 
-	// Only the local side keeps such a flow open. The other could hold the port for ever.
+	// Only local packets refresh such a flow. Otherwise the remote side could hold the port for ever.
 	if (f->kind == FOREIGN && udp && !f->reply)
 		return 0;
 
@@ -189,10 +189,10 @@ VERIFIED_ONCE int flow_touch(const struct tuple *key, struct flow *f, struct flo
 	if (tcp_flags & TCP_RST)
 		f->reset = true;
 	else if (f->reply)
-		// The backend talks on, so it did not believe the reset.
+		// The backend keeps sending, so it has ignored the reset.
 		f->reset = twin->reset = false;
 
-	// One answer proves nothing, since servers answer a flood too.
+	// One answer does not confirm a flow, since servers answer a flood too.
 	if (flow_is_closed(f, twin))
 		f->confirmed = twin->confirmed = false;
 	else if (f->answered && !(tcp_flags & TCP_SYN) && (!f->reply || now - f->born >= 2))
@@ -213,17 +213,17 @@ VERIFIED_ONCE int flow_touch(const struct tuple *key, struct flow *f, struct flo
 	struct tuple k = *key;
 
 	if (f->confirmed && !bpf_map_lookup_elem(&zaroz_flows, &k))
-		flow_protect(key, f, twin);
+		flow_promote(key, f, twin);
 	else if (flow_is_closed(f, twin) && bpf_map_lookup_elem(&zaroz_flows, &k))
-		flow_release(key, f, twin);
+		flow_demote(key, f, twin);
 	return 0;
 }
 
-enum claim { TAKEN, OURS, FREE, STALE };
+enum tuple_state { TAKEN, OURS, FREE, STALE };
 
-// flow_claim tells whether the reply tuple that f names can be had. With evict, so can that of a
-// flow that is not confirmed.
-VERIFIED_ONCE int flow_claim(const struct tuple *key, const struct flow *f, int evict)
+// reply_tuple_state says who holds the reply tuple that f wants. It is STALE if the holder has expired
+// or, with evict, is not confirmed.
+VERIFIED_ONCE int reply_tuple_state(const struct tuple *key, const struct flow *f, int evict)
 {
 	if (!key || !f)
 		return TAKEN;
@@ -234,13 +234,13 @@ VERIFIED_ONCE int flow_claim(const struct tuple *key, const struct flow *f, int 
 		return FREE;
 	if (holder->expires < f->born)
 		return STALE;
-	if (same(&holder->twin, key, sizeof(*key)))
+	if (mem_equal(&holder->twin, key, sizeof(*key)))
 		return OURS;
 	return evict && !holder->confirmed ? STALE : TAKEN;
 }
 
-// flow_try_port makes one attempt at a reply entry: with the port that f names, then with others of
-// its lane, then with any, and at last at an unconfirmed flow's cost.
+// flow_try_port makes one attempt to add f's reply entry. The first attempt uses f's port, and later ones
+// other ports of its lane, then any port. The last ones may evict an unconfirmed flow.
 VERIFIED_ONCE int flow_try_port(const struct tuple *key, struct flow *f, int try)
 {
 	if (!f)
@@ -248,15 +248,15 @@ VERIFIED_ONCE int flow_try_port(const struct tuple *key, struct flow *f, int try
 	if (try)
 		f->twin.dport = nat_port(try < NAT_TRIES ? f->twin.dport : bpf_get_prandom_u32());
 
-	enum claim claim = flow_claim(key, f, try >= 2 * NAT_TRIES);
+	enum tuple_state state = reply_tuple_state(key, f, try >= 2 * NAT_TRIES);
 
-	if (claim == STALE)
-		flow_forget(&f->twin);
-	return claim == OURS || (claim != TAKEN && !flow_add_reply(key, f));
+	if (state == STALE)
+		flow_remove(&f->twin);
+	return state == OURS || (state != TAKEN && !flow_add_reply(key, f));
 }
 
-// What a new flow should be. Deciding and opening are two calls, because one within the other
-// would outgrow the 512 bytes of stack.
+// A plan describes a flow that is to be opened. Planning and opening are separate calls, because nested
+// ones would exceed the 512 bytes of stack.
 struct plan {
 	struct tuple reply;
 	__u64 backend;
@@ -272,7 +272,7 @@ VERIFIED_ONCE int flow_open(const struct tuple *key, const struct plan *plan, __
 	struct flow f = {.twin = plan->reply, .backend = plan->backend, .kind = plan->kind, .syn = syn};
 	int try = 0;
 
-	f.born = seconds();
+	f.born = now_seconds();
 	f.expires = f.born + TIMEOUT_OPENING;
 	while (!flow_try_port(key, &f, try))
 		if (++try == 3 * NAT_TRIES || f.kind == FOREIGN)
@@ -283,7 +283,7 @@ VERIFIED_ONCE int flow_open(const struct tuple *key, const struct plan *plan, __
 	// Another CPU has opened the same flow.
 	struct flow *winner = flow_entry(key);
 
-	if (!winner || !same(&winner->twin, &f.twin, sizeof(f.twin)))
+	if (!winner || !mem_equal(&winner->twin, &f.twin, sizeof(f.twin)))
 		flow_delete(NEW_FLOWS, &f.twin);
 	return winner != NULL;
 }

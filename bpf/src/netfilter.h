@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Asking netfilter's connection tracking, on kernels that let us.
+// Queries netfilter's connection tracking (conntrack), on kernels that allow it.
 #pragma once
 
 #include "flow.h"
@@ -62,9 +62,9 @@ static __always_inline struct nf_conn *conntrack_find(struct __sk_buff *skb, con
 	return bpf_skb_ct_lookup(skb, &key, sizeof(key.ipv6), &opts, sizeof(opts));
 }
 
-// netfilter_holds tells whether a tuple belongs to a flow that began without us and has the given
+// conntrack_has reports whether a tuple belongs to a flow that began without us and has the given
 // status, such as one that kube-proxy took before the agent knew the Service.
-VERIFIED_ONCE int netfilter_holds(struct __sk_buff *skb, const struct tuple *t, __u32 status)
+VERIFIED_ONCE int conntrack_has(struct __sk_buff *skb, const struct tuple *t, __u32 status)
 {
 	struct nf_conn *ct = have_conntrack && t ? conntrack_find(skb, t) : NULL;
 
@@ -77,39 +77,39 @@ VERIFIED_ONCE int netfilter_holds(struct __sk_buff *skb, const struct tuple *t, 
 	return held;
 }
 
-// unmasquerade handles a unit's packet to a player that netfilter had forgotten, and so took for the
-// start of a flow to be masqueraded. If that is what t is, it restores the source.
+// When conntrack has expired a flow, it takes the unit's next packet to the player for a new flow, and
+// masquerades it. unmasquerade reports whether t is such a packet, and if so restores t's source.
 VERIFIED_ONCE int unmasquerade(struct __sk_buff *skb, struct tuple *t)
 {
-	struct tuple was;
+	struct tuple original;
 
 	if (!have_conntrack || !t)
 		return false;
-	tuple_reverse(&was, t, EGRESS);
+	tuple_reverse(&original, t, EGRESS);
 
-	struct nf_conn *ct = conntrack_find(skb, &was);
+	struct nf_conn *ct = conntrack_find(skb, &original);
 
 	if (!ct)
 		return false;
 
-	was = *t;
-	was.sport = bpf_ntohs(ct->tuplehash[0].tuple.src.u.all);
+	original = *t;
+	original.sport = bpf_ntohs(ct->tuplehash[0].tuple.src.u.all);
 	if (addr_is_ipv4(t->src)) {
-		WORDS(was.src)[3] = ct->tuplehash[0].tuple.src.u3.all[0];
+		WORDS(original.src)[3] = ct->tuplehash[0].tuple.src.u3.all[0];
 	} else {
-		WORDS(was.src)[0] = ct->tuplehash[0].tuple.src.u3.all[0];
-		WORDS(was.src)[1] = ct->tuplehash[0].tuple.src.u3.all[1];
-		WORDS(was.src)[2] = ct->tuplehash[0].tuple.src.u3.all[2];
-		WORDS(was.src)[3] = ct->tuplehash[0].tuple.src.u3.all[3];
+		WORDS(original.src)[0] = ct->tuplehash[0].tuple.src.u3.all[0];
+		WORDS(original.src)[1] = ct->tuplehash[0].tuple.src.u3.all[1];
+		WORDS(original.src)[2] = ct->tuplehash[0].tuple.src.u3.all[2];
+		WORDS(original.src)[3] = ct->tuplehash[0].tuple.src.u3.all[3];
 	}
 
-	struct flow *f = same(&was, t, sizeof(was)) ? NULL : flow_entry(&was);
-	bool ours = f && f->kind == TO_UNIT && f->expires >= seconds();
+	struct flow *f = mem_equal(&original, t, sizeof(original)) ? NULL : flow_entry(&original);
+	bool ours = f && f->kind == TO_UNIT && f->expires >= now_seconds();
 
 	if (ours) {
 		// While this entry lives, netfilter would give the player's next packet another port.
 		bpf_ct_change_timeout(ct, 0);
-		*t = was;
+		*t = original;
 		COUNT(unmasqueraded);
 	}
 	bpf_ct_release(ct);

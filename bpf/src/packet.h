@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Reading a packet's headers, linear or not.
+// Parses a packet's IP and transport headers, whether or not they are in the linear part of the skb.
 #pragma once
 
 #include "base.h"
@@ -64,13 +64,13 @@ struct packet {
 	__u8 l4_header_len;
 };
 
-// load copies a header of whole words. In the usual case that takes no call.
-static __always_inline long load(struct __sk_buff *skb, __u64 offset, void *to, const int len)
+// load_header copies len bytes, a multiple of four. It calls no helper if they are in the linear data.
+static __always_inline long load_header(struct __sk_buff *skb, __u64 offset, void *to, const int len)
 {
-	opaque(offset);
+	barrier_on(offset);
 	if (offset <= 128) {
 		void *from = (void *)(long)skb->data + offset;
-		opaque(from);
+		barrier_on(from);
 		if (from + len <= (void *)(long)skb->data_end) {
 #pragma unroll
 			for (int i = 0; i < len / 4; i++)
@@ -90,7 +90,7 @@ static __always_inline bool parse_ipv4(struct __sk_buff *skb, struct packet *p)
 {
 	struct iphdr ip;
 
-	if (load(skb, p->l3, &ip, sizeof(ip)) || ip.version != 4 || ip.ihl < 5)
+	if (load_header(skb, p->l3, &ip, sizeof(ip)) || ip.version != 4 || ip.ihl < 5)
 		return false;
 	addr_from_ipv4(p->tuple.src, ip.saddr);
 	addr_from_ipv4(p->tuple.dst, ip.daddr);
@@ -98,7 +98,7 @@ static __always_inline bool parse_ipv4(struct __sk_buff *skb, struct packet *p)
 	p->hop_limit = ip.ttl;
 	p->ip_checksum = ip.check;
 	p->l4 = p->l3 + ip.ihl * 4;
-	// Segments merged beyond 64 KiB have no length.
+	// A GSO packet of more than 64 KiB has 0 as its length.
 	p->end = !ip.tot_len && skb->gso_size ? skb->len : p->l3 + bpf_ntohs(ip.tot_len);
 	p->fragment_id = ip.id;
 	if (ip.frag_off & bpf_htons(IP_FRAGMENT_OFFSET))
@@ -131,7 +131,7 @@ VERIFIED_ONCE int skip_extension(struct __sk_buff *skb, struct packet *p)
 	    kind != IPPROTO_FRAGMENT)
 		return false;
 	// With segments left, the destination in the header is not the one in the checksum.
-	if (load(skb, p->l4, &ext, sizeof(ext)) || (kind == IPPROTO_ROUTING && ext.segments_left))
+	if (load_header(skb, p->l4, &ext, sizeof(ext)) || (kind == IPPROTO_ROUTING && ext.segments_left))
 		return false;
 	p->tuple.protocol = ext.next;
 	p->l4 += sizeof(ext);
@@ -151,11 +151,11 @@ static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct packet *p)
 {
 	struct ipv6hdr ip __aligned(8);
 
-	if (load(skb, p->l3, &ip, sizeof(ip)) || ip.version != 6)
+	if (load_header(skb, p->l3, &ip, sizeof(ip)) || ip.version != 6)
 		return false;
 	addr_copy(p->tuple.src, (__u8 *)&ip.saddr);
 	addr_copy(p->tuple.dst, (__u8 *)&ip.daddr);
-	// Such a packet would pass for one of an IPv4 flow.
+	// An IPv6 packet with IPv4-mapped addresses would be taken for part of an IPv4 flow.
 	if (addr_is_ipv4(p->tuple.src) || addr_is_ipv4(p->tuple.dst))
 		return false;
 	p->tuple.protocol = ip.nexthdr;
@@ -180,7 +180,7 @@ static __always_inline bool parse_icmp_error(struct packet *p, const struct icmp
 	       icmp->type == ICMP_PARAMETER_PROBLEM;
 }
 
-// parse fills in a packet of which l3, ipv6 and quoted are set. It accepts well-formed TCP, UDP
+// parse fills in p, in which the caller has set l3, ipv6 and quoted. It accepts well-formed TCP, UDP
 // and ICMP errors, and any later fragment.
 VERIFIED_ONCE int parse(struct __sk_buff *skb, struct packet *p)
 {
@@ -200,7 +200,7 @@ VERIFIED_ONCE int parse(struct __sk_buff *skb, struct packet *p)
 	__u32 room = p->end - p->l4;
 
 	if (p->tuple.protocol == IPPROTO_TCP && !p->quoted) {
-		if (load(skb, p->l4, &l4, sizeof(l4.tcp)))
+		if (load_header(skb, p->l4, &l4, sizeof(l4.tcp)))
 			return false;
 		p->l4_header_len = (l4.tcp.offset >> 4) * 4;
 		if (p->l4_header_len < sizeof(l4.tcp) || p->l4_header_len > room)
@@ -209,7 +209,7 @@ VERIFIED_ONCE int parse(struct __sk_buff *skb, struct packet *p)
 		p->seq = bpf_ntohl(l4.tcp.seq);
 	} else {
 		p->l4_header_len = sizeof(l4.udp);
-		if (room < sizeof(l4.udp) || load(skb, p->l4, &l4, sizeof(l4.udp)))
+		if (room < sizeof(l4.udp) || load_header(skb, p->l4, &l4, sizeof(l4.udp)))
 			return false;
 	}
 	if (is_icmp(p))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Changing a packet's addresses and ports, and the checksums with them.
+// Rewrites a packet's addresses and ports, and updates its checksums.
 #pragma once
 
 #include "packet.h"
@@ -16,8 +16,8 @@ static __always_inline __u16 sum_fold16(__u32 sum)
 	return sum + (sum >> 16);
 }
 
-// addr_change is what replacing both addresses adds to a checksum.
-static __always_inline __u32 addr_change(const struct tuple *from, const struct tuple *to)
+// addr_checksum_diff returns what replacing both addresses adds to a checksum.
+static __always_inline __u32 addr_checksum_diff(const struct tuple *from, const struct tuple *to)
 {
 	__u64 sum = 0;
 
@@ -48,8 +48,8 @@ static __always_inline __u64 checksum_flags(const struct packet *p)
 static __always_inline long store_addresses(struct __sk_buff *skb, const struct packet *p,
 					    const struct tuple *to, __u32 change)
 {
-	// No header checksum makes up for an IPv6 address, so the sum that a network card may have
-	// taken of the whole packet has to follow. In a quote, the ICMP checksum makes up for it.
+	// IPv6 has no header checksum that offsets the change, so skb->csum, which a network card may have
+	// computed over the whole packet, has to be updated. In a quote, the ICMP checksum offsets it.
 	if (p->ipv6)
 		return bpf_skb_store_bytes(skb, p->l3 + offsetof(struct ipv6hdr, saddr), to, 2 * sizeof(addr_t),
 					   p->quoted ? 0 : BPF_F_RECOMPUTE_CSUM);
@@ -61,7 +61,7 @@ static __always_inline long store_addresses(struct __sk_buff *skb, const struct 
 }
 
 // store_plain_ipv4 writes the header checksum, addresses and ports of a packet with no options. They
-// lie side by side, and a call costs more than the sums.
+// are adjacent, so one helper call writes them all, which is cheaper than one for each.
 static __always_inline long store_plain_ipv4(struct __sk_buff *skb, const struct packet *p, const struct tuple *to,
 					     __u32 change)
 {
@@ -77,7 +77,7 @@ VERIFIED_ONCE int rewrite(struct __sk_buff *skb, const struct packet *p, const s
 	if (!p || !to)
 		return -EINVAL;
 
-	__u32 change = addr_change(&p->tuple, to), check = checksum_offset(p);
+	__u32 change = addr_checksum_diff(&p->tuple, to), check = checksum_offset(p);
 	__be32 old_ports = wire_ports(&p->tuple), ports = wire_ports(to);
 	bool plain = p->l4 - p->l3 == sizeof(struct iphdr) && p->fragment != LATER_FRAGMENT && !is_icmp(p) && !p->no_checksum;
 	long err = plain ? store_plain_ipv4(skb, p, to, change) : store_addresses(skb, p, to, change);
@@ -100,7 +100,7 @@ VERIFIED_ONCE int rewrite_quote(struct __sk_buff *skb, const struct packet *icmp
 	if (!icmp || !quote || !to)
 		return -EINVAL;
 
-	__u32 addrs = addr_change(&quote->tuple, to), check = checksum_offset(quote);
+	__u32 addrs = addr_checksum_diff(&quote->tuple, to), check = checksum_offset(quote);
 	__be32 ports = wire_ports(to);
 	__u64 change = (__u64)~wire_ports(&quote->tuple) + ports;
 	__u16 before = 0, after = 0;
@@ -116,7 +116,7 @@ VERIFIED_ONCE int rewrite_quote(struct __sk_buff *skb, const struct packet *icmp
 	return err ?: bpf_l4_csum_replace(skb, checksum_offset(icmp), 0, sum_fold32(change), 0);
 }
 
-static __always_inline long count_hop(struct __sk_buff *skb, const struct packet *p)
+static __always_inline long decrement_ttl(struct __sk_buff *skb, const struct packet *p)
 {
 	__u8 left = p->hop_limit - 1;
 

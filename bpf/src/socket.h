@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The programs on the node's cgroup. They change the address that a socket call names, so no
-// packet needs translating.
+// The programs on the node's cgroup, which balance the node's own clients. They change the address in
+// a socket call, so no packet needs translating.
 #pragma once
 
 #include "flow.h"
@@ -28,14 +28,14 @@ struct connection {
 // For getpeername and recvmsg on a socket whose connect we redirected.
 MAP(zaroz_sockets, SK_STORAGE, int, struct connection, 0, BPF_F_NO_PREALLOC);
 
-// A socket has no source address yet, so the ranges of a load balancer are left to kube-proxy.
+// A socket has no source address yet, so a load balancer with source ranges is left to kube-proxy.
 static __always_inline bool socket_route(const struct tuple *t, struct route *route)
 {
 	return route_find(t, route) && !route->restricted;
 }
 
-// socket_aim picks a backend, and makes it the source of the flow's replies.
-VERIFIED_ONCE int socket_aim(const struct call *call, const struct route *route, struct flow *f)
+// socket_pick picks a backend, and makes it the source of the flow's replies.
+VERIFIED_ONCE int socket_pick(const struct call *call, const struct route *route, struct flow *f)
 {
 	struct client client = {.reach = REMOTE};
 	struct backend backend = {};
@@ -49,13 +49,13 @@ VERIFIED_ONCE int socket_aim(const struct call *call, const struct route *route,
 
 	int picked = pick(route, &client, &backend);
 
-	if (picked == PICKED_NOBODY)
+	if (picked == PICKED_NONE)
 		return false;
 	tuple_reverse(&f->twin, &call->tuple, RECVMSG);
 	addr_copy(f->twin.src, backend.addr);
 	f->twin.sport = backend.port;
-	f->kind = picked == PICKED_ELSEWHERE ? TO_REMOTE : TO_UNIT;
-	f->backend = backend_lifeline(&backend, call->tuple.protocol);
+	f->kind = picked == PICKED_REMOTE ? TO_REMOTE : TO_UNIT;
+	f->backend = backend_live_key(&backend, call->tuple.protocol);
 	COUNT(new_socket);
 	return true;
 }
@@ -73,12 +73,12 @@ static __always_inline enum outcome on_connect(struct bpf_sock_addr *ctx, struct
 	struct route route = {};
 	struct flow f = {};
 
-	// A connected UDP socket would be tied to one unit for life. Only a public port means that.
+	// A connected UDP socket would be tied to one unit for life, which is right only for a public port.
 	if (!socket_route(t, &route) || (t->protocol == IPPROTO_UDP && route.kind != PUBLIC_PORT)) {
 		bpf_sk_storage_delete(&zaroz_sockets, ctx->sk);
 		return KEEP;
 	}
-	if (!socket_aim(call, &route, &f))
+	if (!socket_pick(call, &route, &f))
 		return REJECT;
 
 	struct connection *c = bpf_sk_storage_get(&zaroz_sockets, ctx->sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
@@ -96,13 +96,13 @@ static __always_inline enum outcome on_getpeername(struct bpf_sock_addr *ctx, st
 {
 	struct connection *c = bpf_sk_storage_get(&zaroz_sockets, ctx->sk, NULL, 0);
 
-	if (!c || c->backend_port != t->dport || !same(c->backend, t->dst, sizeof(addr_t)))
+	if (!c || c->backend_port != t->dport || !mem_equal(c->backend, t->dst, sizeof(addr_t)))
 		return KEEP;
 	return redirect(t, c->asked, c->asked_port);
 }
 
 // socket_touch records a datagram to f's backend. One socket may reach a unit under two addresses,
-// and the replies then look alike: they go to the address that was asked last.
+// and the replies then look alike. They appear to come from the address that the socket used last.
 VERIFIED_ONCE int socket_touch(const struct tuple *key, struct flow *f)
 {
 	if (!key || !f)
@@ -116,19 +116,19 @@ VERIFIED_ONCE int socket_touch(const struct tuple *key, struct flow *f)
 		if (!twin)
 			return 0;
 	}
-	if (!same(&twin->twin, key, sizeof(*key))) {
+	if (!mem_equal(&twin->twin, key, sizeof(*key))) {
 		twin->twin = *key;
 		twin->kind = f->kind;
 		twin->backend = f->backend;
-	} else if (flow_is_current(f, 0, seconds())) {
+	} else if (flow_is_current(f, 0, now_seconds())) {
 		return 0;
 	}
 	return flow_touch(key, f, twin, 0);
 }
 
-// only_unlisted tells whether a remote unit that has left the Service is still there. If its address
+// is_unlisted_but_alive reports whether a remote unit that has left the Service is still there. If its address
 // is listed again, whoever answers is another unit.
-static __always_inline bool only_unlisted(const struct flow *f, __u32 now)
+static __always_inline bool is_unlisted_but_alive(const struct flow *f, __u32 now)
 {
 	struct flow *reply = f->kind == TO_REMOTE ? flow_entry(&f->twin) : NULL;
 
@@ -143,30 +143,30 @@ VERIFIED_ONCE int on_sendmsg(struct call *call)
 	struct tuple *t = &call->tuple;
 	struct flow *f = flow_entry(t), fresh = {};
 	struct route route = {};
-	__u32 now = seconds();
+	__u32 now = now_seconds();
 
 	if (f && f->expires >= now) {
 		if (f->kind == FOREIGN)
 			return KEEP;
-		if (is_live(f->backend) || only_unlisted(f, now)) {
+		if (is_live(f->backend) || is_unlisted_but_alive(f, now)) {
 			socket_touch(t, f);
 			return redirect(t, f->twin.src, f->twin.sport);
 		}
-		// With its Service deleted we hear no more of a remote unit. Its replies keep the flow.
+		// Without its Service, nothing says whether a remote unit exists, so the flow stays until it expires.
 		if (f->kind == TO_REMOTE && !socket_route(t, &route))
 			return redirect(t, f->twin.src, f->twin.sport);
 	}
 	if (f)
-		flow_forget(t);
+		flow_remove(t);
 
 	if (!socket_route(t, &route)) {
-		// The socket may be asking a unit by its own address now.
+		// The socket may now be sending to a unit's own address, whose replies must not be translated.
 		tuple_reverse(&fresh.twin, t, RECVMSG);
 		if (flow_entry(&fresh.twin))
 			flow_delete(BOTH_TABLES, &fresh.twin);
 		return KEEP;
 	}
-	if (!socket_aim(call, &route, &fresh))
+	if (!socket_pick(call, &route, &fresh))
 		return REJECT;
 	fresh.born = now;
 	fresh.expires = now + TIMEOUT_OPENING;
@@ -186,7 +186,7 @@ VERIFIED_ONCE int on_recvmsg(struct tuple *t)
 
 	struct plan plan = {.kind = FOREIGN};
 	struct route route = {};
-	__u32 now = seconds();
+	__u32 now = now_seconds();
 
 	tuple_reverse(&plan.reply, t, RECVMSG);
 
@@ -202,7 +202,7 @@ VERIFIED_ONCE int on_recvmsg(struct tuple *t)
 		f = flow_entry(t);
 		if (f && f->expires >= now)
 			return KEEP;
-		flow_forget(t);
+		flow_remove(t);
 		flow_open(t, &plan, 0);
 	}
 	return KEEP;
@@ -242,9 +242,9 @@ static __always_inline int socket_hook(struct bpf_sock_addr *ctx, enum call_kind
 	} else if (!connected) {
 		outcome = on_sendmsg(&call);
 	} else {
-		// A connected socket hears only its peer, even if it names the address again.
+		// A connected socket receives only from its peer, so a send to the original address must go there too.
 		struct connection *c = bpf_sk_storage_get(&zaroz_sockets, ctx->sk, NULL, 0);
-		if (c && c->asked_port == port && same(c->asked, t->dst, sizeof(addr_t)))
+		if (c && c->asked_port == port && mem_equal(c->asked, t->dst, sizeof(addr_t)))
 			outcome = redirect(t, c->backend, c->backend_port);
 	}
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The programs on the node's uplinks.
+// The tc programs on the node's uplinks. They balance, translate and relay the traffic from outside.
 #pragma once
 
 #include "deliver.h"
@@ -23,15 +23,15 @@ static __always_inline enum action action_of(const struct tuple *key, const stru
 	return f->kind >= DIRECT && v->to.sport == key->sport && v->to.dport == key->dport ? PASS : TRANSLATE;
 }
 
-// follow_flow handles a packet that has the given tuple, or returns UNKNOWN if no flow does.
-VERIFIED_ONCE int follow_flow(const struct packet *p, const struct tuple *key, struct verdict *v)
+// handle_flow handles a packet that has the given tuple, or returns UNKNOWN if no flow does.
+VERIFIED_ONCE int handle_flow(const struct packet *p, const struct tuple *key, struct verdict *v)
 {
 	struct flow *f = p && key && v ? flow_entry(key) : NULL;
 
 	if (!f)
 		return UNKNOWN;
 
-	__u32 now = seconds();
+	__u32 now = now_seconds();
 	bool syn = key->protocol == IPPROTO_TCP && opens_flow(p) && !f->reply;
 	bool gone = f->kind == TO_UNIT && !f->reply && !is_live(f->backend);
 
@@ -43,14 +43,14 @@ VERIFIED_ONCE int follow_flow(const struct packet *p, const struct tuple *key, s
 	if (!twin || f->expires < now) {
 		// A reply entry without its twin may belong to a flow that is just being opened.
 		if (!f->reply)
-			flow_forget(key);
+			flow_remove(key);
 		return UNKNOWN;
 	}
 	if (f->kind == TO_NODE && !f->reply && flow_unanswered(f, twin, now))
 		gone = !is_live(f->backend);
 	// Any SYN but a repeat of the first is a new connection from a reused port.
 	if (gone || (syn && (p->seq != f->syn || f->fin || f->reset || twin->reset))) {
-		flow_forget(key);
+		flow_remove(key);
 		if (opens_flow(p))
 			return UNKNOWN;
 		COUNT(refused_unit_gone);
@@ -65,20 +65,20 @@ VERIFIED_ONCE int follow_flow(const struct packet *p, const struct tuple *key, s
 	return action;
 }
 
-// aim picks a backend for a new flow from outside.
-static __always_inline bool aim(const struct tuple *t, const struct route *route, struct plan *plan)
+// pick_for_incoming picks a backend for a new flow from outside, and reports whether there is one.
+static __always_inline bool pick_for_incoming(const struct tuple *t, const struct route *route, struct plan *plan)
 {
 	struct client client = {.reach = RELAY};
 	struct backend backend = {};
 
 	addr_any(client.addr, t->src);
 
-	struct address *source = route->local_only ? NULL : address_as(client.addr, RELAY_SOURCE);
+	struct address *source = route->local_only ? NULL : address_lookup(client.addr, RELAY_SOURCE);
 
 	if (!source)
 		client.reach = LOCAL;
-	// A relayed flow is never passed on.
-	if (route->kind == NODE_PORT && is_nat_port(t->sport) && address_as(t->src, PEER)) {
+	// A flow that another node has relayed to us is never relayed again.
+	if (route->kind == NODE_PORT && is_nat_port(t->sport) && address_lookup(t->src, PEER)) {
 		client.reach = LOCAL;
 		client.lane = 1 + t->sport % NAT_LANES;
 	}
@@ -86,13 +86,13 @@ static __always_inline bool aim(const struct tuple *t, const struct route *route
 
 	int picked = pick(route, &client, &backend);
 
-	if (picked == PICKED_NOBODY)
+	if (picked == PICKED_NONE)
 		return false;
 	plan->kind = TO_UNIT;
-	plan->backend = backend_lifeline(&backend, t->protocol);
+	plan->backend = backend_live_key(&backend, t->protocol);
 	addr_copy(plan->reply.src, backend.addr);
 	plan->reply.sport = backend.port;
-	if (picked == PICKED_ELSEWHERE && source) {
+	if (picked == PICKED_REMOTE && source) {
 		plan->kind = TO_NODE;
 		plan->reply.hook = INGRESS;
 		addr_copy(plan->reply.dst, source->addr);
@@ -101,12 +101,12 @@ static __always_inline bool aim(const struct tuple *t, const struct route *route
 	return true;
 }
 
-// Other nodes learn within so many milliseconds that a unit has left the set, unless the API server is away.
-#define NEWS_TIME 1000
+// Other nodes learn within so many milliseconds that a unit has left the set, unless the API server is down.
+#define PROPAGATION_MS 1000
 
-// falsely_advertised tells whether a tuple leads to a unit that other nodes still pick, long after it left
+// is_stale_endpoint reports whether a tuple leads to a unit that other nodes still pick, long after it left
 // the set. A flow that they have balanced cannot be told from one that is meant for that very unit.
-VERIFIED_ONCE int falsely_advertised(const struct tuple *t)
+VERIFIED_ONCE int is_stale_endpoint(const struct tuple *t)
 {
 	if (!t)
 		return false;
@@ -119,13 +119,13 @@ VERIFIED_ONCE int falsely_advertised(const struct tuple *t)
 	struct unit *unit = advertised ? bpf_map_lookup_elem(&zaroz_units, &advertised->unit) : NULL;
 	__u64 left = unit && !unit->addressed ? unit->left_set : 0;
 
-	return left && left + NEWS_TIME < bpf_ktime_get_coarse_ns() / 1000000;
+	return left && left + PROPAGATION_MS < bpf_ktime_get_coarse_ns() / 1000000;
 }
 
-// plan_incoming judges an incoming packet that belongs to no flow.
+// plan_incoming decides on an incoming packet that belongs to no flow.
 VERIFIED_ONCE int plan_incoming(struct __sk_buff *skb, const struct packet *p, struct plan *plan)
 {
-	// The middle of a TCP connection is the kernel's business: it knows the connection or resets it.
+	// A TCP packet other than a SYN is left to the kernel, which either knows the connection or resets it.
 	if (!p || !plan || !opens_flow(p))
 		return PASS;
 
@@ -135,29 +135,29 @@ VERIFIED_ONCE int plan_incoming(struct __sk_buff *skb, const struct packet *p, s
 	*plan = (struct plan){.kind = DIRECT};
 	tuple_reverse(&plan->reply, t, EGRESS);
 	if (!route_find(t, &route) || route.kind == CLUSTER_IP) {
-		struct address *unit = port_uses(t->dport) & USE_TARGET ? address_as(t->dst, UNIT) : NULL;
+		struct address *unit = port_uses(t->dport) & USE_TARGET ? address_lookup(t->dst, UNIT) : NULL;
 		if (!unit)
 			return PASS;
 		plan->backend = unit->owner;
-		// What netfilter holds may be the answer to a datagram of the unit's.
-		if (falsely_advertised(t) && (t->protocol == IPPROTO_TCP || !netfilter_holds(skb, t, IPS_CONFIRMED))) {
+		// A UDP packet that conntrack knows may be the answer to a datagram that the unit sent.
+		if (is_stale_endpoint(t) && (t->protocol == IPPROTO_TCP || !conntrack_has(skb, t, IPS_CONFIRMED))) {
 			COUNT(refused_no_unit);
 			return REFUSE;
 		}
 		return OPEN;
 	}
 
-	if (t->protocol == IPPROTO_UDP && netfilter_holds(skb, t, IPS_SEEN_REPLY))
+	if (t->protocol == IPPROTO_UDP && conntrack_has(skb, t, IPS_SEEN_REPLY))
 		return PASS;
-	if (!route_admits(&route, t->src)) {
+	if (!route_allows(&route, t->src)) {
 		COUNT(dropped_source_range);
 		return DISCARD;
 	}
-	return aim(t, &route, plan) ? OPEN : REFUSE;
+	return pick_for_incoming(t, &route, plan) ? OPEN : REFUSE;
 }
 
-// plan_outgoing judges an outgoing packet that belongs to no flow. A host socket or the CNI's
-// masquerading may have chosen a source port that we use too, and the replies are not ours to take.
+// plan_outgoing decides on an outgoing packet that belongs to no flow. A host socket or the CNI's masquerading
+// may have chosen a source port that we use too. Such a flow is tracked as FOREIGN, so that its replies pass.
 VERIFIED_ONCE int plan_outgoing(const struct packet *p, struct plan *plan)
 {
 	if (!p || !plan || !opens_flow(p))
@@ -168,7 +168,7 @@ VERIFIED_ONCE int plan_outgoing(const struct packet *p, struct plan *plan)
 
 	tuple_reverse(&back, &p->tuple, INGRESS);
 	if (is_nat_port(back.dport) && port_uses(back.sport) & USE_RELAY) {
-		if (!address_as(back.src, PEER) || !address_as(back.dst, NODE))
+		if (!address_lookup(back.src, PEER) || !address_lookup(back.dst, NODE))
 			return PASS;
 	} else if (back.protocol != IPPROTO_UDP || !(port_uses(back.dport) & USE_OUTSIDE) || !route_find(&back, &route)) {
 		return PASS;
@@ -176,20 +176,20 @@ VERIFIED_ONCE int plan_outgoing(const struct packet *p, struct plan *plan)
 
 	struct flow *holder = flow_entry(&back);
 
-	if (holder && holder->expires >= seconds()) {
+	if (holder && holder->expires >= now_seconds()) {
 		if (holder->kind != TO_NODE || !holder->reply)
 			return PASS;
 		// The other node would take this packet for the relayed player's.
 		COUNT(dropped_port_clash);
 		return DISCARD;
 	}
-	flow_forget(&back);
+	flow_remove(&back);
 	*plan = (struct plan){.reply = p->tuple, .kind = FOREIGN};
 	return OPEN;
 }
 
-// follow_error translates the quote in an ICMP error about one of our flows.
-VERIFIED_ONCE int follow_error(struct __sk_buff *skb, const struct packet *p, struct verdict *v)
+// handle_icmp_error translates the quote in an ICMP error about one of our flows.
+VERIFIED_ONCE int handle_icmp_error(struct __sk_buff *skb, const struct packet *p, struct verdict *v)
 {
 	if (!p || !v)
 		return PASS;
@@ -204,7 +204,7 @@ VERIFIED_ONCE int follow_error(struct __sk_buff *skb, const struct packet *p, st
 
 	struct flow *f = flow_entry(&key);
 
-	if (!f || f->expires < seconds() || !same(key.dst, p->tuple.dst, sizeof(addr_t)) ||
+	if (!f || f->expires < now_seconds() || !mem_equal(key.dst, p->tuple.dst, sizeof(addr_t)) ||
 	    action_of(&key, f, v) == PASS)
 		return PASS;
 	if (rewrite_quote(skb, p, &quote, &f->twin)) {
@@ -212,12 +212,12 @@ VERIFIED_ONCE int follow_error(struct __sk_buff *skb, const struct packet *p, st
 		return DISCARD;
 	}
 	// A router on the client's side keeps its own address.
-	if (same(v->to.src, key.src, sizeof(addr_t)))
+	if (mem_equal(v->to.src, key.src, sizeof(addr_t)))
 		addr_copy(v->to.src, p->tuple.src);
 	// The other node has filled up, or has lost the unit. The client's next packet is a new flow.
-	if (f->kind == TO_NODE && f->reply && p->port_unreachable && same(key.src, p->tuple.src, sizeof(addr_t))) {
+	if (f->kind == TO_NODE && f->reply && p->port_unreachable && mem_equal(key.src, p->tuple.src, sizeof(addr_t))) {
 		COUNT(refused_by_peer);
-		flow_forget(&key);
+		flow_remove(&key);
 	}
 	return TRANSLATE;
 }
@@ -226,7 +226,7 @@ static __always_inline bool may_be_masqueraded(struct __sk_buff *skb, __be32 dst
 {
 	__u32 *until = have_conntrack && skb->ingress_ifindex ? client_hint(dst_tail, dport) : NULL;
 
-	return until && *until && *until >= seconds();
+	return until && *until && *until >= now_seconds();
 }
 
 static __always_inline bool ports_are_ours(__u16 local, __u16 remote)
@@ -269,15 +269,15 @@ static __always_inline bool is_unrelated(struct __sk_buff *skb, enum hook hook)
 	return !ports_are_ours(sport, dport) && !may_be_masqueraded(skb, dst_tail, dport);
 }
 
-// A packet needs one after the other.
+// A union saves stack: the plan and the verdict are never live together.
 union scratch {
 	struct plan plan;
 	struct verdict verdict;
 };
 
-static __always_inline enum action judge_incoming(struct __sk_buff *skb, const struct packet *p, union scratch *s)
+static __always_inline enum action decide_incoming(struct __sk_buff *skb, const struct packet *p, union scratch *s)
 {
-	enum action action = follow_flow(p, &p->tuple, &s->verdict);
+	enum action action = handle_flow(p, &p->tuple, &s->verdict);
 
 	if (action != UNKNOWN)
 		return action;
@@ -297,7 +297,7 @@ static __always_inline enum action judge_incoming(struct __sk_buff *skb, const s
 		COUNT(new_relayed);
 	else if (kind == TO_UNIT)
 		COUNT(new_local);
-	action = follow_flow(p, &p->tuple, &s->verdict);
+	action = handle_flow(p, &p->tuple, &s->verdict);
 	if (action != UNKNOWN)
 		return action;
 	// The unit went away just now. The packet must not fall through to kube-proxy.
@@ -305,7 +305,7 @@ static __always_inline enum action judge_incoming(struct __sk_buff *skb, const s
 	return REFUSE;
 }
 
-VERIFIED_ONCE int follow_masqueraded(struct __sk_buff *skb, const struct packet *p, struct verdict *v)
+VERIFIED_ONCE int handle_masqueraded(struct __sk_buff *skb, const struct packet *p, struct verdict *v)
 {
 	if (!p || !v || !may_be_masqueraded(skb, WORDS(p->tuple.dst)[3], p->tuple.dport))
 		return UNKNOWN;
@@ -320,13 +320,13 @@ VERIFIED_ONCE int follow_masqueraded(struct __sk_buff *skb, const struct packet 
 	return TRANSLATE;
 }
 
-static __always_inline enum action judge_outgoing(struct __sk_buff *skb, struct packet *p, union scratch *s)
+static __always_inline enum action decide_outgoing(struct __sk_buff *skb, struct packet *p, union scratch *s)
 {
-	// A packet with other ports has only come this far by its client's hint.
-	enum action action = ports_are_ours(p->tuple.sport, p->tuple.dport) ? follow_flow(p, &p->tuple, &s->verdict) : UNKNOWN;
+	// A packet whose ports are not ours is here only because it may be masqueraded.
+	enum action action = ports_are_ours(p->tuple.sport, p->tuple.dport) ? handle_flow(p, &p->tuple, &s->verdict) : UNKNOWN;
 
 	if (action == UNKNOWN)
-		action = follow_masqueraded(skb, p, &s->verdict);
+		action = handle_masqueraded(skb, p, &s->verdict);
 	if (action == UNKNOWN)
 		action = plan_outgoing(p, &s->plan);
 	if (action != OPEN)
@@ -336,7 +336,7 @@ static __always_inline enum action judge_outgoing(struct __sk_buff *skb, struct 
 	return PASS;
 }
 
-static __always_inline int handle(struct __sk_buff *skb, enum hook hook)
+static __always_inline int handle_packet(struct __sk_buff *skb, enum hook hook)
 {
 	// A tagged packet is for the VLAN's own link, which is an uplink of its own.
 	if (is_unrelated(skb, hook) || (skb->vlan_present && skb->vlan_tci & 0xfff))
@@ -348,16 +348,16 @@ static __always_inline int handle(struct __sk_buff *skb, enum hook hook)
 
 	if (!parse(skb, &p))
 		return NEXT;
-	// Its id may have been another datagram's a moment ago.
+	// A recent datagram may have had the same id, and its verdict must not apply to this one.
 	if (p.fragment == FIRST_FRAGMENT)
-		fragments_follow(&p, NULL);
+		fragment_verdict_store(&p, NULL);
 
 	if (p.fragment == LATER_FRAGMENT)
-		action = fragment_verdict(&p, &s.verdict) ? TRANSLATE : PASS;
+		action = fragment_verdict_find(&p, &s.verdict) ? TRANSLATE : PASS;
 	else if (is_icmp(&p))
-		action = follow_error(skb, &p, &s.verdict);
+		action = handle_icmp_error(skb, &p, &s.verdict);
 	else
-		action = hook == INGRESS ? judge_incoming(skb, &p, &s) : judge_outgoing(skb, &p, &s);
+		action = hook == INGRESS ? decide_incoming(skb, &p, &s) : decide_outgoing(skb, &p, &s);
 
 	if (action == PASS)
 		return NEXT;
@@ -373,14 +373,14 @@ static __always_inline int handle(struct __sk_buff *skb, enum hook hook)
 SEC("tc")
 int zaroz_ingress(struct __sk_buff *skb)
 {
-	return skb->pkt_type == PACKET_HOST ? handle(skb, INGRESS) : NEXT;
+	return skb->pkt_type == PACKET_HOST ? handle_packet(skb, INGRESS) : NEXT;
 }
 
 SEC("tc")
 int zaroz_egress(struct __sk_buff *skb)
 {
-	if (skb->tc_index != FINISHED)
-		return handle(skb, EGRESS);
+	if (skb->tc_index != ALREADY_HANDLED)
+		return handle_packet(skb, EGRESS);
 	skb->tc_index = 0;
 	return NEXT;
 }

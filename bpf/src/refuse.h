@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Turning a packet into its own refusal, and sending that back.
+// Turns a packet into a TCP reset or an ICMP error, and sends that back to its sender.
 #pragma once
 
 #include "flow.h"
 #include "rewrite.h"
 
-// In tc_index, from ingress to egress: this packet is ours and needs nothing more.
-#define FINISHED 0x5a52
+// The ingress program puts this in tc_index when it sends a packet, so that the egress program skips it.
+#define ALREADY_HANDLED 0x5a52
 
-// An IPv6 header and eight bytes, or an IPv4 header with all its options and eight bytes. Longer
+// An ICMP error quotes the IP header, with its options, and eight bytes of what follows. Longer
 // chains of extension headers are quoted in part.
 #define MAX_QUOTE 96
 
@@ -23,9 +23,9 @@ static __always_inline __u32 pseudo_header_sum(const struct packet *p, __u8 prot
 	return bpf_csum_diff(NULL, 0, WORDS(&p->tuple), 2 * sizeof(addr_t), bpf_htonl(protocol + len));
 }
 
-// turn_around leaves the headers of an answer to p, and room for len bytes after them. It returns
-// where that room starts, or an error.
-VERIFIED_ONCE int turn_around(struct __sk_buff *skb, const struct packet *p, __u32 protocol, __u32 len)
+// make_reply replaces the packet with the Ethernet and IP headers of a reply to p, and room for len bytes
+// after them. It returns the offset of that room, or an error.
+VERIFIED_ONCE int make_reply(struct __sk_buff *skb, const struct packet *p, __u32 protocol, __u32 len)
 {
 	__u8 macs[2 * ETH_ALEN];
 
@@ -34,7 +34,7 @@ VERIFIED_ONCE int turn_around(struct __sk_buff *skb, const struct packet *p, __u
 
 	int l4 = ETH_HLEN + (p->ipv6 ? sizeof(struct ipv6hdr) : sizeof(struct iphdr));
 	// A packet from a virtual card may still ask for its checksum to be filled in, which would
-	// spoil the answer. The kernel forgets that wish once the header in question is cut off.
+	// corrupt the reply. The kernel drops that request (CHECKSUM_PARTIAL) once the transport header is cut off.
 	int cut = p->l4 + 2;
 	long err = bpf_skb_load_bytes(skb, ETH_ALEN, macs, ETH_ALEN) ?:
 		   bpf_skb_load_bytes(skb, 0, macs + ETH_ALEN, ETH_ALEN) ?:
@@ -61,12 +61,12 @@ VERIFIED_ONCE int turn_around(struct __sk_buff *skb, const struct packet *p, __u
 
 static __always_inline int send_back(struct __sk_buff *skb)
 {
-	skb->tc_index = FINISHED;
+	skb->tc_index = ALREADY_HANDLED;
 	return bpf_redirect(skb->ifindex, 0);
 }
 
-// answer_icmp says "too big" if given an MTU, and otherwise "port unreachable".
-VERIFIED_ONCE int answer_icmp(struct __sk_buff *skb, const struct packet *p, __u32 mtu)
+// reply_icmp sends "packet too big" if given an MTU, and otherwise "port unreachable".
+VERIFIED_ONCE int reply_icmp(struct __sk_buff *skb, const struct packet *p, __u32 mtu)
 {
 	struct {
 		struct icmp icmp;
@@ -78,7 +78,7 @@ VERIFIED_ONCE int answer_icmp(struct __sk_buff *skb, const struct packet *p, __u
 
 	__u64 quoted = p->l4 + sizeof(struct udp) - p->l3;
 
-	opaque(quoted);
+	barrier_on(quoted);
 	if (quoted > MAX_QUOTE)
 		quoted = MAX_QUOTE;
 	if (quoted < sizeof(struct iphdr) || bpf_skb_load_bytes(skb, p->l3, msg.quote, quoted))
@@ -95,12 +95,12 @@ VERIFIED_ONCE int answer_icmp(struct __sk_buff *skb, const struct packet *p, __u
 	}
 	msg.icmp.check = checksum(&msg, sizeof(msg), p->ipv6 ? pseudo_header_sum(p, IPPROTO_ICMPV6, len) : 0);
 
-	int l4 = turn_around(skb, p, p->ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP, len);
+	int l4 = make_reply(skb, p, p->ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP, len);
 
 	return l4 < 0 || bpf_skb_store_bytes(skb, l4, &msg, len, 0) ? DROP : send_back(skb);
 }
 
-VERIFIED_ONCE int answer_reset(struct __sk_buff *skb, const struct packet *p)
+VERIFIED_ONCE int reply_reset(struct __sk_buff *skb, const struct packet *p)
 {
 	if (!p || p->tcp_flags & TCP_RST)
 		return DROP;
@@ -116,12 +116,12 @@ VERIFIED_ONCE int answer_reset(struct __sk_buff *skb, const struct packet *p)
 	}
 	rst.check = checksum(&rst, sizeof(rst), pseudo_header_sum(p, IPPROTO_TCP, sizeof(rst)));
 
-	int l4 = turn_around(skb, p, IPPROTO_TCP, sizeof(rst));
+	int l4 = make_reply(skb, p, IPPROTO_TCP, sizeof(rst));
 
 	return l4 < 0 || bpf_skb_store_bytes(skb, l4, &rst, sizeof(rst), 0) ? DROP : send_back(skb);
 }
 
 static __always_inline int refuse(struct __sk_buff *skb, const struct packet *p)
 {
-	return p->tuple.protocol == IPPROTO_TCP ? answer_reset(skb, p) : answer_icmp(skb, p, 0);
+	return p->tuple.protocol == IPPROTO_TCP ? reply_reset(skb, p) : reply_icmp(skb, p, 0);
 }
