@@ -80,7 +80,7 @@ func TestAnotherFilterMayHoldTheFirstPriority(t *testing.T) {
 }
 
 func TestALinkThatTookAnOldIndexIsWatchedAfterARestart(t *testing.T) {
-	eachAttachment(t, func(t *testing.T, r *fixture) {
+	eachAttachment(t, func(_ *testing.T, r *fixture) {
 		r.restart(func() {
 			old := r.pod.eth0()
 			r.pod.do(func() error { return netlink.LinkDel(old) })
