@@ -31,6 +31,7 @@ func listen(port int) (*game, error) {
 	if err != nil {
 		return nil, err
 	}
+	slog.Info("listening", "udp", udp.LocalAddr(), "tcp", tcp.Addr())
 	g := &game{name: name, players: roster{heard: map[string]time.Time{}}}
 	go g.serveUDP(udp)
 	go g.serveTCP(tcp)

@@ -13,7 +13,7 @@ import (
 
 func serve(args []string) error {
 	flags := flag.NewFlagSet("arena", flag.ExitOnError)
-	port := flags.Int("port", 7777, "the UDP and TCP port")
+	port := flags.Int("port", 7777, "the UDP and TCP port (0: any free one for each)")
 	capacity := flags.Int("max-players", 0, "say accepting=false with this many players (0: never)")
 	ready := flags.Bool("ready", true, "say ready once the ports are open")
 	activity := flags.Bool("activity", false, "say busy while there are players, and idle while there are none")

@@ -3,12 +3,13 @@
 package main
 
 import (
-	"fmt"
+	"bufio"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -46,12 +47,13 @@ func startServer(t *testing.T) *server {
 	s := &server{t: t, exited: make(chan struct{})}
 	s.dir, err = watcher.Open(unitdir.Config{Root: root, Signals: s.signals, Apply: s.apply})
 	require.NoError(t, err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	log, logWriter, err := os.Pipe()
 	require.NoError(t, err)
-	s.port = fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
-	require.NoError(t, free.Close())
+	defer logWriter.Close()
 
-	s.cmd = exec.CommandContext(t.Context(), os.Args[0], "-port", s.port)
+	// The server picks its own port, so that no other process can take it first.
+	s.cmd = exec.CommandContext(t.Context(), os.Args[0], "-port", "0")
+	s.cmd.Stderr = logWriter
 	s.cmd.Env = append(os.Environ(), "ARENA_TEST_SERVER=1", "ZAROZ_DIR="+filepath.Join(root, unitdir.Public))
 	require.NoError(t, s.cmd.Start())
 	go func() {
@@ -60,11 +62,17 @@ func startServer(t *testing.T) *server {
 	}()
 	t.Cleanup(func() {
 		<-s.exited
+		require.NoError(t, log.Close())
 		require.NoError(t, s.dir.Close())
 		require.NoError(t, watcher.Close())
 		require.NoError(t, os.RemoveAll(root))
 	})
 	require.Eventually(t, func() bool { return s.signals().Ready }, time.Minute, time.Millisecond)
+	firstLine, err := bufio.NewReader(log).ReadString('\n')
+	require.NoError(t, err)
+	port := regexp.MustCompile(`tcp=\S*:(\d+)`).FindStringSubmatch(firstLine)
+	require.NotNil(t, port, "the server's first line names its port: %s", firstLine)
+	s.port = port[1]
 	return s
 }
 
