@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -25,9 +26,12 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 			`> /zaroz/signals/accepting`,
 			`| curl --fail --unix-socket /zaroz/signal.sock --data-binary @- http://unit/accepting`,
 		} {
-			t.Logf("printf '%s' %s", format, send)
-			pod.Sh(fmt.Sprintf("printf '%s' %s", format, send))
-			pod.AwaitReason(api.ReasonNotAccepting)
+			command := fmt.Sprintf("printf '%s' %s", format, send)
+			pod.Sh(command)
+			pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) {
+				assert.Equal(c, api.ReasonNotAccepting, unit.Status.Reason, command)
+				assert.False(c, unit.Status.InSet, command)
+			})
 			pod.Signal("accepting", "true")
 			pod.AwaitReason("")
 		}
@@ -65,8 +69,8 @@ func TestBadSignalsChangeNothing(t *testing.T) {
 	agent := Node(1).Agent(t)
 	for _, cause := range []string{"dance", "perhaps", "sing"} {
 		Eventually(t, func(c *assert.CollectT) {
-			assert.Regexp(c, ns.Name+`.*\b`+cause, lastLines(agent.Log(c), 2000))
-		}, "the agent logs the cause")
+			assert.True(c, regexp.MustCompile(ns.Name+`.*\b`+cause).MatchString(agent.Log(c)))
+		}, "the agent logs the cause %q", cause)
 	}
 	route.Reaches(t, "neighbour")
 	crowd.Finish()

@@ -29,8 +29,8 @@ type Namespace struct {
 	t testing.TB
 }
 
-// NewNamespace makes a namespace that goes away with the test. If the test fails, it first logs the
-// namespace's objects, Events and pod logs, and what the agents and the controller said meanwhile.
+// NewNamespace creates a namespace that is deleted when the test ends. If the test fails, the namespace's objects,
+// Events and pod logs, and the logs of the agents and the controller, are first saved in bin/e2e/failures.
 func NewNamespace(t testing.TB) *Namespace {
 	t.Helper()
 	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
