@@ -26,7 +26,7 @@ func TestOutage(t *testing.T) {
 		fromAfar = append(fromAfar, Route{Node(2).Host(t), TCP, svc.ClusterIP(family)}, Route{Node(2).Host(t), UDP, svc.ClusterIP(family)})
 	}
 	crowd := Hold(t, 2, append(outsideRoutes(svc, 2), local...)...)
-	pids := map[*Pod]int{}
+	agent, pids := Node(1).Agent(t), map[*Pod]int{}
 	for _, p := range systemPods(t) {
 		pids[p] = p.PID()
 	}
@@ -41,9 +41,9 @@ func TestOutage(t *testing.T) {
 		a.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Equal(c, api.Idle, u.Status.Activity) })
 		awaitAll(t, fromAfar, "a")
 		end := Outage(t, how)
-		start := time.Now()
+		clock := startStopwatch(t, agent)
 		assert.Contains(t, answers(t, a, "/allocation?wait=60", http.StatusServiceUnavailable), "region-unreachable")
-		t.Logf("%s: a waiting long-poll got 503 after %v", how, time.Since(start).Round(time.Millisecond))
+		clock.assertWithin(unreachableWithin, how+": a long-poll got 503")
 		answers(t, a, "/state", http.StatusOK)
 
 		b.Signal("ready", "")
@@ -57,6 +57,7 @@ func TestOutage(t *testing.T) {
 			}
 		}, "%s: the full unit's node refuses clients on the other node", how)
 
+		require.Contains(t, Node(1).unitsInSet(t), ns.Name+"/b")
 		b.Kill()
 		timed(t, how+": the dead unit left the set", time.Now(), func(c *assert.CollectT) {
 			assert.NotContains(c, Node(1).unitsInSet(c), ns.Name+"/b")

@@ -216,7 +216,7 @@ func TestAPIRefusals(t *testing.T) {
 
 func TestAPISaysUnreachableInAnOutage(t *testing.T) {
 	ns := NewNamespace(t)
-	m, controllers := ns.Matchmaker(), ns.Controllers()
+	m, controllers := ns.Matchmaker(), ns.Controllers() // Both are in the same order.
 	w := ArenaWorkload(1)
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
@@ -230,11 +230,13 @@ func TestAPISaysUnreachableInAnOutage(t *testing.T) {
 		}()
 		awaitAllocation(ns, how, api.Pending)
 		end, began := Outage(t, how), time.Now()
+		waitingClock, freshClock := startStopwatch(t, controllers[i%2]), startStopwatch(t, controllers[(i+1)%2])
 		fresh := m.Via(i+1).Call(http.StatusServiceUnavailable, http.MethodPost, "/workloads/arena/allocations", "")
+		freshClock.assertWithin(unreachableWithin, how+": a new request got 503")
 		assert.Equal(t, "region-unreachable", fresh.Error)
 		assert.NotEmpty(t, fresh.Header.Get("Retry-After"))
 		assert.Equal(t, "region-unreachable", (<-waiting).Error)
-		t.Logf("%s: 503 after %v", how, time.Since(began))
+		waitingClock.assertWithin(unreachableWithin, how+": a waiting request got 503")
 		if how == "stop" {
 			time.Sleep(16*time.Second - time.Since(began)) // longer than the leader's lease
 			assert.Equal(t, pids, []int{controllers[0].PID(), controllers[1].PID()}, "no replica exits")
