@@ -38,13 +38,38 @@ func awaitNotice(pod *Pod, reason api.DrainReason) {
 	awaitFile(pod, "state.json", fmt.Sprintf(`{"draining": true, "reason": %q}`, reason))
 }
 
-// outlastQuiet waits for longer than it takes an agent to find a unit quiet, had it no players.
-func outlastQuiet() { time.Sleep(8 * time.Second) }
+// shortQuietAfter lets a test wait out quietAfter, and is still far longer than a busy machine holds a player up.
+const shortQuietAfter = 5 * time.Second
+
+// drainWorkload is a fragileWorkload named "arena" whose units are quiet soon after their last player.
+func drainWorkload(replicas int32) *api.Workload {
+	w := fragileWorkload("arena", replicas)
+	setQuietAfter(w, shortQuietAfter)
+	return w
+}
+
+// requireKeptByPlayers checks that draining units of a drainWorkload outlive quietAfter because of their players.
+// A unit that is allocated, full or busy is kept anyway, which would prove nothing, so it rules those out.
+func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
+	t := ns.t
+	t.Helper()
+	for until := time.Now().Add(shortQuietAfter + 3*time.Second); time.Now().Before(until); time.Sleep(250 * time.Millisecond) {
+		for _, pod := range pods {
+			var unit api.Unit
+			require.NoError(t, ns.Get(pod.Name, &unit))
+			require.Equal(t, pod.UID, unit.Status.PodUID, "%s has ended under its players", pod.Name)
+			require.Positive(t, ptr.Deref(unit.Status.Players, 0), "the players of %s", pod.Name)
+			require.False(t, unit.Status.Quiet, "%s is quiet though it has players", pod.Name)
+			require.True(t, unit.Spec.Allocation == nil && unit.Status.Accepting && unit.Status.Activity == "",
+				"something other than its players keeps %s", pod.Name)
+		}
+	}
+}
 
 func TestRolloutCutsNoMatch(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(2, impatient)
+	w := drainWorkload(2)
 	ns.Create(w)
 	old := ns.AwaitPool(w)
 	crowd := playOn(t, old[0])
@@ -62,7 +87,7 @@ func TestRolloutCutsNoMatch(t *testing.T) {
 	awaitNotice(old[0], api.DrainReplace)
 	awaitGone(ns, old[1].Name, &api.Unit{})
 	assert.Len(t, ns.AwaitPool(w), 2)
-	outlastQuiet()
+	requireKeptByPlayers(ns, old[0])
 	crowd.Finish()
 	awaitGone(ns, old[0].Name, &api.Unit{})
 }
@@ -70,8 +95,7 @@ func TestRolloutCutsNoMatch(t *testing.T) {
 func TestScaleDownTakesTheIdleFirstAndCutsNoMatch(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(3, impatient, "-drain=false")
-	w.Spec.QuietAfter = &metav1.Duration{Duration: 5 * time.Second}
+	w := drainWorkload(3)
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	idle, unsaid, busy := pods[0], pods[1], pods[2]
@@ -90,7 +114,7 @@ func TestScaleDownTakesTheIdleFirstAndCutsNoMatch(t *testing.T) {
 	assert.Nil(t, busy.AwaitReason("").Spec.Drain)
 	scale(0)
 	awaitNotice(busy, api.DrainScaleDown)
-	outlastQuiet()
+	requireKeptByPlayers(ns, unsaid)
 	crowd.Finish()
 	awaitGone(ns, unsaid.Name, &api.Unit{})
 
@@ -105,13 +129,13 @@ func TestDeletingAWorkloadCutsNoMatch(t *testing.T) {
 		t.Run(string(cascade), func(t *testing.T) {
 			t.Parallel()
 			ns := NewNamespace(t)
-			w := ArenaWorkload(1, impatient)
+			w := drainWorkload(1)
 			ns.Create(w)
 			pod := ns.AwaitPool(w)[0]
 			crowd := playOn(t, pod)
 			ns.Delete(w, client.PropagationPolicy(cascade))
 			awaitNotice(pod, api.DrainDestroy)
-			outlastQuiet()
+			requireKeptByPlayers(ns, pod)
 			assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
 			assert.Len(t, ns.Units(t), 1)
 			crowd.Finish()
@@ -125,7 +149,7 @@ func TestDeletingAWorkloadCutsNoMatch(t *testing.T) {
 
 func TestKubectlDrainWaitsForMatches(t *testing.T) {
 	ns := NewNamespace(t)
-	m, w := ns.Matchmaker(), ArenaWorkload(2, impatient)
+	m, w := ns.Matchmaker(), drainWorkload(2)
 	t.Cleanup(func() { Cluster(t, "kubectl", "uncordon", "n1", "n2") })
 	Cluster(t, "kubectl", "cordon", "n2")
 	w.Spec.Template.Labels = map[string]string{"test": ns.Name}
@@ -150,7 +174,7 @@ func TestKubectlDrainWaitsForMatches(t *testing.T) {
 	awaitNotice(pods[0], api.DrainReplace)
 	awaitNotice(world, api.DrainReplace)
 	assert.Equal(t, Node(2), ns.Pod(m.Allocate("next", "").Unit.Key).Node())
-	outlastQuiet()
+	requireKeptByPlayers(ns, pods[0], world)
 	require.Empty(t, drained, "kubectl drain is still waiting")
 	for _, crowd := range crowds {
 		crowd.Finish()

@@ -42,7 +42,7 @@ func TestDeletedUnitKeepsItsVolumeUnlessTheWorkloadSaysDelete(t *testing.T) {
 func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(1, impatient)
+	w := drainWorkload(1)
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
 	allocateUnit(t, ns, pod, "match")
@@ -50,11 +50,17 @@ func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 	ns.Delete(w, client.PropagationPolicy(metav1.DeletePropagationForeground))
 	awaitNotice(pod, api.DrainDestroy)
 	Cluster(t, "kubectl", "-n", ns.Name, "delete", "pdb", "arena-units", "--cascade=foreground", "--timeout=60s")
-	outlastQuiet()
-	assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
-	assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pod)), "the shield is back")
-	assert.Regexp(t, `arena +0 +0 +0 +1 +0 +1 +Terminating`, Cluster(t, "kubectl", "-n", ns.Name, "get", "workloads"))
+	Eventually(t, func(c *assert.CollectT) {
+		out, _ := script("kubectl", "-n", ns.Name, "get", "workloads")
+		assert.Regexp(c, `arena +0 +0 +0 +1 +0 +1 +Terminating`, out)
+	})
 	ns.awaitStatus("arena", "PROBLEM Terminating")
+
+	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match"}})
+	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Nil(c, u.Spec.Allocation) })
+	requireKeptByPlayers(ns, pod)
+	assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
+	assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pod)), "the PodDisruptionBudget is back")
 	crowd.Finish()
 }
 
