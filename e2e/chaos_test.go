@@ -92,14 +92,16 @@ func TestChaos(t *testing.T) {
 	awaitAll(t, outsideRoutes(svc, 1), "a1", "b1")
 	awaitAll(t, outsideRoutes(svc, 2), "a2", "b2")
 	inPod := []Route{{units[0].Host(), Sendto, svc.ClusterIP(IPv4)}, {units[2].Host(), TCP, svc.ClusterIP(IPv6)}}
-	awaitAll(t, inPod, "a1", "b1", "a2", "b2")
+	awaitAll(t, slices.Concat(inPod, routesTo(inPod[0].From, svc.ClusterIP)), "a1", "b1", "a2", "b2")
 	crowds := []*Crowd{Hold(t, 2, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), inPod)...)}
 	// With node 1 full, these players are relayed to node 2.
 	for _, value := range []string{"false", "true"} {
 		units[0].Signal("accepting", value)
 		units[1].Signal("accepting", value)
 		if value == "false" {
-			crowds = append(crowds, Hold(t, 2, outsideRoutes(svc, 1)...))
+			relayed := Hold(t, 2, outsideRoutes(svc, 1)...)
+			require.Subset(t, []string{"a2", "b2"}, relayed.Units.Names())
+			crowds = append(crowds, relayed)
 		}
 	}
 	c.lobby = ns.AwaitPool(lobby)[0]
@@ -159,7 +161,7 @@ func TestChaos(t *testing.T) {
 		c.count("packets", crowd.Leave().Sent)
 	}
 	t.Logf("seed %d for %v: %v", seed, length, c.counts)
-	for _, what := range []string{"packets", "signals acknowledged", "allocations by objects", "allocations by https", "packets in matches"} {
+	for _, what := range []string{"packets", "signals acknowledged", "new flows", "allocations by objects", "allocations by https", "packets in matches"} {
 		assert.Positive(t, c.counts[what], what)
 	}
 }

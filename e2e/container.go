@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -71,6 +72,16 @@ func (p *Pod) PID() int {
 	pid := p.pid()
 	require.Greater(p.t, pid, 1, "the container of %s runs", p.Name)
 	return pid
+}
+
+// Process is that process in the node's /proc.
+func (p *Pod) Process() procfs.Proc {
+	p.t.Helper()
+	fs, err := procfs.NewFS(p.Node().Path("/proc"))
+	require.NoError(p.t, err)
+	process, err := fs.Proc(p.PID())
+	require.NoError(p.t, err)
+	return process
 }
 
 // pid is 0 if there is no process.

@@ -62,7 +62,7 @@ func TestUpgradeUnderTraffic(t *testing.T) {
 	t.Logf("the socket was away for %v", (<-silence).Round(time.Millisecond))
 
 	assert.NotEqual(t, old.UID, Node(1).Agent(t).UID)
-	assert.Contains(t, Node(1).Debug(t, "/stats"), "50000")
+	assert.Equal(t, 50000, Node(1).Stats(t).MaxFlows)
 	assert.Equal(t, http.StatusOK, <-polled)
 	m.reaches(t, "open", "other")
 	m.other.Signal("accepting", "false")

@@ -20,6 +20,7 @@ const smallTable = 4096
 func TestAgentFlags(t *testing.T) {
 	// A table shrinks only if the flows that earlier tests left fill at most half of it. A flow has two entries.
 	Eventually(t, func(c *assert.CollectT) { assert.LessOrEqual(c, len(Node(1).MapEntries(c, "zaroz_flows")), smallTable) })
+	require.Contains(t, Node(1).Run(t, "bpftool", "cgroup", "tree"), "zaroz", "the socket hooks are on by default")
 	defer rollAgents(t)
 	rollAgents(t, fmt.Sprint("--max-flows=", smallTable), "--socket-hooks=false")
 	t.Run("players survive a flood", playersSurviveAFlood)

@@ -34,10 +34,15 @@ func TestPendingAllocationsCostNothing(t *testing.T) {
 	for i := range count {
 		awaitAllocationMessage(ns, fmt.Sprint("match-", i), "no unit is free")
 	}
-	reconciles := func() float64 {
-		return controllersMetric(ns, `controller_runtime_reconcile_total\{controller="allocation"`)
+	reconciles := func() (sum float64) {
+		for _, controller := range ns.Controllers() {
+			page := fetchPage(t, controller.metricsAddr(), "/metrics")
+			sum += parseMetrics(t, page).Sum("controller_runtime_reconcile_total", Labels{"controller": {"allocation"}})
+		}
+		return sum
 	}
 	before := reconciles()
+	require.GreaterOrEqual(t, before, float64(count), "the reconciles are counted")
 	time.Sleep(4 * time.Second)
 	assert.Less(t, reconciles()-before, float64(count))
 
@@ -50,7 +55,9 @@ func TestPendingAllocationsCostNothing(t *testing.T) {
 func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 	ns := NewNamespace(t)
 	m, healthy := ns.Matchmaker(), ns.StartUnits(ArenaPod("healthy", 2))[0]
-	// This makes the replica forget what earlier tests did to that node.
+	// An accepted offer makes the replica forget what earlier tests did to a node. The unit on node 1 stays allocated.
+	ns.StartUnits(ArenaPod("taken", 1))
+	m.Allocate("taken", `, "key": "taken"`)
 	m.Allocate("first", "")
 	m.Call(http.StatusNoContent, http.MethodDelete, "/allocations/first", "")
 	healthy.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) { assert.Nil(c, unit.Status.Allocation) })
@@ -78,7 +85,7 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 		tokens := map[string]bool{}
 		for event := range offers.ResultChan() {
 			unit, ok := event.Object.(*api.Unit)
-			if !ok || unit.Name == healthy.Name || unit.Spec.Allocation == nil || tokens[unit.Spec.Allocation.Token] {
+			if !ok || !strings.HasPrefix(unit.Name, "bad-") || unit.Spec.Allocation == nil || tokens[unit.Spec.Allocation.Token] {
 				continue
 			}
 			offer, patch := unit.Spec.Allocation, client.MergeFrom(unit.DeepCopy())
@@ -91,7 +98,7 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 	}()
 	reply, err := m.Try(t.Context(), http.MethodPost, "/workloads/arena/allocations", `{"id": "second"}`)
 	offers.Stop()
-	assert.LessOrEqual(t, <-declined, 2)
+	assert.Contains(t, []int{1, 2}, <-declined, "offers to the node that declines")
 	require.NoError(t, err)
 	assert.Equal(t, healthy.Name, reply.Unit.Key, reply.Body)
 }

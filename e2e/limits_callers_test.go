@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -26,26 +24,6 @@ import (
 
 	"zaroz.dev/zaroz/api"
 )
-
-// sumOfLines adds up the last number of each line that starts with the pattern.
-func sumOfLines(t testing.TB, page, pattern string) (sum float64) {
-	lines := regexp.MustCompile(`(?m)^`+pattern+`.*?\s([0-9.e+]+)( kB)?$`).FindAllStringSubmatch(page, -1)
-	require.NotEmpty(t, lines, pattern)
-	for _, line := range lines {
-		value, err := strconv.ParseFloat(line[1], 64)
-		require.NoError(t, err)
-		sum += value
-	}
-	return sum
-}
-
-func controllersMetric(ns *Namespace, pattern string) float64 {
-	var pages string
-	for _, controller := range ns.Controllers() {
-		pages += fetchPage(ns.t, netip.AddrPortFrom(controller.Addr(IPv4), 8080), "/metrics")
-	}
-	return sumOfLines(ns.t, pages, pattern)
-}
 
 // stampede has callers wait for a unit of an empty pool, and repeat each refused call after a second, until
 // during returns. That starts when the first caller is refused. It returns how often each error came.
@@ -92,11 +70,7 @@ func TestExcessCallersAreRefusedAndOthersServed(t *testing.T) {
 		require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Namespace: SystemNamespace, Name: api.ControllerName}, &lease))
 		return *lease.Spec.LeaseTransitions
 	}
-	creates := func() float64 {
-		page, err := Clientset.RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context())
-		require.NoError(t, err)
-		return sumOfLines(t, string(page), `apiserver_request_total\{.*resource="allocations".*verb="POST"`)
-	}
+	creates := func() float64 { return requestsSoFar(t, Labels{"resource": {"allocations"}, "verb": {"POST"}}) }
 	play := func() {
 		for i := range 4 {
 			neighbour.Via(i).Allocate(fmt.Sprint("match-", i), "")
@@ -126,9 +100,9 @@ func TestExcessCallersAreRefusedAndOthersServed(t *testing.T) {
 	}
 	assert.Equal(t, transitionsBefore, transitions(), "the Lease changed hands")
 	for _, controller := range ns.Controllers() {
-		status, err := os.ReadFile(controller.Node().Path(fmt.Sprintf("/proc/%d/status", controller.PID())))
+		status, err := controller.Process().NewStatus()
 		require.NoError(t, err)
-		peak := sumOfLines(t, string(status), "VmHWM:") / 1024
+		peak := float64(status.VmHWM) / (1 << 20)
 		t.Logf("%s took at most %.0f MiB", controller.Name, peak)
 		assert.Less(t, peak, float64(controller.Spec.Containers[0].Resources.Requests.Memory().Value()>>20))
 	}

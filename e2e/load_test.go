@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,16 +27,12 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// requestsSoFar sums the API server's count of the requests whose labels match all the patterns.
-func requestsSoFar(t *testing.T, patterns ...string) (sum float64) {
-	for line := range strings.Lines(Cluster(t, "kubectl", "get", "--raw", "/metrics")) {
-		lacks := func(pattern string) bool { return !strings.Contains(line, pattern) }
-		if strings.HasPrefix(line, "apiserver_request_total{") && !slices.ContainsFunc(patterns, lacks) {
-			n, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			require.NoError(t, err)
-			sum += n
-		}
-	}
+// requestsSoFar returns the API server's count of the selected requests. There must have been some, since a
+// selection that matches nothing would satisfy every upper bound.
+func requestsSoFar(t *testing.T, want Labels) float64 {
+	t.Helper()
+	sum := APIServerMetrics(t).Sum("apiserver_request_total", want)
+	require.Positive(t, sum, "requests with %v", want)
 	return sum
 }
 
@@ -54,7 +49,9 @@ func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	ns.Create(w)
 	awaitShortfall(ns, w, "FailedCreate", "exceeded quota")
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) { assert.EqualValues(c, 2, status.ReadyReplicas) })
-	refusals := func() float64 { return requestsSoFar(t, `code="403"`, `resource="pods"`, `verb="POST"`) }
+	refusals := func() float64 {
+		return requestsSoFar(t, Labels{"code": {"403"}, "resource": {"pods"}, "verb": {"POST"}})
+	}
 	before, since := refusals(), time.Now()
 	time.Sleep(10 * time.Second)
 	assert.LessOrEqual(t, refusals()-before, time.Since(since).Seconds()+10, "what earlier tests left may have a few pods refused too")
@@ -75,7 +72,10 @@ func TestEditOfAWorkloadLeavesItsStoppedWorldsAlone(t *testing.T) {
 	for i := range worlds {
 		awaitUnitPhase(ns, fmt.Sprint("world-", i), api.PhaseStopped)
 	}
-	lookups := func() float64 { return requestsSoFar(t, `code="404"`, `resource="pods"`, `verb="GET"`) }
+	awaitGone(ns, "world-0", &corev1.Pod{}) // This is such a lookup, so the count is not zero.
+	lookups := func() float64 {
+		return requestsSoFar(t, Labels{"code": {"404"}, "resource": {"pods"}, "verb": {"GET"}})
+	}
 	before := lookups()
 	// A pool unit's start goes through the same queue, behind the worlds.
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(1)) })
@@ -108,6 +108,7 @@ func TestFlippingUnitWithALargeRosterWritesLittle(t *testing.T) {
 	pod.AwaitReason(api.ReasonNotAccepting)
 	changes.Stop()
 	watching.Wait()
+	assert.Greater(t, versions, 1, "the watch has seen writes")
 	// The limits of docs/security.md, and the watch's own first and last event.
 	assert.LessOrEqual(t, float64((versions-3)*roster), (512+256+8*time.Since(since).Seconds())*1024)
 }

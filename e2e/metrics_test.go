@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"io"
-	"net/http"
 	"net/netip"
 	"os"
 	"regexp"
@@ -13,18 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-// fetchPage returns the body of a 200 answer.
-func fetchPage(t require.TestingT, address netip.AddrPort, path string) string {
-	web := http.Client{Timeout: Patience, Transport: &http.Transport{DialContext: ControlPlane.DialContext, DisableKeepAlives: true}}
-	response, err := web.Get("http://" + address.String() + path)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
-	return string(body)
-}
 
 func TestMetricsAreThoseOfTheRulesAndTheManual(t *testing.T) {
 	t.Parallel()
@@ -37,14 +23,14 @@ func TestMetricsAreThoseOfTheRulesAndTheManual(t *testing.T) {
 	Eventually(t, func(c *assert.CollectT) {
 		var pages string
 		for _, controller := range ns.Controllers() {
-			pages += fetchPage(c, netip.AddrPortFrom(controller.Addr(IPv4), 8080), "/metrics")
+			pages += fetchPage(c, controller.metricsAddr(), "/metrics")
 		}
 		assert.Regexp(c, `zaroz_unit_players\{unit="`+unit.Name+`".*\} 1\n`, pages)
 	})
 
 	targets := []netip.AddrPort{netip.AddrPortFrom(unit.Node().Addr(IPv4), 9747)}
 	for _, controller := range ns.Controllers() {
-		targets = append(targets, netip.AddrPortFrom(controller.Addr(IPv4), 8080))
+		targets = append(targets, controller.metricsAddr())
 	}
 	var scraped string
 	for _, target := range targets {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
@@ -68,7 +69,7 @@ func TestCordonsEndNoMatchAndNoWorld(t *testing.T) {
 	for _, pod := range pods[:3] {
 		Eventually(t, func(c *assert.CollectT) {
 			var unit api.Unit
-			assert.True(c, ns.Get(pod.Name, &unit) != nil || unit.Status.DrainReason == api.DrainReplace)
+			assert.True(c, apierrors.IsNotFound(ns.Get(pod.Name, &unit)) || unit.Status.DrainReason == api.DrainReplace)
 		}, "%s leaves", pod.Name)
 	}
 	assert.Nil(t, bound.AwaitReason("").Spec.Drain, "no other node can take its volume")

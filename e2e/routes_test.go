@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/netip"
+	"sync"
 	"testing"
 	"time"
 
@@ -39,15 +40,24 @@ func (s *Service) through(n Node) func(Family) netip.AddrPort {
 	return func(f Family) netip.AddrPort { return s.LoadBalancer(n, f) }
 }
 
-// awaitShut waits until no new flow gets an answer, be it refused or dropped.
+// awaitShut waits until a new flow gets no answer on any of the routes, whether it is refused or dropped. It tries
+// them all at once, so that it can afford a timeout that a slow answer on a busy machine does not run into.
 func awaitShut(t *testing.T, routes ...Route) {
 	t.Helper()
-	for _, route := range routes {
-		Eventually(t, func(c *assert.CollectT) {
-			player, answer, err := route.join(300 * time.Millisecond)
-			if !assert.Error(c, err, "%s reached %s", route, answer.Unit) {
-				player.Leave()
-			}
-		})
-	}
+	Eventually(t, func(c *assert.CollectT) {
+		reached := make([]string, len(routes))
+		var tries sync.WaitGroup
+		for i, route := range routes {
+			tries.Go(func() {
+				if player, answer, err := route.join(2 * time.Second); err == nil {
+					player.Leave()
+					reached[i] = answer.Unit
+				}
+			})
+		}
+		tries.Wait()
+		for i, unit := range reached {
+			assert.Empty(c, unit, "%s reaches a unit", routes[i])
+		}
+	})
 }

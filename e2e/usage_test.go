@@ -15,7 +15,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -26,10 +25,7 @@ import (
 type usage struct{ MemoryKiB, Descriptors int }
 
 func (p *Pod) usage() usage {
-	fs, err := procfs.NewFS(p.Node().Path("/proc"))
-	require.NoError(p.t, err)
-	process, err := fs.Proc(p.PID())
-	require.NoError(p.t, err)
+	process := p.Process()
 	status, err := process.NewStatus()
 	require.NoError(p.t, err)
 	descriptors, err := process.FileDescriptorsLen()

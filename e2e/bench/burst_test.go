@@ -43,11 +43,11 @@ func burst(t *testing.T, s *stage) {
 		settle(t)
 		return atOnce(some, func(i int) { dummies[i].patch() })
 	}, func() (rate float64) {
-		before := readLedger(t)
+		before := readAPIRequests(t)
 		settle(t)
 		charge(parts, func() { rate = atOnce(some, func(i int) { allocate(t, m.Via(i), fmt.Sprint("match-", i)) }) })
 		settle(t)
-		writes += readLedger(t).writes(unitKinds...) - before.writes(unitKinds...)
+		writes += readAPIRequests(t).writes(unitKinds...) - before.writes(unitKinds...)
 		atOnce(some, func(i int) { release(t, m.Via(i), fmt.Sprint("match-", i)) })
 		resize(t, ns, s.crowd, some)
 		return rate

@@ -22,13 +22,13 @@ func apiLoad(t *testing.T, s *stage) {
 	ns.Expose(e2e.ArenaService("arena"))
 	m := ns.Matchmaker()
 	count := func(what string, lull time.Duration, step func(i int)) {
-		before := readLedger(t)
+		before := readAPIRequests(t)
 		for i := range units {
 			step(i)
 			time.Sleep(apart)
 		}
 		time.Sleep(lull)
-		after := readLedger(t)
+		after := readAPIRequests(t)
 		each := func(kinds ...string) float64 { return (after.writes(kinds...) - before.writes(kinds...)) / units }
 		s.add(line{what: "API writes for " + what, unit: plain, figure: each(unitKinds...), spread: [3]string{
 			fmt.Sprintf(" (%s of EndpointSlices)", plain(each("endpointslices"))),
@@ -36,9 +36,9 @@ func apiLoad(t *testing.T, s *stage) {
 	}
 
 	settle(t)
-	watches := readLedger(t).watches(unitKinds...)
+	watches := readAPIRequests(t).watches(unitKinds...)
 	count("a unit's start", untilQuiet, func(i int) { resize(t, ns, pool, int32(i+1)) })
-	s.alone("watches for each unit", plain, (readLedger(t).watches(unitKinds...)-watches)/units, nil)
+	s.alone("watches for each unit", plain, (readAPIRequests(t).watches(unitKinds...)-watches)/units, nil)
 	pods := ns.AwaitPool(pool)
 	for _, pod := range pods {
 		pod.Signal("idle", "")

@@ -22,10 +22,10 @@ func rest(t *testing.T, s *stage) {
 	agent := processOf(t, e2e.Node(1).Agent(t))
 	var writes float64
 	measure := func(what string) {
-		before, used := readLedger(t), agent.cpu()
+		before, used := readAPIRequests(t), agent.cpu()
 		time.Sleep(window)
 		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.002))
-		writes += readLedger(t).writes(agentKinds...) - before.writes(agentKinds...)
+		writes += readAPIRequests(t).writes(agentKinds...) - before.writes(agentKinds...)
 	}
 	time.Sleep(untilQuiet)
 	measure("never say idle or busy")
