@@ -44,13 +44,19 @@ func (n Node) Stats(t require.TestingT) (stats lb.Stats) {
 	return stats
 }
 
-// MapEntries dumps one of the node's maps, as bpftool formats it. It goes by the pin, since the nodes
-// share one kernel and so the maps' names.
-func (n Node) MapEntries(t require.TestingT, name string) []json.RawMessage {
-	out, err := script("node", n.String(), "sh", "-c", "bpftool map dump pinned /sys/fs/bpf/zaroz/*/"+name)
+// MapEntries dumps one of the node's maps, as bpftool formats it. It finds the map by its pin, because the nodes
+// share one kernel and their maps have the same names.
+func (n Node) MapEntries(t require.TestingT, name string) (entries []json.RawMessage) {
+	// Without --json, an entry that is deleted during the dump leaves a line of text in the output.
+	out, err := script("node", n.String(), "sh", "-c", "bpftool --json map dump pinned /sys/fs/bpf/zaroz/*/"+name)
 	require.NoError(t, err)
-	var entries []json.RawMessage
-	require.NoError(t, json.Unmarshal([]byte(out), &entries), out)
+	var dumped []struct{ Formatted json.RawMessage }
+	require.NoError(t, json.Unmarshal([]byte(out), &dumped), out)
+	for _, entry := range dumped {
+		if entry.Formatted != nil {
+			entries = append(entries, entry.Formatted)
+		}
+	}
 	return entries
 }
 

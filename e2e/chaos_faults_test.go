@@ -96,8 +96,8 @@ func (c *chaos) upgrade(*rand.Rand) {
 	}
 }
 
-// shieldTime is far longer than an agent takes to shield a unit that it has given to a match.
-const shieldTime = 2 * time.Second
+// shieldDelay is how long after an allocation the agent may still be writing the label from before it.
+const shieldDelay = 2 * time.Second
 
 // evictAll tries to evict the lobby and the pool's units, until one goes. Those with players must be refused.
 func (c *chaos) evictAll(*rand.Rand) {
@@ -113,7 +113,8 @@ func (c *chaos) evictAll(*rand.Rand) {
 	mayGo := len(pool) > matchmakers
 	for _, p := range pool {
 		match, played := c.matches[p.Name]
-		if played && time.Since(match.since) > shieldTime {
+		if played && time.Since(match.since) > shieldDelay {
+			awaitShield(c.ns, p, true) // An earlier fault or a busy machine may have held the agent up.
 			refused(p, c.evict(p))
 		} else if !played && mayGo && c.evict(p) == nil {
 			// An allocation in this very instant may have lost the race.

@@ -42,8 +42,9 @@ func TestContractByFile(t *testing.T) {
 	awaitActivity(pod, api.Busy)
 	assert.Empty(t, pod.Sh("ls -A /zaroz/signals"), "each file is consumed")
 
-	// The container may be gone before the command's end is reported.
-	pod.Sh("(sleep 0.5; echo > /zaroz/signals/shutdown) >/dev/null 2>&1 &")
+	// The signal ends the container, so it is held back until the runtime has reported the command's result.
+	pod.Sh("cd /zaroz/signals; (until [ -e .go ]; do sleep 0.1; done; echo > shutdown) >/dev/null 2>&1 &")
+	writeSignal(t, pod, ".go", "")
 	awaitPhase(ns, "unit", corev1.PodSucceeded)
 }
 
@@ -75,7 +76,7 @@ func TestContractBySocket(t *testing.T) {
 	}
 
 	longPoll := func(page string, change func()) (answer string) {
-		pod.Sh(fmt.Sprintf(`%s "http://unit/%s?wait=60" >/tmp/%[2]s 2>/dev/null & sleep 0.5`, curl, page))
+		pod.Sh(fmt.Sprintf(`: >/tmp/%[2]s; %[1]s "http://unit/%[2]s?wait=60" >/tmp/%[2]s 2>/dev/null & sleep 0.5`, curl, page))
 		require.Empty(t, pod.Sh("cat /tmp/"+page), "the call waits for the change")
 		change()
 		return pod.Sh(fmt.Sprintf("until [ -s /tmp/%s ]; do sleep 0.1; done; cat /tmp/%[1]s", page))

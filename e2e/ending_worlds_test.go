@@ -68,7 +68,7 @@ func TestPodThatTheKubeletRefusesIsNoCrash(t *testing.T) {
 				refused[u.Name] = true
 			}
 		}
-		assert.Len(c, refused, 2)
+		assert.GreaterOrEqual(c, len(refused), 2, "a refused unit is replaced")
 	})
 	awaitShortfall(ns, w, "FailedCreate", "OutOfcpu")
 	assert.Nil(t, w.Status.BackOff)

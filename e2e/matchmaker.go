@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,6 +68,7 @@ func (ns *Namespace) Matchmaker(roles ...string) Matchmaker {
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Name: account.Name}},
 		})
+		ns.awaitPermission(account.Name, permissionOf[role])
 	}
 	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}} // for a soak
 	require.NoError(ns.t, Kube.SubResource("token").Create(ns.t.Context(), account, token))
@@ -87,11 +89,32 @@ func (ns *Namespace) Matchmaker(roles ...string) Matchmaker {
 		m.clients = append(m.clients, &http.Client{Transport: transport})
 	}
 	Eventually(ns.t, func(c *assert.CollectT) {
-		reply, err := m.Try(ns.t.Context(), http.MethodGet, "/units/none", "")
-		require.NoError(c, err)
-		assert.Equal(c, http.StatusNotFound, reply.Status)
-	}, "the role bindings are in force")
+		for replica := range controllers {
+			reply, err := m.Via(replica).Try(ns.t.Context(), http.MethodGet, "/units/none", "")
+			require.NoError(c, err)
+			assert.Equal(c, http.StatusNotFound, reply.Status)
+		}
+	}, "both replicas serve the account") // A pod that was killed stays Ready until its kubelet reports that.
 	return m
+}
+
+// permissionOf names, for each of our cluster roles, something that it allows and the other does not.
+var permissionOf = map[string]authorizationv1.ResourceAttributes{
+	"zaroz-matchmaker":   {Verb: "create", Resource: "allocations"},
+	"zaroz-unit-manager": {Verb: "delete", Resource: "units"},
+}
+
+// awaitPermission waits until the API server's authorizer has seen a new role binding.
+func (ns *Namespace) awaitPermission(account string, to authorizationv1.ResourceAttributes) {
+	ns.t.Helper()
+	to.Namespace, to.Group = ns.Name, "zaroz.dev"
+	Eventually(ns.t, func(c *assert.CollectT) {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:" + ns.Name + ":" + account, ResourceAttributes: &to,
+		}}
+		require.NoError(c, Kube.Create(ns.t.Context(), review))
+		assert.True(c, review.Status.Allowed)
+	}, "%s may %s %s", account, to.Verb, to.Resource)
 }
 
 // Via returns a matchmaker that calls replica n modulo 2.

@@ -150,13 +150,11 @@ func TestDeletingAWorkloadCutsNoMatch(t *testing.T) {
 func TestKubectlDrainWaitsForMatches(t *testing.T) {
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), drainWorkload(2)
-	t.Cleanup(func() { Cluster(t, "kubectl", "uncordon", "n1", "n2") })
-	Cluster(t, "kubectl", "cordon", "n2")
+	t.Cleanup(func() { Cluster(t, "kubectl", "uncordon", "n1") })
 	w.Spec.Template.Labels = map[string]string{"test": ns.Name}
-	ns.Create(w)
-	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
-	pods, world := ns.AwaitPool(w), ns.Pod("world")
-	Cluster(t, "kubectl", "uncordon", "n2")
+	var pods []*Pod
+	var world *Pod
+	startOn(t, ns, w, 1, func() { world, pods = startWorld(ns, m), ns.AwaitPool(w) })
 	crowds := []*Crowd{playOn(t, pods[0]), playOn(t, world)}
 	for pod, evictable := range map[*Pod]bool{pods[0]: false, world: false, pods[1]: true} {
 		Eventually(t, func(c *assert.CollectT) {

@@ -110,7 +110,11 @@ func TestRequestUnitRunsOnce(t *testing.T) {
 
 	pod.Signal("shutdown", "")
 	ns.Delete(restart(awaitUnitPhase(ns, "world", api.PhaseStopped)).Pod, client.GracePeriodSeconds(0))
-	Eventually(t, func(c *assert.CollectT) { assert.True(c, ns.Units(c)[0].Spec.Stopped) })
+	Eventually(t, func(c *assert.CollectT) {
+		var unit api.Unit
+		require.NoError(c, ns.Get("world", &unit))
+		assert.True(c, unit.Spec.Stopped)
+	})
 }
 
 func TestRequestUnitGetsNoVolumeButItsOwn(t *testing.T) {

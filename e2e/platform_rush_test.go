@@ -60,6 +60,7 @@ func TestRushOfAllocations(t *testing.T) {
 			}
 		})
 	})
+	awaitSystem(t)
 }
 
 // rush sends 100 requests at once for 20 units. Four are full throughout, four are free, and the others come and go.

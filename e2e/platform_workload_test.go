@@ -130,7 +130,11 @@ func TestWorkloadSaysWhyItHasNoPods(t *testing.T) {
 	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "1" })
 	awaitShortfall(ns, w, "FailedCreate", "hostPath")
 	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "2" })
-	Eventually(t, func(c *assert.CollectT) { assert.Equal(c, "2", ns.Units(c)[0].Labels["build"]) })
+	Eventually(t, func(c *assert.CollectT) {
+		units := ns.Units(c)
+		require.NotEmpty(c, units) // The old Unit may go before the new one comes.
+		assert.Equal(c, "2", units[0].Labels["build"])
+	})
 	Cluster(t, "kubectl", "label", "namespace", ns.Name, "pod-security.kubernetes.io/enforce-")
 	awaitShortfall(ns, w, "WaitingForReady", "readiness: pod")
 	ns.Edit(w, func() { w.Spec.Template.Spec.NodeSelector = map[string]string{"disk": "none"} })

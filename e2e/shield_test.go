@@ -5,7 +5,6 @@ package e2e
 import (
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +37,7 @@ func tryEviction(ns *Namespace, pod *Pod) error {
 func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	ns := NewNamespace(t)
 	w := ArenaWorkload(2, impatient)
-	w.Spec.QuietAfter = &metav1.Duration{Duration: time.Second}
+	setQuietAfter(w, shortQuietAfter)
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	pods[1].Signal("idle", "")

@@ -46,6 +46,7 @@ func TestOnlyTransitionsAreWritten(t *testing.T) {
 	before := pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) {
 		assert.Equal(c, api.Busy, unit.Status.Activity)
 		assert.Equal(c, api.PhaseRunning, unit.Status.Phase)
+		assert.NotNil(c, unit.Status.Players, "the first count of players is a write too")
 	})
 	changes, err := Kube.Watch(t.Context(), &api.UnitList{}, client.InNamespace(ns.Name),
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: before.ResourceVersion}})
@@ -53,6 +54,7 @@ func TestOnlyTransitionsAreWritten(t *testing.T) {
 	defer changes.Stop()
 
 	pod.Sh("cd /zaroz/signals; for i in $(seq 20); do echo > busy; echo > ready; echo true > accepting; sleep 0.05; done")
+	pod.Sh(`while [ -n "$(ls /zaroz/signals)" ]; do sleep 0.05; done`) // A file that is read late would undo the next signal.
 	pod.Signal("accepting", "false")
 	pod.AwaitReason(api.ReasonNotAccepting)
 	first := (<-changes.ResultChan()).Object.(*api.Unit)

@@ -43,14 +43,21 @@ func (ns *Namespace) AwaitWorkload(w *api.Workload, check func(c *assert.Collect
 // AwaitPool waits until the Workload is Ready, and returns the pods of its units that are not draining.
 func (ns *Namespace) AwaitPool(w *api.Workload) (pods []*Pod) {
 	ns.t.Helper()
+	var names []string
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
 		assert.True(c, meta.IsStatusConditionTrue(status.Conditions, api.ConditionReady), "%v", status.Conditions)
 		assert.Equal(c, status.DesiredReplicas, status.Replicas)
-	})
-	for _, u := range ns.Units(ns.t) {
-		if u.Spec.Workload == w.Name && u.Spec.Origin == api.OriginPool && u.Status.Ready && u.Spec.Drain == nil && u.Spec.LastRun == nil {
-			pods = append(pods, ns.Pod(u.Name))
+		names = nil
+		for _, u := range ns.Units(c) {
+			if u.Spec.Workload == w.Name && u.Spec.Origin == api.OriginPool && u.Status.Ready && u.Spec.Drain == nil && u.Spec.LastRun == nil {
+				names = append(names, u.Name)
+			}
 		}
+		// The status may still count a unit that has just ended.
+		assert.GreaterOrEqual(c, len(names), int(status.DesiredReplicas), "ready units")
+	})
+	for _, name := range names {
+		pods = append(pods, ns.Pod(name))
 	}
 	return pods
 }
