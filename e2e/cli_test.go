@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,11 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 )
-
-// zaroz runs the command where the API server can be reached, as the cluster's admin.
-func zaroz(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, "./cluster.sh", append([]string{"shell", "-c", `exec zaroz "$@"`, "zaroz"}, args...)...)
-}
 
 func TestVersion(t *testing.T) {
 	t.Parallel()

@@ -14,11 +14,6 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// quietUnit runs a server that says nothing by itself, so that every signal is the test's.
-func quietUnit(name string, node Node) *corev1.Pod {
-	return ArenaPod(name, node, "-ready=false", "-drain=false")
-}
-
 func TestContractByFile(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
@@ -90,14 +85,6 @@ func TestContractBySocket(t *testing.T) {
 
 	keepBusy(t, pod)
 	assert.JSONEq(t, `{"draining": true, "reason": "destroy"}`, longPoll("state", func() { ns.Delete(pod.Pod) }))
-}
-
-// keepBusy gives the server a player, so that it outlasts SIGTERM.
-func keepBusy(t testing.TB, pod *Pod) *Crowd {
-	t.Helper()
-	direct := Route{ControlPlane, TCP, pod.GameAddr(IPv4)}
-	direct.Await(t, pod.Name)
-	return Hold(t, 1, direct)
 }
 
 func TestLastValueWins(t *testing.T) {

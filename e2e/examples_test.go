@@ -21,7 +21,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -29,17 +28,6 @@ import (
 // renderExample returns an example's manifest with an image that the test cluster has.
 func renderExample(t *testing.T, name, image string) string {
 	return regexp.MustCompile(`image: \S+`).ReplaceAllString(Cluster(t, "kubectl", "kustomize", "../examples/"+name), "image: "+image)
-}
-
-// onlyPod waits until the one pod with the label runs.
-func (ns *Namespace) onlyPod(label, value string) *Pod {
-	ns.t.Helper()
-	var pods corev1.PodList
-	Eventually(ns.t, func(c *assert.CollectT) {
-		require.NoError(c, ns.Client.List(ns.t.Context(), &pods, client.MatchingLabels{label: value}))
-		assert.Equal(c, 1, len(pods.Items))
-	})
-	return ns.Pod(pods.Items[0].Name)
 }
 
 func TestExampleUnits(t *testing.T) {
@@ -142,4 +130,27 @@ func TestExampleStockServer(t *testing.T) {
 	require.NoError(t, err)
 	defer conn.Close()
 	served(conn)
+}
+
+func TestExampleDeploymentKeepsItsPlayersThroughARoll(t *testing.T) {
+	t.Parallel()
+	ns := NewNamespace(t)
+	manifest, err := os.ReadFile("../deploy/examples/arena.yaml")
+	require.NoError(t, err)
+	anyNodePort := regexp.MustCompile(`, nodePort: \d+`).ReplaceAllString(string(manifest), "")
+	ns.CreateYAML(strings.Replace(anyNodePort, "replicas: 2", "replicas: 1", 1))
+	old, service := ns.onlyPod(api.WorkloadLabel, "arena"), &Service{Service: new(corev1.Service)}
+	require.NoError(t, ns.Get("arena", service.Service))
+	var routes []Route
+	for _, n := range Nodes {
+		routes = append(routes, Route{Client, UDP, service.NodePort(n, IPv4, UDP)}, Route{Client, TCP, service.NodePort(n, IPv4, TCP)})
+	}
+	awaitAll(t, routes, old.Name)
+	crowd := Hold(t, 2, routes...)
+
+	Cluster(t, "kubectl", "-n", ns.Name, "rollout", "restart", "deployment/arena")
+	old.AwaitReason(api.ReasonDraining)
+	time.Sleep((corev1.DefaultTerminationGracePeriodSeconds + 5) * time.Second)
+	crowd.Finish()
+	awaitGone(ns, old.Name, &corev1.Pod{})
 }

@@ -35,15 +35,6 @@ func allocationJSON(name, moreSpec string) string {
 	return fmt.Sprintf(`{"apiVersion": "zaroz.dev/v1", "kind": "Allocation", "metadata": {"name": %q}, "spec": {"workload": "arena", %s}}`, name, moreSpec)
 }
 
-func awaitAllocationMessage(ns *Namespace, name, text string) {
-	ns.t.Helper()
-	Eventually(ns.t, func(c *assert.CollectT) {
-		var al api.Allocation
-		require.NoError(c, ns.Get(name, &al))
-		assert.Contains(c, al.Status.Message, text)
-	}, "the message of the Allocation %s", name)
-}
-
 func TestUnreadableObjectsFailAlone(t *testing.T) {
 	// The empty array on each level gets this past admission, as if it had been stored before an upgrade.
 	deep := nested("[[],", "[]", "]", 9997)

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"strconv"
 	"testing"
@@ -16,55 +15,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
-
-// impatient is a game server that never says busy, and that any SIGTERM ends in mid-match.
-const impatient = "-linger=false"
-
-func playOn(t *testing.T, pod *Pod) *Crowd {
-	t.Helper()
-	pod.AwaitReason("")
-	crowd := Hold(t, 3, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
-	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Positive(c, ptr.Deref(u.Status.Players, 0)) })
-	return crowd
-}
-
-func awaitNotice(pod *Pod, reason api.DrainReason) {
-	pod.t.Helper()
-	awaitFile(pod, "state.json", fmt.Sprintf(`{"draining": true, "reason": %q}`, reason))
-}
-
-// shortQuietAfter lets a test wait out quietAfter, and is still far longer than a busy machine holds a player up.
-const shortQuietAfter = 5 * time.Second
-
-// drainWorkload is a fragileWorkload named "arena" whose units are quiet soon after their last player.
-func drainWorkload(replicas int32) *api.Workload {
-	w := fragileWorkload("arena", replicas)
-	setQuietAfter(w, shortQuietAfter)
-	return w
-}
-
-// requireKeptByPlayers checks that draining units of a drainWorkload outlive quietAfter because of their players.
-// A unit that is allocated, full or busy is kept anyway, which would prove nothing, so it rules those out.
-func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
-	t := ns.t
-	t.Helper()
-	for until := time.Now().Add(shortQuietAfter + 3*time.Second); time.Now().Before(until); time.Sleep(250 * time.Millisecond) {
-		for _, pod := range pods {
-			var unit api.Unit
-			require.NoError(t, ns.Get(pod.Name, &unit))
-			require.Equal(t, pod.UID, unit.Status.PodUID, "%s has ended under its players", pod.Name)
-			require.Positive(t, ptr.Deref(unit.Status.Players, 0), "the players of %s", pod.Name)
-			require.False(t, unit.Status.Quiet, "%s is quiet though it has players", pod.Name)
-			require.True(t, unit.Spec.Allocation == nil && unit.Status.Accepting && unit.Status.Activity == "",
-				"something other than its players keeps %s", pod.Name)
-		}
-	}
-}
 
 func TestRolloutCutsNoMatch(t *testing.T) {
 	t.Parallel()

@@ -22,16 +22,6 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func awaitShortfall(ns *Namespace, w *api.Workload, reason, text string) {
-	ns.t.Helper()
-	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
-		ready := meta.FindStatusCondition(status.Conditions, api.ConditionReady)
-		require.NotNil(c, ready)
-		assert.Equal(c, reason, ready.Reason)
-		assert.Contains(c, ready.Message, text)
-	})
-}
-
 func TestExampleWorkloadKeepsItsSpare(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)

@@ -11,50 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"zaroz.dev/zaroz/api"
 )
-
-// startOnly creates a Workload of one unit, and returns that unit's pod.
-func startOnly(ns *Namespace, w *api.Workload) *Pod {
-	ns.t.Helper()
-	ns.Create(w)
-	pods := ns.AwaitPool(w)
-	require.Len(ns.t, pods, 1)
-	return pods[0]
-}
-
-func scaleToZero(ns *Namespace, w *api.Workload) {
-	ns.t.Helper()
-	ns.Edit(w, func() { w.Spec.Replicas = new(int32(0)) })
-}
-
-// drainOnly gives the Workload's one unit its notice.
-func drainOnly(ns *Namespace, w *api.Workload, pod *Pod) {
-	ns.t.Helper()
-	scaleToZero(ns, w)
-	awaitNotice(pod, api.DrainScaleDown)
-}
-
-func awaitPlayers(pod *Pod, want int32) {
-	pod.t.Helper()
-	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) {
-		require.NotNil(c, u.Status.Players, "the number of players is unknown")
-		assert.Equal(c, want, *u.Status.Players, "players")
-	})
-}
-
-func setQuietAfter(w *api.Workload, d time.Duration) {
-	w.Spec.QuietAfter = &metav1.Duration{Duration: d}
-}
-
-func tcpProbe(port int) *corev1.Probe {
-	return &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 10, ProbeHandler: corev1.ProbeHandler{
-		TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt(port)},
-	}}
-}
 
 // tcpWorkload answers as the game server does, on the game's port and on 9090 and 9091. It closes the
 // game's listener on the notice and serves on, and SIGTERM ends it at once.
@@ -76,23 +35,6 @@ process.on('SIGTERM', () => process.exit())`
 		Ports: []corev1.ContainerPort{{Name: "game", ContainerPort: GamePort}, {Name: "http-metrics", ContainerPort: 9090}},
 	}}
 	return w
-}
-
-func joinBy(t *testing.T, route Route) *Player {
-	t.Helper()
-	player, _, err := route.Join()
-	require.NoError(t, err)
-	t.Cleanup(player.Leave)
-	return player
-}
-
-// exchange is more than a query: the player is one from here on.
-func exchange(t *testing.T, player *Player) {
-	t.Helper()
-	for i := range 10 {
-		_, err := player.Ask(strconv.Itoa(i))
-		require.NoError(t, err)
-	}
 }
 
 func TestDrainKeepsPlayersOfAClosedListener(t *testing.T) {

@@ -10,29 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
-
-func awaitShield(ns *Namespace, pod *Pod, want bool) {
-	ns.t.Helper()
-	Eventually(ns.t, func(c *assert.CollectT) {
-		var now corev1.Pod
-		require.NoError(c, ns.Get(pod.Name, &now))
-		assert.Equal(c, strconv.FormatBool(want), now.Labels[api.ShieldLabel])
-	}, "the shield of %s", pod.Name)
-}
-
-func tryEviction(ns *Namespace, pod *Pod) error {
-	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
-	// The server asks for a retry after 10 s when it refuses, and the client would obey ten times.
-	eviction.ObjectMeta = metav1.ObjectMeta{Namespace: ns.Name, Name: pod.Name}
-	return Clientset.CoreV1().RESTClient().Post().Namespace(ns.Name).Resource("pods").Name(pod.Name).SubResource("eviction").
-		MaxRetries(0).Body(eviction).Do(ns.t.Context()).Error()
-}
 
 func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	ns := NewNamespace(t)

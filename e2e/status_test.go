@@ -22,19 +22,6 @@ import (
 	"zaroz.dev/zaroz/internal/status"
 )
 
-// awaitStatus waits until `zaroz status` prints each of the texts, and returns all that it printed.
-func (ns *Namespace) awaitStatus(name string, texts ...string) (answer string) {
-	ns.t.Helper()
-	Eventually(ns.t, func(c *assert.CollectT) {
-		out, _ := zaroz(ns.t.Context(), "status", "-n", ns.Name, name).CombinedOutput()
-		answer = string(out)
-		for _, text := range texts {
-			assert.Contains(c, answer, text)
-		}
-	}, "zaroz status %s", name)
-	return answer
-}
-
 func TestStatusNamesEachSlip(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)

@@ -17,22 +17,6 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// publicRoutes are the ways to the public ports "game" and "game-tcp" of a unit.
-func publicRoutes(pod *Pod) (routes []Route) {
-	for _, f := range Families {
-		routes = append(routes, Route{Client, UDP, publicAddr(pod, "game", f)}, Route{Client, TCP, publicAddr(pod, "game-tcp", f)})
-	}
-	return routes
-}
-
-// fragileWorkload runs servers that ignore the drain notice and die of SIGTERM, so that their players
-// depend on Zaroz alone.
-func fragileWorkload(name string, replicas int32) *api.Workload {
-	w := ArenaWorkload(replicas, impatient, "-drain=false")
-	w.Name, w.Spec.PublicPorts = name, []string{"game", "game-tcp"}
-	return w
-}
-
 // saveWorld starts the request unit "world" in a namespace of its own, and saves a game on its volume.
 func saveWorld(t *testing.T, w *api.Workload) (*Namespace, *Pod) {
 	ns := NewNamespace(t)

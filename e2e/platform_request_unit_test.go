@@ -3,42 +3,17 @@
 package e2e
 
 import (
-	"context"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
-
-// withVolume gives a Workload's units /save, and provides the one volume that the unit "world" can claim.
-func withVolume(t *testing.T, ns *Namespace, w *api.Workload) {
-	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
-	volume := &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: ns.Name},
-		Spec: corev1.PersistentVolumeSpec{
-			Capacity: size, AccessModes: modes, ClaimRef: &corev1.ObjectReference{Namespace: ns.Name, Name: "save-world"},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{
-				HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/" + ns.Name, Type: new(corev1.HostPathDirectoryOrCreate)},
-			},
-		},
-	}
-	require.NoError(t, Kube.Create(t.Context(), volume))
-	t.Cleanup(func() { assert.NoError(t, Kube.Delete(context.Background(), volume)) })
-	w.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{
-		ObjectMeta: metav1.ObjectMeta{Name: "save"},
-		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}},
-	}}
-	w.Spec.Template.Spec.NodeName = "n1"
-	server := &w.Spec.Template.Spec.Containers[0]
-	server.SecurityContext, server.VolumeMounts = nil, []corev1.VolumeMount{{Name: "save", MountPath: "/save"}}
-}
 
 func TestRequestUnitKeepsItsVolume(t *testing.T) {
 	t.Parallel()

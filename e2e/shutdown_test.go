@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,10 +16,6 @@ import (
 
 	"zaroz.dev/zaroz/api"
 )
-
-func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec}
-}
 
 func TestShutdownCompletesAJob(t *testing.T) {
 	t.Parallel()
@@ -133,22 +127,4 @@ func TestSenderThatNeverPausesFindsAUnit(t *testing.T) {
 		}
 		ns.Delete(pod.Pod, client.GracePeriodSeconds(1))
 	}
-}
-
-// sendForever keeps one socket sending whatever happens, and tells who answered last.
-func sendForever(t *testing.T, route Route) (lastHeard func() string) {
-	player, err := route.Dial()
-	require.NoError(t, err)
-	player.Timeout = 100 * time.Millisecond
-	var last atomic.Value
-	last.Store("")
-	go func() {
-		defer player.Leave()
-		for ; t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
-			if answer, err := player.Ask("anyone?"); err == nil {
-				last.Store(answer.Unit)
-			}
-		}
-	}()
-	return func() string { return last.Load().(string) }
 }

@@ -4,19 +4,15 @@ package e2e
 
 import (
 	"net/netip"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	corev1 "k8s.io/api/core/v1"
-)
 
-func loadBalancer(workload string) *corev1.Service {
-	service := ArenaService(workload)
-	service.Spec.Type = corev1.ServiceTypeLoadBalancer
-	return service
-}
+	"zaroz.dev/zaroz/api"
+)
 
 // outsideRoutes are the ways from outside through one node's node ports.
 func outsideRoutes(svc *Service, n Node) (routes []Route) {
@@ -60,4 +56,36 @@ func awaitShut(t *testing.T, routes ...Route) {
 			assert.Empty(c, unit, "%s reaches a unit", routes[i])
 		}
 	})
+}
+
+func publicAddr(pod *Pod, name string, f Family) netip.AddrPort {
+	pod.t.Helper()
+	var i int
+	unit := pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) {
+		i = slices.IndexFunc(unit.Status.PublicEndpoints, func(e api.PublicEndpoint) bool { return e.Name == name })
+		assert.GreaterOrEqual(c, i, 0, "the public endpoint %s", name)
+	})
+	return netip.AddrPortFrom(pod.Node().Addr(f), uint16(unit.Status.PublicEndpoints[i].Port))
+}
+
+// publicRoutes are the ways to the public ports "game" and "game-tcp" of a unit.
+func publicRoutes(pod *Pod) (routes []Route) {
+	for _, f := range Families {
+		routes = append(routes, Route{Client, UDP, publicAddr(pod, "game", f)}, Route{Client, TCP, publicAddr(pod, "game-tcp", f)})
+	}
+	return routes
+}
+
+func awaitAll(t testing.TB, routes []Route, units ...string) {
+	t.Helper()
+	for _, route := range routes {
+		route.Await(t, units...)
+	}
+}
+
+func allReach(t testing.TB, routes []Route, units ...string) {
+	t.Helper()
+	for _, route := range routes {
+		route.Reaches(t, units...)
+	}
 }

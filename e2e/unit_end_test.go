@@ -3,39 +3,17 @@
 package e2e
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
-
-const putWorld = "/workloads/arena/units/world"
-
-func startWorld(ns *Namespace, m Matchmaker) *Pod {
-	ns.t.Helper()
-	m.Call(http.StatusOK, http.MethodPut, putWorld+"?wait=60", "")
-	return ns.Pod("world")
-}
-
-// awaitRestart waits until the pod's Unit runs another pod, and returns that.
-func awaitRestart(ns *Namespace, old *Pod) *Pod {
-	ns.t.Helper()
-	Eventually(ns.t, func(c *assert.CollectT) {
-		var unit api.Unit
-		require.NoError(c, ns.Get(old.Name, &unit))
-		assert.NotEqual(c, old.UID, unit.Status.PodUID)
-		assert.Equal(c, api.PhaseRunning, unit.Status.Phase)
-	}, "%s starts again", old.Name)
-	return ns.Pod(old.Name)
-}
 
 // The kubelet makes room for a critical pod in the way in which it evicts under node pressure.
 func TestWorldThatItsKubeletEvictedStartsAgain(t *testing.T) {

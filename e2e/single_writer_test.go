@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,12 +25,6 @@ func saver(c *corev1.Container) {
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "save", MountPath: "/save"})
 	c.Command = []string{"sh", "-c", `echo open >>/save/log; trap 'sleep 3; echo saved >>/save/log; exit 0' TERM
 		arena -drain=false -linger=false & wait`}
-}
-
-func nodeFolder(ns *Namespace) corev1.Volume {
-	return corev1.Volume{Name: "save", VolumeSource: corev1.VolumeSource{
-		HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/" + ns.Name, Type: new(corev1.HostPathDirectoryOrCreate)},
-	}}
 }
 
 // awaitSecondWriter waits for a second saver on node 1, and checks that the first had finished by then.
@@ -67,16 +60,6 @@ func watchForEarlyEnds(t *testing.T, ns *Namespace) (check func()) {
 		assert.Empty(t, faults)
 	}
 }
-
-// mostOfANode asks for so much CPU that a node has room for one such container.
-func mostOfANode(t *testing.T, n Node) corev1.ResourceRequirements {
-	var node corev1.Node
-	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Name: n.Name()}, &node))
-	share := resource.NewMilliQuantity(node.Status.Allocatable.Cpu().MilliValue()*6/10, resource.DecimalSI)
-	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *share}}
-}
-
-func onlyOn(n Node) map[string]string { return map[string]string{corev1.LabelHostname: n.Name()} }
 
 func TestShutdownOfAStatefulSetsPodLeavesOneWriter(t *testing.T) {
 	t.Parallel()

@@ -27,15 +27,6 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// requestsSoFar returns the API server's count of the selected requests. There must have been some, since a
-// selection that matches nothing would satisfy every upper bound.
-func requestsSoFar(t *testing.T, want Labels) float64 {
-	t.Helper()
-	sum := APIServerMetrics(t).Sum("apiserver_request_total", want)
-	require.Positive(t, sum, "requests with %v", want)
-	return sum
-}
-
 // It counts the whole cluster's refusals, and so runs alone.
 func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	ns := NewNamespace(t)

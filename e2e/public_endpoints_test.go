@@ -12,26 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-
-	"zaroz.dev/zaroz/api"
 )
-
-func publicUnit(name string, node Node) *corev1.Pod {
-	pod := ArenaPod(name, node)
-	pod.Annotations[api.PublicPortsAnnotation] = "game, game-tcp"
-	return pod
-}
-
-func publicAddr(pod *Pod, name string, f Family) netip.AddrPort {
-	pod.t.Helper()
-	var i int
-	unit := pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) {
-		i = slices.IndexFunc(unit.Status.PublicEndpoints, func(e api.PublicEndpoint) bool { return e.Name == name })
-		assert.GreaterOrEqual(c, i, 0, "the public endpoint %s", name)
-	})
-	return netip.AddrPortFrom(pod.Node().Addr(f), uint16(unit.Status.PublicEndpoints[i].Port))
-}
 
 func TestPublicEndpointsReachTheirUnitInOrOutOfTheSet(t *testing.T) {
 	t.Parallel()

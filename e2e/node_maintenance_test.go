@@ -26,17 +26,6 @@ func preferring(n Node) *corev1.Affinity {
 	}}}}
 }
 
-// startOn runs start while only node n takes the pods of w. Afterwards any node does. Unlike a cordon, a
-// label that the scheduler has not heard of yet cannot send a pod elsewhere.
-func startOn(t *testing.T, ns *Namespace, w *api.Workload, n Node, start func()) {
-	w.Spec.Template.Spec.NodeSelector = map[string]string{ns.Name: "true"}
-	t.Cleanup(func() { Cluster(t, "kubectl", "label", "nodes", "--all", ns.Name+"-") })
-	Cluster(t, "kubectl", "label", "node", n.Name(), ns.Name+"=true")
-	ns.Create(w)
-	start()
-	Cluster(t, "kubectl", "label", "nodes", "--all", "--overwrite", ns.Name+"=true")
-}
-
 func TestCordonsEndNoMatchAndNoWorld(t *testing.T) {
 	ns := NewNamespace(t)
 	m, w, local := ns.Matchmaker(), ArenaWorkload(2, impatient), ArenaWorkload(0, impatient)

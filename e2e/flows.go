@@ -75,17 +75,3 @@ func (r Route) Await(t testing.TB, units ...string) {
 		assert.True(c, tally.is(units), "want %v, got %v", units, tally)
 	}, "%s", r)
 }
-
-func awaitAll(t testing.TB, routes []Route, units ...string) {
-	t.Helper()
-	for _, route := range routes {
-		route.Await(t, units...)
-	}
-}
-
-func allReach(t testing.TB, routes []Route, units ...string) {
-	t.Helper()
-	for _, route := range routes {
-		route.Reaches(t, units...)
-	}
-}

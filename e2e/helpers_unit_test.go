@@ -5,27 +5,16 @@ package e2e
 import (
 	"net/http"
 	"os"
-	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
-
-// What the tests of failures share. None of them is parallel. They log how long each recovery took and
-// judge only that it came, since the machine may be busy.
-
-// timed is Eventually at a finer grain, and logs the time since start.
-func timed(t *testing.T, what string, start time.Time, check func(c *assert.CollectT)) {
-	t.Helper()
-	require.EventuallyWithT(t, check, Patience, 20*time.Millisecond, what)
-	t.Logf("%s after %v", what, time.Since(start).Round(time.Millisecond))
-}
 
 // writeSignal signals by file, which needs no agent.
 func writeSignal(t *testing.T, p *Pod, name, value string) {
@@ -38,21 +27,6 @@ func answers(c require.TestingT, p *Pod, path string, want int) string {
 	require.NoError(c, err)
 	require.Equal(c, want, status, body)
 	return body
-}
-
-func awaitSocket(t *testing.T, p *Pod) {
-	t.Helper()
-	Eventually(t, func(c *assert.CollectT) { answers(c, p, "/unit", http.StatusOK) }, "the socket of %s", p.Name)
-}
-
-// whileDead freezes an agent, calls meanwhile, and kills it. To its units it is gone from the start, and
-// the kubelet cannot bring the next one early.
-func whileDead(t *testing.T, agent *Pod, meanwhile func()) {
-	t.Helper()
-	pid := strconv.Itoa(agent.PID())
-	agent.Node().Run(t, "kill", "-STOP", pid)
-	defer agent.Node().Run(t, "kill", "-KILL", pid)
-	meanwhile()
 }
 
 // allocateUnit allocates one unit by its key, and returns its allocation.json.
@@ -78,4 +52,21 @@ func stampFiles(t *testing.T, p *Pod) (unchanged func()) {
 	}
 	before := stamps()
 	return func() { t.Helper(); assert.Equal(t, before, stamps()) }
+}
+
+// reopen has a full unit accept again, and waits until the slices say so. Two units' news can overtake
+// each other, so other nodes might otherwise see this unit and the next one full at once.
+func reopen(ns *Namespace, full *Pod) {
+	ns.t.Helper()
+	awaitEndpoint(ns, full.Name, false)
+	full.Signal("accepting", "true")
+	awaitEndpoint(ns, full.Name, true)
+}
+
+func tryEviction(ns *Namespace, pod *Pod) error {
+	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
+	// The server asks for a retry after 10 s when it refuses, and the client would obey ten times.
+	eviction.ObjectMeta = metav1.ObjectMeta{Namespace: ns.Name, Name: pod.Name}
+	return Clientset.CoreV1().RESTClient().Post().Namespace(ns.Name).Resource("pods").Name(pod.Name).SubResource("eviction").
+		MaxRetries(0).Body(eviction).Do(ns.t.Context()).Error()
 }

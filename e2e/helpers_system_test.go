@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"os/exec"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,4 +60,28 @@ func rollAgents(t *testing.T, flags ...string) {
 	t.Helper()
 	setAgentArgs(t, append([]string{"agent"}, flags...)...)
 	awaitSystem(t)
+}
+
+// zaroz runs the command where the API server can be reached, as the cluster's admin.
+func zaroz(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, "./cluster.sh", append([]string{"shell", "-c", `exec zaroz "$@"`, "zaroz"}, args...)...)
+}
+
+// requestsSoFar returns the API server's count of the selected requests. There must have been some, since a
+// selection that matches nothing would satisfy every upper bound.
+func requestsSoFar(t *testing.T, want Labels) float64 {
+	t.Helper()
+	sum := APIServerMetrics(t).Sum("apiserver_request_total", want)
+	require.Positive(t, sum, "requests with %v", want)
+	return sum
+}
+
+// whileDead freezes an agent, calls meanwhile, and kills it. To its units it is gone from the start, and
+// the kubelet cannot bring the next one early.
+func whileDead(t *testing.T, agent *Pod, meanwhile func()) {
+	t.Helper()
+	pid := strconv.Itoa(agent.PID())
+	agent.Node().Run(t, "kill", "-STOP", pid)
+	defer agent.Node().Run(t, "kill", "-KILL", pid)
+	meanwhile()
 }

@@ -1,0 +1,85 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/utils/ptr"
+
+	"zaroz.dev/zaroz/api"
+)
+
+func playOn(t *testing.T, pod *Pod) *Crowd {
+	t.Helper()
+	pod.AwaitReason("")
+	crowd := Hold(t, 3, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
+	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Positive(c, ptr.Deref(u.Status.Players, 0)) })
+	return crowd
+}
+
+// requireKeptByPlayers checks that draining units of a drainWorkload outlive quietAfter because of their players.
+// A unit that is allocated, full or busy is kept anyway, which would prove nothing, so it rules those out.
+func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
+	t := ns.t
+	t.Helper()
+	for until := time.Now().Add(shortQuietAfter + 3*time.Second); time.Now().Before(until); time.Sleep(250 * time.Millisecond) {
+		for _, pod := range pods {
+			var unit api.Unit
+			require.NoError(t, ns.Get(pod.Name, &unit))
+			require.Equal(t, pod.UID, unit.Status.PodUID, "%s has ended under its players", pod.Name)
+			require.Positive(t, ptr.Deref(unit.Status.Players, 0), "the players of %s", pod.Name)
+			require.False(t, unit.Status.Quiet, "%s is quiet though it has players", pod.Name)
+			require.True(t, unit.Spec.Allocation == nil && unit.Status.Accepting && unit.Status.Activity == "",
+				"something other than its players keeps %s", pod.Name)
+		}
+	}
+}
+
+// keepBusy gives the server a player, so that it outlasts SIGTERM.
+func keepBusy(t testing.TB, pod *Pod) *Crowd {
+	t.Helper()
+	direct := Route{ControlPlane, TCP, pod.GameAddr(IPv4)}
+	direct.Await(t, pod.Name)
+	return Hold(t, 1, direct)
+}
+
+// sendForever keeps one socket sending whatever happens, and tells who answered last.
+func sendForever(t *testing.T, route Route) (lastHeard func() string) {
+	player, err := route.Dial()
+	require.NoError(t, err)
+	player.Timeout = 100 * time.Millisecond
+	var last atomic.Value
+	last.Store("")
+	go func() {
+		defer player.Leave()
+		for ; t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
+			if answer, err := player.Ask("anyone?"); err == nil {
+				last.Store(answer.Unit)
+			}
+		}
+	}()
+	return func() string { return last.Load().(string) }
+}
+
+func joinBy(t *testing.T, route Route) *Player {
+	t.Helper()
+	player, _, err := route.Join()
+	require.NoError(t, err)
+	t.Cleanup(player.Leave)
+	return player
+}
+
+// exchange is more than a query: the player is one from here on.
+func exchange(t *testing.T, player *Player) {
+	t.Helper()
+	for i := range 10 {
+		_, err := player.Ask(strconv.Itoa(i))
+		require.NoError(t, err)
+	}
+}
