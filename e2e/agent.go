@@ -20,14 +20,19 @@ import (
 	"zaroz.dev/zaroz/lb"
 )
 
-// Agent returns the node's agent. During an upgrade there are two, and it ends the test.
+// Agent returns the pod of the node's agent. It ends the test if there is not exactly one, as during an upgrade.
 func (n Node) Agent(t testing.TB) *Pod {
 	t.Helper()
+	pods := n.agentPods(t.Context(), t)
+	require.Equal(t, 1, len(pods), "agents on %s", n.Name())
+	return &Pod{Pod: &pods[0], t: t}
+}
+
+func (n Node) agentPods(ctx context.Context, t require.TestingT) []corev1.Pod {
 	var pods corev1.PodList
-	require.NoError(t, Kube.List(t.Context(), &pods, client.InNamespace(SystemNamespace),
+	require.NoError(t, Kube.List(ctx, &pods, client.InNamespace(SystemNamespace),
 		client.MatchingLabels{api.PartLabel: api.AgentName}, client.MatchingFields{"spec.nodeName": n.Name()}))
-	require.Len(t, pods.Items, 1, "agents on %s", n.Name())
-	return &Pod{Pod: &pods.Items[0], t: t}
+	return pods.Items
 }
 
 // Debug fetches a path from the agent's debug socket, such as /stats.

@@ -11,9 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
@@ -109,26 +107,18 @@ func (c *chaos) evictAll(*rand.Rand) {
 	// While this is held, no match begins or ends.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	refused(c.lobby, c.evict(c.lobby))
+	refused(c.lobby, evict(c.lobby, nil))
 	mayGo := len(pool) > matchmakers
 	for _, p := range pool {
 		match, played := c.matches[p.Name]
 		if played && time.Since(match.since) > shieldDelay {
 			awaitShield(c.ns, p, true) // An earlier fault or a busy machine may have held the agent up.
-			refused(p, c.evict(p))
-		} else if !played && mayGo && c.evict(p) == nil {
+			refused(p, evict(p, nil))
+		} else if !played && mayGo && evict(p, nil) == nil {
 			// An allocation in this very instant may have lost the race.
 			c.ended[p.Name], mayGo = true, false
 			c.counts["evictions granted"]++
 			c.logf("evicted %s", p.Name)
 		}
 	}
-}
-
-func (c *chaos) evict(p *Pod) error {
-	return Clientset.CoreV1().RESTClient().Post().Namespace(p.Namespace).Resource("pods").Name(p.Name).SubResource("eviction").
-		Body(&policyv1.Eviction{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
-		}).MaxRetries(0).Do(c.t.Context()).Error()
 }

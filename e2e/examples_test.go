@@ -3,12 +3,9 @@
 package e2e
 
 import (
-	"bufio"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"os"
 	"regexp"
@@ -84,7 +81,7 @@ func TestExampleMatchmaker(t *testing.T) {
 	require.NoError(t, err)
 	defer player.Leave()
 	unit := ns.Pod(met.Unit)
-	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, unit.Read(c, "allocation.json"), match.Match) })
+	awaitAllocationFile(unit, match.Match)
 	assert.Regexp(t, `"players":\["(ana","bo|bo","ana)"\]`, unit.Read(t, "user-data.json"))
 }
 
@@ -98,17 +95,7 @@ func TestExampleStockServer(t *testing.T) {
 	dial := func() (net.Conn, error) {
 		return Client.DialContext(t.Context(), "tcp", service.NodePort(pod.Node(), IPv4, TCP).String())
 	}
-	served := func(conn net.Conn) {
-		require.NoError(t, conn.SetDeadline(time.Now().Add(Patience)))
-		_, err := fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: web\r\n\r\n")
-		require.NoError(t, err)
-		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		assert.Equal(t, pod.Name+"\n", string(body))
-	}
+	served := func(conn net.Conn) { assert.Equal(t, pod.Name+"\n", httpGet(t, conn)) }
 
 	var clients []net.Conn
 	for range 3 {

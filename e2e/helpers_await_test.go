@@ -107,6 +107,7 @@ func awaitAllocationMessage(ns *Namespace, name, text string) {
 	Eventually(ns.t, func(c *assert.CollectT) {
 		var al api.Allocation
 		require.NoError(c, ns.Get(name, &al))
+		assert.Equal(c, api.Pending, al.Status.Phase)
 		assert.Contains(c, al.Status.Message, text)
 	}, "the message of the Allocation %s", name)
 }
@@ -179,4 +180,10 @@ func timed(t *testing.T, what string, start time.Time, check func(c *assert.Coll
 func awaitSocket(t *testing.T, p *Pod) {
 	t.Helper()
 	Eventually(t, func(c *assert.CollectT) { answers(c, p, "/unit", http.StatusOK) }, "the socket of %s", p.Name)
+}
+
+// awaitAllocationFile waits until the pod's allocation.json names the allocation.
+func awaitAllocationFile(pod *Pod, id string) {
+	pod.t.Helper()
+	Eventually(pod.t, func(c *assert.CollectT) { assert.Contains(c, pod.Read(c, "allocation.json"), id) })
 }

@@ -3,6 +3,10 @@
 package e2e
 
 import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -82,4 +86,18 @@ func exchange(t *testing.T, player *Player) {
 		_, err := player.Ask(strconv.Itoa(i))
 		require.NoError(t, err)
 	}
+}
+
+// httpGet sends a request on an open connection, and returns the answer's body.
+func httpGet(t *testing.T, conn net.Conn) string {
+	t.Helper()
+	require.NoError(t, conn.SetDeadline(time.Now().Add(Patience)))
+	_, err := io.WriteString(conn, "GET / HTTP/1.1\r\nHost: game\r\n\r\n")
+	require.NoError(t, err)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return string(body)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -84,4 +85,12 @@ func whileDead(t *testing.T, agent *Pod, meanwhile func()) {
 	agent.Node().Run(t, "kill", "-STOP", pid)
 	defer agent.Node().Run(t, "kill", "-KILL", pid)
 	meanwhile()
+}
+
+// controllerLease returns the Lease by which the controller's replicas elect their leader.
+func controllerLease(t *testing.T) coordinationv1.LeaseSpec {
+	t.Helper()
+	var lease coordinationv1.Lease
+	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Namespace: SystemNamespace, Name: api.ControllerName}, &lease))
+	return lease.Spec
 }

@@ -36,7 +36,7 @@ func allocateUnit(t *testing.T, ns *Namespace, p *Pod, id string) string {
 		ObjectMeta: metav1.ObjectMeta{Name: id},
 		Spec:       api.AllocationSpec{Workload: "arena", Key: p.Name, UserData: api.UserData{Text: `{"roster":["<a>"]}`}},
 	})
-	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, p.Read(c, "allocation.json"), id) })
+	awaitAllocationFile(p, id)
 	return p.Read(t, "allocation.json")
 }
 
@@ -63,10 +63,14 @@ func reopen(ns *Namespace, full *Pod) {
 	awaitEndpoint(ns, full.Name, true)
 }
 
-func tryEviction(ns *Namespace, pod *Pod) error {
-	eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
-	// The server asks for a retry after 10 s when it refuses, and the client would obey ten times.
-	eviction.ObjectMeta = metav1.ObjectMeta{Namespace: ns.Name, Name: pod.Name}
-	return Clientset.CoreV1().RESTClient().Post().Namespace(ns.Name).Resource("pods").Name(pod.Name).SubResource("eviction").
-		MaxRetries(0).Body(eviction).Do(ns.t.Context()).Error()
+// evict asks once for the pod's eviction. By default the client would repeat a refused request ten times, 10 s apart.
+func evict(pod *Pod, options *metav1.DeleteOptions) error {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
+	return Clientset.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		MaxRetries(0).Body(eviction).Do(pod.t.Context()).Error()
+}
+
+// tryEviction returns the API server's answer to an eviction, and leaves the pod alone.
+func tryEviction(pod *Pod) error {
+	return evict(pod, &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
 }

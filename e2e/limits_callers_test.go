@@ -17,7 +17,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,11 +64,7 @@ func TestExcessCallersAreRefusedAndOthersServed(t *testing.T) {
 	ns.Create(ArenaWorkload(0))
 	m, neighbour := ns.Matchmaker(), other.Matchmaker()
 	other.StartUnits(ArenaPod("unit", 1))
-	transitions := func() int32 {
-		var lease coordinationv1.Lease
-		require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Namespace: SystemNamespace, Name: api.ControllerName}, &lease))
-		return *lease.Spec.LeaseTransitions
-	}
+	transitions := func() int32 { return *controllerLease(t).LeaseTransitions }
 	creates := func() float64 { return requestsSoFar(t, Labels{"resource": {"allocations"}, "verb": {"POST"}}) }
 	play := func() {
 		for i := range 4 {

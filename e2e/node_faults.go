@@ -11,9 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -36,10 +34,7 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 			{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["` + n.Name() + `"]}]}]}}}}}}`)
 	// After an outage, the DaemonSet controller can take minutes to get over its back-off.
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		var pods corev1.PodList
-		require.NoError(c, Kube.List(context.Background(), &pods, client.InNamespace(SystemNamespace),
-			client.MatchingLabels{api.PartLabel: api.AgentName}, client.MatchingFields{"spec.nodeName": n.Name()}))
-		assert.Zero(c, len(pods.Items))
+		assert.Zero(c, len(n.agentPods(t.Context(), c)))
 	}, 5*Patience, 100*time.Millisecond, "the agent of %s goes", n.Name())
 	return end
 }

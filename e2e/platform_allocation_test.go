@@ -101,11 +101,6 @@ func TestAllocationObjectsTakeAnyPod(t *testing.T) {
 	allocate := func(name, more string) {
 		ns.CreateYAML(fmt.Sprintf("{apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: %s}, spec: {workload: arena, %s}}", name, more))
 	}
-	awaitMessage := func(name, text string) {
-		Eventually(t, func(c *assert.CollectT) {
-			assert.Contains(c, awaitAllocation(ns, name, api.Pending).Status.Message, text)
-		})
-	}
 
 	allocate("one", "id: Final, selector: {matchLabels: {mode: ranked}}, userData: {teams: 2}")
 	Cluster(t, "kubectl", "-n", ns.Name, "wait", "--for=condition=Allocated", "allocation/one", "--timeout=60s")
@@ -121,15 +116,15 @@ func TestAllocationObjectsTakeAnyPod(t *testing.T) {
 	require.ErrorContains(t, ns.Client.Patch(t.Context(), pods[0].AwaitReason(""), removeNode), "instead of replace")
 
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "copy"}, Spec: one.Spec})
-	awaitMessage("copy", "the Allocation one has the same id")
+	awaitAllocationMessage(ns, "copy", "the Allocation one has the same id")
 	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "copy"}})
 	allocate("twin", "id: Final")
-	awaitMessage("twin", "the Allocation one has the same id")
+	awaitAllocationMessage(ns, "twin", "the Allocation one has the same id")
 	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "twin"}})
 	allocate("garbled", "userDataJSON: '{'")
-	awaitMessage("garbled", "not valid JSON")
+	awaitAllocationMessage(ns, "garbled", "not valid JSON")
 	allocate("two", "selector: {matchLabels: {mode: ranked}}")
-	awaitMessage("two", "no free unit matches the selector")
+	awaitAllocationMessage(ns, "two", "no free unit matches the selector")
 	ns.Delete(one)
 	assert.EqualValues(t, 2, awaitAllocation(ns, "two", api.Allocated).Status.Generation)
 	awaitFile(pods[0], "user-data.json", "null")

@@ -3,14 +3,12 @@
 package e2e
 
 import (
-	"net/http"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -144,7 +142,7 @@ func TestIdleAction(t *testing.T) {
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	spare, played := pods[0], pods[1]
-	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
+	startWorld(ns, m)
 	spare.Signal("idle", "")
 	played.Signal("idle", "")
 	m.Allocate("match", `, "key": "`+played.Name+`"`)
@@ -155,8 +153,7 @@ func TestIdleAction(t *testing.T) {
 	awaitGone(ns, played.Name, &api.Unit{})
 
 	ns.Edit(w, func() { w.Spec.IdleAction = api.IdleStop })
-	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
-	ns.Pod("world").Signal("idle", "")
+	startWorld(ns, m).Signal("idle", "")
 	assert.True(t, awaitUnitPhase(ns, "world", api.PhaseStopped).Spec.Stopped)
 	assert.Nil(t, spare.AwaitReason("").Spec.Drain, "the pool needs it")
 }
@@ -164,18 +161,16 @@ func TestIdleAction(t *testing.T) {
 // The unit says busy while its node is cut off, so the controller goes on seeing it idle and asks it to drain.
 func TestIdleActionSparesAUnitThatSaysBusyAtTheLastMoment(t *testing.T) {
 	ns := NewNamespace(t)
-	var lease coordinationv1.Lease
-	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Namespace: SystemNamespace, Name: api.ControllerName}, &lease))
+	leader := *controllerLease(t).HolderIdentity
 	m, w, node := ns.Matchmaker(), ArenaWorkload(0), Node(1)
 	for _, controller := range ns.Controllers() {
-		if controller.Name == *lease.Spec.HolderIdentity && controller.Node() == node {
+		if controller.Name == leader && controller.Node() == node {
 			node = 2
 		}
 	}
 	w.Spec.Template.Spec.NodeName = node.Name()
 	ns.Create(w)
-	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
-	pod := ns.Pod("world")
+	pod := startWorld(ns, m)
 	pod.Signal("idle", "")
 	awaitActivity(pod, api.Idle)
 

@@ -3,11 +3,7 @@
 package e2e
 
 import (
-	"bufio"
-	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"testing"
 	"time"
 
@@ -101,15 +97,5 @@ func TestDrainOfAStockServerWaitsForItsPlayer(t *testing.T) {
 }
 
 func joinNginx(t *testing.T, conn net.Conn) func() {
-	responses := bufio.NewReader(conn)
-	return func() {
-		_, err := fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: game\r\n\r\n")
-		require.NoError(t, err)
-		response, err := http.ReadResponse(responses, nil)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		require.Equal(t, "hello", string(body))
-	}
+	return func() { require.Equal(t, "hello", httpGet(t, conn)) }
 }

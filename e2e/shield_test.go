@@ -31,10 +31,10 @@ func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	var crowds []*Crowd
 	for i, network := range []Network{UDP, TCP} {
 		awaitShield(ns, pods[i], false)
-		require.NoError(t, tryEviction(ns, pods[i]))
+		require.NoError(t, tryEviction(pods[i]))
 		crowds = append(crowds, Hold(t, 1, Route{ControlPlane, network, pods[i].GameAddr(Families[i])}))
 		awaitShield(ns, pods[i], true)
-		assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pods[i])), "the eviction is refused")
+		assert.True(t, apierrors.IsTooManyRequests(tryEviction(pods[i])), "the eviction is refused")
 	}
 	for i, crowd := range crowds {
 		crowd.Finish()
@@ -57,7 +57,7 @@ func TestUnseenPodHasPlayersUntilItSaysIdle(t *testing.T) {
 	assert.Nil(t, status.Players)
 	assert.Nil(t, status.DrainDeadline)
 	assert.False(t, status.Quiet)
-	assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pod)), "the eviction is refused")
+	assert.True(t, apierrors.IsTooManyRequests(tryEviction(pod)), "the eviction is refused")
 	pod.Signal("idle", "")
 	awaitGone(ns, pod.Name, &api.Unit{})
 }

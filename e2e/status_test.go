@@ -11,10 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -101,7 +99,7 @@ func TestStatusSeesThatHostPathIsForbidden(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "lobby"},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: template.Labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+			Template: templateOf(template),
 		},
 	})
 	ns.awaitStatus("arena", "PROBLEM HostPathForbidden: workload/arena", "enforce=privileged")
@@ -110,23 +108,8 @@ func TestStatusSeesThatHostPathIsForbidden(t *testing.T) {
 
 func TestStatusSeesANodeWithoutAgent(t *testing.T) {
 	ns := NewNamespace(t)
-	var agents appsv1.DaemonSet
-	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Namespace: SystemNamespace, Name: api.AgentName}, &agents))
-	usual := agents.Spec.DeepCopy()
-	// OnDelete leaves the other node's agent alone.
-	require.NoError(t, Kube.Patch(t.Context(), &agents, client.RawPatch(types.MergePatchType, []byte(`{"spec": {
-		"updateStrategy": {"type": "OnDelete"}, "template": {"spec": {"nodeSelector": {"kubernetes.io/hostname": "n1"}}}}}`))))
-	defer func() {
-		patch := client.MergeFrom(agents.DeepCopy())
-		agents.Spec = *usual
-		require.NoError(t, Kube.Patch(t.Context(), &agents, patch))
-		awaitSystem(t)
-	}()
-	Eventually(t, func(c *assert.CollectT) {
-		var pods corev1.PodList
-		require.NoError(c, Kube.List(t.Context(), &pods, client.InNamespace(SystemNamespace), client.MatchingLabels(usual.Selector.MatchLabels)))
-		assert.Equal(c, 1, len(pods.Items))
-	})
+	defer awaitSystem(t)
+	defer RemoveAgent(t, 2)()
 	ns.Create(ArenaPod("stuck", 2))
 	ns.awaitStatus("stuck", "is not getting new players", "PROBLEM NoAgent", "no agent on node n2")
 }

@@ -60,7 +60,7 @@ func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Nil(c, u.Spec.Allocation) })
 	requireKeptByPlayers(ns, pod)
 	assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
-	assert.True(t, apierrors.IsTooManyRequests(tryEviction(ns, pod)), "the PodDisruptionBudget is back")
+	assert.True(t, apierrors.IsTooManyRequests(tryEviction(pod)), "the PodDisruptionBudget is back")
 	crowd.Finish()
 }
 
@@ -74,7 +74,7 @@ func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
 	world, pooled := startWorld(ns, m), ns.AwaitPool(pool)[0]
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match"}, Spec: api.AllocationSpec{Workload: "pool"}})
 	awaitAllocation(ns, "match", api.Allocated)
-	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, pooled.Read(c, "allocation.json"), "match") })
+	awaitAllocationFile(pooled, "match")
 	crowds, unchanged := []*Crowd{playOn(t, world), playOn(t, pooled)}, stampFiles(t, pooled)
 
 	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")

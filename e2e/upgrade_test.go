@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -65,7 +64,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		Spec:       api.AllocationSpec{Workload: "pool", Key: match.Name, UserData: api.UserData{Text: `{"roster":["<a>"]}`}},
 	})
 	allocation := awaitAllocation(ns, "match", api.Allocated)
-	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, match.Read(c, "allocation.json"), "match") })
+	awaitAllocationFile(match, "match")
 	awaitUnitPhase(savedNS, "world", api.PhaseStopped)
 	awaitGone(savedNS, "world", &corev1.Pod{})
 
@@ -109,8 +108,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	}, "a stopped world's claim is kept from pruning")
 	m := savedNS.Matchmaker()
 	awaitUnitPhase(savedNS, "world", api.PhaseStopped)
-	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
-	assert.Equal(t, "castle\n", savedNS.Pod("world").Sh("cat /save/world"))
+	assert.Equal(t, "castle\n", startWorld(savedNS, m).Sh("cat /save/world"))
 	allReach(t, outsideRoutes(svc, 1), "open")
 	allReach(t, matchRoutes, match.Name)
 	for _, unchanged := range checks {
@@ -118,7 +116,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	}
 
 	// The unit without players shows when the others would have gone, had their players been missed.
-	ns.Edit(pool, func() { pool.Spec.QuietAfter = &metav1.Duration{Duration: 10 * time.Second} })
+	ns.Edit(pool, func() { setQuietAfter(pool, 10*time.Second) })
 	scale(0)
 	for _, pod := range []*Pod{match, talking, silent} {
 		awaitNotice(pod, api.DrainScaleDown)
