@@ -24,7 +24,7 @@ func TestFullUnitGetsNoNewPlayerAndLosesNone(t *testing.T) {
 	var crowds []*Crowd
 	for _, route := range routes {
 		route.Await(t, "full", "open")
-		crowd := Hold(t, 40, route)
+		crowd := ConnectPlayers(t, 40, route)
 		require.Equal(t, []string{"full", "open"}, crowd.Units.Names())
 		crowds = append(crowds, crowd)
 	}
@@ -32,7 +32,7 @@ func TestFullUnitGetsNoNewPlayerAndLosesNone(t *testing.T) {
 
 	full.Sh("echo false > /zaroz/signals/accepting")
 	full.AwaitReason(api.ReasonNotAccepting)
-	// kube-proxy would drop UDP flows only once it has heard of the change, so give it that chance.
+	// kube-proxy would drop UDP flows only after the EndpointSlices have changed, so give it that chance.
 	awaitEndpoint(ns, "full", false)
 	for until := time.Now().Add(2 * time.Second); time.Now().Before(until); time.Sleep(100 * time.Millisecond) {
 		for _, route := range routes {
@@ -50,7 +50,7 @@ func TestFullUnitGetsNoNewPlayerAndLosesNone(t *testing.T) {
 	}
 }
 
-func TestPlayersOutlastRandomFlips(t *testing.T) {
+func TestPlayersSurviveRandomAcceptingChanges(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	service := ns.Expose(loadBalancer("arena"))
@@ -65,10 +65,10 @@ func TestPlayersOutlastRandomFlips(t *testing.T) {
 	}
 	awaitAll(t, outside, "a1", "b1")
 	awaitAll(t, inside, "a1", "b1", "a2", "b2")
-	direct, internal := Hold(t, 20, outside...), Hold(t, 5, inside...)
+	direct, internal := ConnectPlayers(t, 20, outside...), ConnectPlayers(t, 5, inside...)
 	pods[0].Signal("accepting", "false")
 	pods[1].Signal("accepting", "false")
-	relayed := Hold(t, 15, outside...)
+	relayed := ConnectPlayers(t, 15, outside...)
 	require.Equal(t, []string{"a2", "b2"}, relayed.Units.Names())
 
 	random := rand.New(rand.NewPCG(1, 2))

@@ -43,7 +43,7 @@ func (n Node) Debug(t require.TestingT, path string) string {
 	return body
 }
 
-// Stats returns the datapath's figures.
+// Stats returns the datapath's counters and table sizes.
 func (n Node) Stats(t require.TestingT) (stats lb.Stats) {
 	require.NoError(t, json.Unmarshal([]byte(n.Debug(t, "/stats")), &stats))
 	return stats
@@ -66,7 +66,7 @@ func (n Node) MapEntries(t require.TestingT, name string) (entries []json.RawMes
 }
 
 func callSocket(socket, method, path, body string) (status int, answer string, err error) {
-	web := http.Client{Timeout: 2 * Patience, Transport: &http.Transport{
+	web := http.Client{Timeout: 2 * WaitTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)

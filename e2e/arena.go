@@ -10,7 +10,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// The images. Both have busybox.
+// These are the images that the tests run. Both contain busybox.
 const (
 	// ArenaImage runs examples/arena, and has the real curl.
 	ArenaImage = "zaroz-arena:dev"
@@ -18,13 +18,14 @@ const (
 	NodeImage = "zaroz-node:dev"
 )
 
-// The game server's port, and the port of ArenaService. They differ so that a missed translation shows.
+// GamePort is the game server's port, and ServicePort is the port of ArenaService. They differ so that a missed port
+// translation fails a test.
 const (
 	GamePort    = 7777
 	ServicePort = 7000
 )
 
-// ArenaContainer is the game server as a user who is not root. `arena -help` lists the arguments.
+// ArenaContainer runs the example game server as a user who is not root. `arena -help` lists the arguments.
 func ArenaContainer(args ...string) corev1.Container {
 	return corev1.Container{
 		Name: "server", Image: ArenaImage, Args: args,
@@ -36,7 +37,7 @@ func ArenaContainer(args ...string) corev1.Container {
 	}
 }
 
-// PlainPod is a game server that is no unit. Node 0 leaves the choice to the scheduler.
+// PlainPod is a game server that is not a unit. Node 0 leaves the choice of node to the scheduler.
 func PlainPod(name string, node Node) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}, Annotations: map[string]string{}},
@@ -69,7 +70,7 @@ func ArenaPod(name string, node Node, args ...string) *corev1.Pod {
 	return pod
 }
 
-// ArenaService is a dual-stack NodePort Service for a workload, and named like it. Give it to Expose.
+// ArenaService is a dual-stack NodePort Service for a workload, with the workload's name. Create it with Expose.
 func ArenaService(workload string) *corev1.Service {
 	return &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: workload, Labels: map[string]string{api.WorkloadLabel: workload}},

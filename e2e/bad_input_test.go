@@ -45,7 +45,7 @@ func TestBadSignalsChangeNothing(t *testing.T) {
 	pods := ns.StartUnits(ArenaPod("sloppy", 1), ArenaPod("neighbour", 1))
 	sloppy := pods[0]
 	route.Await(t, "sloppy", "neighbour")
-	crowd := Hold(t, 8, route)
+	crowd := ConnectPlayers(t, 8, route)
 	sloppy.Signal("accepting", "false")
 
 	for _, call := range []struct {
@@ -92,7 +92,7 @@ func TestBadAnnotationsGetAnEvent(t *testing.T) {
 	ns.Edit(pod.Pod, func() { pod.Annotations[api.UserDataAnnotation] = " {\"map\": \"harbor\"}\r\n" })
 	awaitFile(pod, "user-data.json", `{"map": "harbor"}`)
 
-	// The label shows when the agent has seen the edit.
+	// The label shows the test when the agent has seen the edit.
 	ns.Edit(pod.Pod, func() { pod.Annotations[api.UserDataAnnotation], pod.Labels["edit"] = `{"map": `, "seen" })
 	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, pod.Read(c, "unit.json"), "seen") })
 	assert.JSONEq(t, `{"map": "harbor"}`, pod.Read(t, "user-data.json"), "a bad edit changes nothing")
@@ -131,7 +131,7 @@ func TestLabelledServiceWithSelectorIsRefused(t *testing.T) {
 	assert.NoError(t, ns.Client.Create(t.Context(), service), "a headless Service may have one")
 }
 
-func TestAgentSaysWhatItLacks(t *testing.T) {
+func TestAgentNamesItsMissingPrivileges(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	for remedy, hostPID := range map[string]bool{"hostPID": false, "Bidirectional": true} {

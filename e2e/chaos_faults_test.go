@@ -17,18 +17,19 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// fault is one kind of trouble. inject returns when it is over, or for a kill, when it is done.
+// fault is one kind of failure. inject returns when the failure is over, or for a kill, as soon as the process is
+// dead.
 type fault struct {
 	name   string
 	inject func(*rand.Rand)
 }
 
-// shuffledFaults returns one round of faults, which has each kind.
-func (c *chaos) shuffledFaults(dice *rand.Rand) []fault {
+// shuffledFaults returns one round of faults, with every kind in it, in random order.
+func (c *chaos) shuffledFaults(random *rand.Rand) []fault {
 	kill := func(name string) fault {
-		return fault{"kill " + name, func(dice *rand.Rand) { c.killOne(dice, c.victims(), name) }}
+		return fault{"kill " + name, func(random *rand.Rand) { c.killOne(random, c.victims(), name) }}
 	}
-	outage := func(how string) fault { return fault{"API " + how, func(dice *rand.Rand) { c.outage(dice, how) }} }
+	outage := func(how string) fault { return fault{"API " + how, func(random *rand.Rand) { c.outage(random, how) }} }
 	faults := slices.Concat(
 		slices.Repeat([]fault{kill(api.AgentName)}, 4),
 		slices.Repeat([]fault{kill(api.ControllerName), kill("pool"), {"evictions", c.evictAll}}, 3),
@@ -36,7 +37,7 @@ func (c *chaos) shuffledFaults(dice *rand.Rand) []fault {
 			outage("stop"), outage("drop"), outage("freeze"), {"upgrade", c.upgrade},
 			{"short cordon", c.cordonAll}, {"long cordon", c.cordonOne}, {"no agent", c.removeAgent}, {"full /run", c.fillRun},
 		})
-	dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	return faults
 }
 
@@ -54,17 +55,17 @@ func (c *chaos) runningPool() (pool []*Pod) {
 
 // victims returns the pods of which one may be killed.
 func (c *chaos) victims() []*Pod {
-	victims := slices.DeleteFunc(systemPods(c.t), func(p *Pod) bool { return c.spare && p.Node() == 2 })
-	// Replacements wait for the pool's back-off and the scheduler's. Matches must go on meanwhile.
+	victims := slices.DeleteFunc(systemPods(c.t), func(p *Pod) bool { return c.protectNode2 && p.Node() == 2 })
+	// A replacement may have to wait for the pool's back-off and the scheduler's, so leave a unit for each matchmaker.
 	if pool := c.runningPool(); len(pool) > matchmakers {
 		victims = append(victims, pool...)
 	}
 	return victims
 }
 
-func (c *chaos) killOne(dice *rand.Rand, victims []*Pod, prefix string) {
+func (c *chaos) killOne(random *rand.Rand, victims []*Pod, prefix string) {
 	candidates := slices.DeleteFunc(victims, func(p *Pod) bool { return !strings.HasPrefix(p.Name, prefix) })
-	pick := dice.IntN(1 << 20)
+	pick := random.IntN(1 << 20)
 	if len(candidates) == 0 {
 		return
 	}
@@ -78,17 +79,17 @@ func (c *chaos) killOne(dice *rand.Rand, victims []*Pod, prefix string) {
 	}
 }
 
-func (c *chaos) outage(dice *rand.Rand, how string) {
+func (c *chaos) outage(random *rand.Rand, how string) {
 	victims := c.victims()
 	end := Outage(c.t, how)
-	pause(c.t.Context(), dice, 5*time.Second)
-	c.killOne(dice, victims, []string{api.AgentName, "pool", "nobody"}[dice.IntN(3)])
-	pause(c.t.Context(), dice, 5*time.Second)
+	pause(c.t.Context(), random, 5*time.Second)
+	c.killOne(random, victims, []string{api.AgentName, "pool", "nobody"}[random.IntN(3)])
+	pause(c.t.Context(), random, 5*time.Second)
 	end()
 }
 
 func (c *chaos) upgrade(*rand.Rand) {
-	if !c.spare {
+	if !c.protectNode2 {
 		Cluster(c.t, "kubectl", "-n", SystemNamespace, "rollout", "restart", "daemonset/"+api.AgentName)
 		awaitSystem(c.t)
 	}
@@ -97,7 +98,8 @@ func (c *chaos) upgrade(*rand.Rand) {
 // shieldDelay is how long after an allocation the agent may still be writing the label from before it.
 const shieldDelay = 2 * time.Second
 
-// evictAll tries to evict the lobby and the pool's units, until one goes. Those with players must be refused.
+// evictAll tries to evict the lobby and the pool's units. The eviction of a unit with players must be refused. At most
+// one other unit is evicted.
 func (c *chaos) evictAll(*rand.Rand) {
 	refused := func(p *Pod, err error) {
 		assert.True(c.t, apierrors.IsTooManyRequests(err), "the eviction of %s, which has players, got: %v", p.Name, err)
@@ -115,7 +117,7 @@ func (c *chaos) evictAll(*rand.Rand) {
 			awaitShield(c.ns, p, true) // An earlier fault or a busy machine may have held the agent up.
 			refused(p, evict(p, nil))
 		} else if !played && mayGo && evict(p, nil) == nil {
-			// An allocation in this very instant may have lost the race.
+			// The unit may have been allocated in this very instant, and that match is then lost with it.
 			c.ended[p.Name], mayGo = true, false
 			c.counts["evictions granted"]++
 			c.logf("evicted %s", p.Name)

@@ -15,21 +15,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// footprint is what must stay flat on a node, but for the share of its pods.
+// footprint is the use of resources on a node. It may grow with the number of pods, but not with time.
 type footprint struct {
 	pods  int
 	sizes map[string]int
 }
 
-// stayedFlat compares the present footprints with earlier ones.
-func (c *chaos) stayedFlat(baseline map[Node]footprint) {
+// assertNoGrowth compares the present footprints with earlier ones.
+func (c *chaos) assertNoGrowth(baseline map[Node]footprint) {
 	ends := c.footprints()
 	for _, n := range Nodes {
 		start, end := baseline[n], ends[n]
 		c.t.Logf("%s pods: %d halfway, %d at the end", n.Name(), start.pods, end.pods)
 		for _, what := range slices.Sorted(maps.Keys(start.sizes)) {
 			before, after := start.sizes[what], end.sizes[what]
-			if assert.Contains(c.t, end.sizes, what, "a process that was spared has exited") && before+after > 0 {
+			if assert.Contains(c.t, end.sizes, what, "a process on the protected node has exited") && before+after > 0 {
 				c.t.Logf("%s %s: %d halfway, %d at the end", n.Name(), what, before, after)
 				slack, perPod := footprintSlack(what)
 				assert.LessOrEqual(c.t, after, before+before/4+slack+perPod*max(end.pods-start.pods, 0), "%s %s", n.Name(), what)
@@ -46,8 +46,8 @@ func (c *chaos) footprints() map[Node]footprint {
 		Eventually(c.t, func(e *assert.CollectT) {
 			var pods corev1.PodList
 			require.NoError(e, c.ns.Client.List(c.t.Context(), &pods, client.MatchingFields{"spec.nodeName": n.Name()}))
-			sizes := holdings(e, n)
-			// A unit keeps a version of a file for each match, up to a limit that a soak does not reach.
+			sizes := agentResources(e, n)
+			// A unit keeps an old version of a file for each match, up to a limit that a soak does not reach.
 			versions, err := filepath.Glob(n.Path("/run/zaroz/units/*/versions/*"))
 			require.NoError(e, err)
 			sizes["files in /run/zaroz/units"] -= len(versions)
@@ -64,7 +64,8 @@ func (c *chaos) footprints() map[Node]footprint {
 	return all
 }
 
-// footprintSlack allows for what comes and goes: flows expire in waves, and cordons move pods to the other node.
+// footprintSlack returns how much a count may grow without being a leak: flows expire in waves, and cordons move pods
+// to the other node.
 func footprintSlack(what string) (slack, perPod int) {
 	switch {
 	case strings.HasSuffix(what, "KiB"):

@@ -20,13 +20,13 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// poolClient is a matchmaker's way to the pool. Both calls can be repeated.
+// poolClient is how a matchmaker allocates and releases the pool's units. Both calls are safe to repeat.
 type poolClient interface {
 	allocate(ctx context.Context, id string) (unit string, endpoints []api.PublicEndpoint, err error)
 	release(ctx context.Context, id string) error
 }
 
-// byObjects goes through the API server.
+// byObjects creates and deletes Allocation objects.
 type byObjects struct{ client.Client }
 
 func (b byObjects) allocate(ctx context.Context, id string) (string, []api.PublicEndpoint, error) {
@@ -46,7 +46,7 @@ func (b byObjects) release(ctx context.Context, id string) error {
 	return client.IgnoreNotFound(b.Delete(ctx, &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: id}}))
 }
 
-// byHTTPS calls the controller's replicas in turn.
+// byHTTPS calls the HTTPS API of the controller's replicas in turn.
 type byHTTPS struct{ Matchmaker }
 
 func (b *byHTTPS) call(ctx context.Context, method, path, body string, want int) (Reply, error) {
@@ -70,11 +70,12 @@ func (b *byHTTPS) release(ctx context.Context, id string) error {
 	return nil
 }
 
-// persist repeats a call through outages, as a matchmaker would. Its time allows for Kubernetes' own
-// controllers, whose watches stay away for up to a minute after each outage.
-func (c *chaos) persist(what string, call func(context.Context) error) bool {
+// retry repeats a call through outages, as a matchmaker would, and reports whether it succeeded. Its deadline is long
+// because the watches of Kubernetes' own controllers back off for up to a minute after each outage, and no pod is
+// replaced meanwhile.
+func (c *chaos) retry(what string, call func(context.Context) error) bool {
 	defer c.trace(what)()
-	for deadline := time.Now().Add(3 * Patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * WaitTimeout); ; time.Sleep(200 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 15*time.Second)
 		err := call(ctx)
 		cancel()
@@ -85,12 +86,12 @@ func (c *chaos) persist(what string, call func(context.Context) error) bool {
 }
 
 // makeMatches plays one match after another.
-func (c *chaos) makeMatches(ctx context.Context, dice *rand.Rand, maker string, pool poolClient) {
+func (c *chaos) makeMatches(ctx context.Context, random *rand.Rand, maker string, pool poolClient) {
 	for round := 0; ctx.Err() == nil && !c.t.Failed(); round++ {
 		id := fmt.Sprintf("%s-%d", maker, round)
 		var pod corev1.Pod
 		var endpoints []api.PublicEndpoint
-		allocated := c.persist("allocate "+id, func(call context.Context) (err error) {
+		allocated := c.retry("allocate "+id, func(call context.Context) (err error) {
 			var unit string
 			if unit, endpoints, err = pool.allocate(call, id); err != nil {
 				return err
@@ -99,14 +100,15 @@ func (c *chaos) makeMatches(ctx context.Context, dice *rand.Rand, maker string, 
 		})
 		if allocated {
 			c.count("allocations by "+maker, 1)
-			c.play(ctx, dice, id, &Pod{Pod: &pod, t: c.t}, endpoints)
+			c.play(ctx, random, id, &Pod{Pod: &pod, t: c.t}, endpoints)
 		}
-		c.persist("release "+id, func(call context.Context) error { return pool.release(call, id) })
+		c.retry("release "+id, func(call context.Context) error { return pool.release(call, id) })
 	}
 }
 
-// play runs a match. It must reach its unit, stay there alone and keep its players, unless the test ends that unit.
-func (c *chaos) play(ctx context.Context, dice *rand.Rand, id string, unit *Pod, endpoints []api.PublicEndpoint) {
+// play runs a match. Unless the test ends the unit, the allocation must reach it, no other match may get it, and no
+// player may lose a packet.
+func (c *chaos) play(ctx context.Context, random *rand.Rand, id string, unit *Pod, endpoints []api.PublicEndpoint) {
 	c.mu.Lock()
 	assert.Empty(c.t, c.matches[unit.Name].id, "%s was given to %s too", unit.Name, id)
 	c.matches[unit.Name] = runningMatch{id, time.Now()}
@@ -121,13 +123,13 @@ func (c *chaos) play(ctx context.Context, dice *rand.Rand, id string, unit *Pod,
 		content, err := os.ReadFile(unit.Path("allocation.json"))
 		return c.hasEnded(unit) || err == nil && json.Unmarshal(content, &got) == nil && got.ID == id
 	}
-	hurt := func(err error) bool {
+	failed := func(err error) bool {
 		if err != nil && !c.hasEnded(unit) {
 			assert.NoError(c.t, err, "a player of %s on %s", id, unit.Name)
 		}
 		return err != nil
 	}
-	if !assert.Eventually(c.t, holds, Patience, 20*time.Millisecond, "%s never reached %s", id, unit.Name) {
+	if !assert.Eventually(c.t, holds, WaitTimeout, 20*time.Millisecond, "%s never reached %s", id, unit.Name) {
 		return
 	}
 
@@ -135,17 +137,17 @@ func (c *chaos) play(ctx context.Context, dice *rand.Rand, id string, unit *Pod,
 	var players []*Player
 	for _, e := range endpoints {
 		network := map[string]Network{"game": UDP, "game-tcp": TCP}[e.Name]
-		player, _, err := Route{Client, network, netip.AddrPortFrom(unit.Node().Addr(Families[dice.IntN(2)]), uint16(e.Port))}.Join()
-		if hurt(err) {
+		player, _, err := Route{Client, network, netip.AddrPortFrom(unit.Node().Addr(Families[random.IntN(2)]), uint16(e.Port))}.Join()
+		if failed(err) {
 			return
 		}
 		defer player.Leave()
 		players = append(players, player)
 	}
-	for turns := 5 + dice.IntN(80); turns > 0 && sleep(ctx, 100*time.Millisecond); turns-- {
+	for turns := 5 + random.IntN(80); turns > 0 && sleep(ctx, 100*time.Millisecond); turns-- {
 		for _, player := range players {
 			answer, err := player.Ask(id)
-			if hurt(err) || !assert.True(c.t, holds() && answer.Unit == unit.Name || c.hasEnded(unit), "%s lost %s", unit.Name, id) {
+			if failed(err) || !assert.True(c.t, holds() && answer.Unit == unit.Name || c.hasEnded(unit), "%s lost %s", unit.Name, id) {
 				return
 			}
 			c.count("packets in matches", 1)

@@ -22,19 +22,19 @@ import (
 // matchmakers is how many matches are played at a time.
 const matchmakers = 2
 
-// chaos is one seeded run. Players, signals and allocations go on while faults are injected.
+// chaos is the state of one run of TestChaos.
 type chaos struct {
 	t    *testing.T
 	ns   *Namespace
 	seed uint64
 	// lobby is a Workload's unit that has players throughout, and is never allocated.
 	lobby *Pod
-	// spare keeps the faults away from the agent and the controller on node 2.
-	spare bool
+	// protectNode2 keeps the faults away from the agent and the controller on node 2.
+	protectNode2 bool
 
 	mu     sync.Mutex
 	counts map[string]int
-	// ended holds the pool's units that the test has killed or evicted, and with them any match.
+	// ended holds the pool's units that the test has killed or evicted. Their matches are allowed to fail.
 	ended map[string]bool
 	// matches gives the match on each of the pool's units.
 	matches map[string]runningMatch
@@ -57,10 +57,10 @@ func (c *chaos) count(what string, n int) {
 	c.counts[what] += n
 }
 
-// dice returns an actor's own random numbers, so that its choices do not depend on the others' pace.
-func (c *chaos) dice(actor int) *rand.Rand { return rand.New(rand.NewPCG(c.seed, uint64(actor))) }
+// random returns an actor's own random numbers, so that its choices do not depend on the others' pace.
+func (c *chaos) random(actor int) *rand.Rand { return rand.New(rand.NewPCG(c.seed, uint64(actor))) }
 
-// sleep returns false if ctx has ended.
+// sleep waits for d, and reports whether ctx is still live.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
@@ -69,11 +69,13 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-func pause(ctx context.Context, dice *rand.Rand, upTo time.Duration) {
-	sleep(ctx, time.Duration(dice.Int64N(int64(upTo))))
+// pause sleeps for a random time.
+func pause(ctx context.Context, random *rand.Rand, upTo time.Duration) {
+	sleep(ctx, time.Duration(random.Int64N(int64(upTo))))
 }
 
-// TestChaos runs for the duration in SOAK with the seed in SEED.
+// TestChaos injects random faults while players, signals and allocations go on. It runs for the duration in the
+// environment variable SOAK, with the seed in SEED.
 func TestChaos(t *testing.T) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("SOAK"), "30s"))
 	require.NoError(t, err, "SOAK")
@@ -93,19 +95,19 @@ func TestChaos(t *testing.T) {
 	awaitAll(t, outsideRoutes(svc, 2), "a2", "b2")
 	inPod := []Route{{units[0].Host(), Sendto, svc.ClusterIP(IPv4)}, {units[2].Host(), TCP, svc.ClusterIP(IPv6)}}
 	awaitAll(t, slices.Concat(inPod, routesTo(inPod[0].From, svc.ClusterIP)), "a1", "b1", "a2", "b2")
-	crowds := []*Crowd{Hold(t, 2, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), inPod)...)}
+	crowds := []*Crowd{ConnectPlayers(t, 2, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), inPod)...)}
 	// With node 1 full, these players are relayed to node 2.
 	for _, value := range []string{"false", "true"} {
 		units[0].Signal("accepting", value)
 		units[1].Signal("accepting", value)
 		if value == "false" {
-			relayed := Hold(t, 2, outsideRoutes(svc, 1)...)
+			relayed := ConnectPlayers(t, 2, outsideRoutes(svc, 1)...)
 			require.Subset(t, []string{"a2", "b2"}, relayed.Units.Names())
 			crowds = append(crowds, relayed)
 		}
 	}
 	c.lobby = ns.AwaitPool(lobby)[0]
-	crowds = append(crowds, Hold(t, 1, publicRoutes(c.lobby)...))
+	crowds = append(crowds, ConnectPlayers(t, 1, publicRoutes(c.lobby)...))
 	c.lobby.AwaitUnit(func(e *assert.CollectT, u *api.Unit) { assert.False(e, u.Status.Quiet) })
 	ns.AwaitPool(pool)
 	makers := [matchmakers]poolClient{byObjects{ns.Client}, &byHTTPS{ns.Matchmaker()}}
@@ -115,31 +117,31 @@ func TestChaos(t *testing.T) {
 	defer actors.Wait()
 	defer stop()
 	for i, unit := range units {
-		actors.Go(func() { c.signal(ctx, c.dice(10+i), unit, outsideRoutes(svc, unit.Node())) })
+		actors.Go(func() { c.signal(ctx, c.random(10+i), unit, outsideRoutes(svc, unit.Node())) })
 	}
 	for i, name := range []string{"objects", "https"} {
-		actors.Go(func() { c.makeMatches(ctx, c.dice(20+i), name, makers[i]) })
+		actors.Go(func() { c.makeMatches(ctx, c.random(20+i), name, makers[i]) })
 	}
 
-	// A leak shows only in a process that lives long, so a soak spares node 2's after its first third.
-	soak, dice, start := length >= 5*time.Minute, c.dice(0), time.Now()
+	// A leak shows only in a process that lives long, so after its first third a soak stops killing those on node 2.
+	soak, random, start := length >= 5*time.Minute, c.random(0), time.Now()
 	var baseline map[Node]footprint
-	for faults := []fault(nil); time.Since(start) < length && !t.Failed() && !slices.ContainsFunc(crowds, (*Crowd).Hurt); faults = faults[1:] {
+	for faults := []fault(nil); time.Since(start) < length && !t.Failed() && !slices.ContainsFunc(crowds, (*Crowd).HasFaults); faults = faults[1:] {
 		if soak && baseline == nil && time.Since(start) > length/2 {
 			baseline = c.footprints()
 		}
 		if len(faults) == 0 {
-			faults = c.shuffledFaults(dice)
+			faults = c.shuffledFaults(random)
 		}
 		c.awaitReadyNode()
-		c.spare = soak && time.Since(start) > length/3
+		c.protectNode2 = soak && time.Since(start) > length/3
 		c.logf("fault: %s", faults[0].name)
-		faults[0].inject(dice)
+		faults[0].inject(random)
 		c.count("fault: "+faults[0].name, 1)
-		pause(ctx, dice, 3*time.Second)
+		pause(ctx, random, 3*time.Second)
 	}
 	if baseline != nil && !t.Failed() {
-		c.stayedFlat(baseline)
+		c.assertNoGrowth(baseline)
 	}
 	stop()
 	actors.Wait()

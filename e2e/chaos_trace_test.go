@@ -20,7 +20,8 @@ import (
 // longWait is how long a matchmaker waits before the test logs what it is waiting for.
 const longWait = 30 * time.Second
 
-// trace logs the state of the pool each time that it changes, from longWait on until stop is called.
+// trace explains a long wait. From longWait on, it logs the state of the pool each time that changes, until stop is
+// called.
 func (c *chaos) trace(what string) (stop func()) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	start, done := time.Now(), make(chan struct{})
@@ -47,7 +48,7 @@ func (c *chaos) logf(format string, args ...any) {
 	c.t.Logf("%s %s", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
 }
 
-// describePool gives a line for each object that can hold an allocation up.
+// describePool returns a line for each object that can delay an allocation.
 func (c *chaos) describePool(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()

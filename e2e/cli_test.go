@@ -20,7 +20,7 @@ func TestVersion(t *testing.T) {
 	assert.Regexp(t, `^Client Version: \S+ .*\nServer Image: zaroz:dev\n$`, Cluster(t, "shell", "-c", "zaroz version"))
 }
 
-// The archive is made as `make dist` makes it, but from the binary that is there already.
+// TestImageArchive makes the archive as `make dist` does, but from the binary that is already built.
 func TestImageArchive(t *testing.T) {
 	t.Parallel()
 	binary, err := filepath.Abs("../bin/e2e/zaroz/zaroz")

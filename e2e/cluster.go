@@ -19,7 +19,7 @@ import (
 // SystemNamespace is where deploy/zaroz.yaml puts the agents and the controller.
 const SystemNamespace = "zaroz-system"
 
-// clusterDir has the cluster's kubeconfig, logs and process numbers.
+// clusterDir holds the cluster's kubeconfig, logs and PID files.
 var clusterDir string
 
 // Run runs the tests against this checkout's build. It uses the cluster that is up, or else starts
@@ -51,6 +51,7 @@ func Run(m *testing.M) (code int, err error) {
 	return m.Run(), nil
 }
 
+// script runs cluster.sh and returns its standard output.
 func script(args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("./cluster.sh", args...)
@@ -62,6 +63,7 @@ func script(args ...string) (string, error) {
 	return string(out), err
 }
 
+// showScript runs cluster.sh and lets its progress through to the terminal.
 func showScript(verb string) error {
 	cmd := exec.Command("./cluster.sh", verb)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
@@ -79,12 +81,13 @@ func Cluster(t testing.TB, args ...string) string {
 	return out
 }
 
-// Outage takes the API server away, by "stop", "drop" or "freeze", until end is called or the test
-// is over. The test must not be parallel. It meets Kubernetes' slow recovery, and the next test does not.
+// Outage makes the API server unreachable until end is called or the test is over. how is "stop", "drop" or "freeze".
+// The test must not be parallel. Kubernetes' own controllers recover slowly from an outage, so they are restarted when
+// the test ends, and the next test starts clean.
 func Outage(t testing.TB, how string) (end func()) {
 	t.Helper()
-	// An API server that is starting lists no custom resources. A namespace whose deletion is finished
-	// at that moment leaves ours behind, where no finalizer can be removed.
+	// An API server that is starting lists no custom resources. A namespace whose deletion finishes at that moment
+	// leaves Zaroz's objects behind, and their finalizers can no longer be removed.
 	if how == "stop" {
 		Eventually(t, func(c *assert.CollectT) {
 			var going corev1.NamespaceList

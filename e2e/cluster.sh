@@ -14,10 +14,10 @@
 #   cluster.sh far CMD...                  run on a players' host behind a link with MTU 1280
 #   cluster.sh api stop | drop | freeze    an API outage: refused, unanswered, or accepted and ignored
 #   cluster.sh api start                   end any of them
-#   cluster.sh refresh                     restart the scheduler and the controller manager, which lag after one
-#   cluster.sh cut N | unplug N            part node N from the control plane, or from everybody
+#   cluster.sh refresh                     restart the scheduler and the controller manager, which lag after an outage
+#   cluster.sh cut N | unplug N            disconnect node N from the control plane, or from everybody
 #   cluster.sh heal N                      end either
-#   cluster.sh kill N | reboot N           pull node N's power; start it again, with its disk
+#   cluster.sh kill N | reboot N           cut node N's power; start it again, with its disk
 #   cluster.sh dir                         print the folder that has the logs and the kubeconfig
 #
 # `up` reads CLUSTER_NODES (2) and CLUSTER_PROXY_MODE: iptables, nftables, or both, which gives node 1
@@ -47,7 +47,7 @@ up() {
   [[ $PROXY_MODE =~ ^(iptables|nftables|both)$ ]] || die "CLUSTER_PROXY_MODE is '$PROXY_MODE': give iptables, nftables or both"
   need_cluster_tools
   down
-  # In memory, etcd and containerd wait for no disk, and `down` has no tree to delete as root.
+  # On a tmpfs, etcd and containerd wait for no disk, and `down` has no folder tree to delete as root.
   mkdir "$DIR" || die "$DIR is in the way: remove it, or set CLUSTER_DIR"
   mount -t tmpfs -o mode=755 "$NAME-cluster" "$DIR"
   printf 'NODES=%s\nPROXY_MODE=%s\n' "$NODES" "$PROXY_MODE" >"$DIR/settings"
@@ -78,7 +78,7 @@ down() {
 
 exists() { [ "$(findmnt -rn -o SOURCE --mountpoint "$DIR")" = "$NAME-cluster" ]; }
 
-# The folder outlives the processes when somebody ends those, as a logout may.
+# The folder remains if somebody ends the processes, as a logout may, so this checks for etcd too.
 running() { [ -e "$DIR/up" ] && pid_of etcd >/dev/null; }
 
 main() {

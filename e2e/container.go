@@ -14,7 +14,8 @@ import (
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
-// ifRunning calls use with the node's runtime and the ID of the pod's first container, if that runs.
+// ifRunning calls use with the node's container runtime and the ID of the pod's first container, and reports whether
+// that container runs. If it does not, use is not called.
 func (p *Pod) ifRunning(use func(runtime cri.RuntimeServiceClient, id string)) (running bool) {
 	p.t.Helper()
 	conn, err := grpc.NewClient("unix://"+p.Node().Path("/run/containerd/containerd.sock"),
@@ -37,17 +38,18 @@ func (p *Pod) ifRunning(use func(runtime cri.RuntimeServiceClient, id string)) (
 	return true
 }
 
-// Running says whether the first container runs now.
+// Running reports whether the first container runs now.
 func (p *Pod) Running() bool {
 	p.t.Helper()
 	return p.ifRunning(func(cri.RuntimeServiceClient, string) {})
 }
 
-// Exec runs a command in the first container, as its user. The error is the command's own failure.
+// Exec runs a command in the first container, as the container's user. It returns an error if the command exits with
+// one, and ends the test if the command cannot be run.
 func (p *Pod) Exec(command ...string) (stdout string, failure error) {
 	p.t.Helper()
 	running := p.ifRunning(func(runtime cri.RuntimeServiceClient, id string) {
-		result, err := runtime.ExecSync(p.t.Context(), &cri.ExecSyncRequest{ContainerId: id, Cmd: command, Timeout: int64(2 * Patience.Seconds())})
+		result, err := runtime.ExecSync(p.t.Context(), &cri.ExecSyncRequest{ContainerId: id, Cmd: command, Timeout: int64(2 * WaitTimeout.Seconds())})
 		require.NoError(p.t, err)
 		stdout = string(result.Stdout)
 		if result.ExitCode != 0 {
@@ -66,7 +68,7 @@ func (p *Pod) Sh(script string) string {
 	return out
 }
 
-// PID is the number, on its node, of the first container's main process.
+// PID returns the process ID, on the pod's node, of the first container's main process.
 func (p *Pod) PID() int {
 	p.t.Helper()
 	pid := p.pid()
@@ -74,7 +76,7 @@ func (p *Pod) PID() int {
 	return pid
 }
 
-// Process is that process in the node's /proc.
+// Process returns the first container's main process in the node's /proc.
 func (p *Pod) Process() procfs.Proc {
 	p.t.Helper()
 	fs, err := procfs.NewFS(p.Node().Path("/proc"))
@@ -84,7 +86,7 @@ func (p *Pod) Process() procfs.Proc {
 	return process
 }
 
-// pid is 0 if there is no process.
+// pid is like PID, but returns 0 if the container does not run.
 func (p *Pod) pid() int {
 	p.t.Helper()
 	var info struct{ PID int }
@@ -97,13 +99,13 @@ func (p *Pod) pid() int {
 	return info.PID
 }
 
-// Kill sends SIGKILL to that process, as a crash would.
+// Kill sends SIGKILL to the first container's main process, to simulate a crash.
 func (p *Pod) Kill() {
 	p.t.Helper()
 	require.True(p.t, p.killIfRunning(), "the container of %s runs", p.Name)
 }
 
-// killIfRunning allows for a runtime that has yet to hear of an exit.
+// killIfRunning reports whether it killed the process. The runtime may still list a process that has exited.
 func (p *Pod) killIfRunning() bool {
 	p.t.Helper()
 	pid := p.pid()
@@ -114,7 +116,7 @@ func (p *Pod) killIfRunning() bool {
 	return err == nil
 }
 
-// Host makes sockets as the pod's program would, for as long as its present container runs.
+// Host makes sockets in the pod's network namespace. It works for as long as the present container runs.
 func (p *Pod) Host() Host {
 	p.t.Helper()
 	return p.Node().hostOf(p.t, p.PID())

@@ -17,7 +17,7 @@ import (
 func TestContractByFile(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	pod := ns.Start(quietUnit("unit", 1))[0]
+	pod := ns.Start(passivePod("unit", 1))[0]
 	require.Equal(t, "1000\n", pod.Sh("id -u"))
 	pod.AwaitReason(api.ReasonWaitingForReady)
 
@@ -46,7 +46,7 @@ func TestContractByFile(t *testing.T) {
 func TestContractBySocket(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	spec := quietUnit("unit", 2)
+	spec := passivePod("unit", 2)
 	spec.Annotations[api.UserDataAnnotation] = `{"map": "harbor"}`
 	spec.Spec.TerminationGracePeriodSeconds = new(int64(120))
 	pod := ns.Start(spec)[0]
@@ -83,11 +83,11 @@ func TestContractBySocket(t *testing.T) {
 	assert.Subset(t, allocation, map[string]any{"id": "match-17", "generation": 1.0})
 	assert.Contains(t, allocation, "allocated_at")
 
-	keepBusy(t, pod)
+	connectDirectly(t, pod)
 	assert.JSONEq(t, `{"draining": true, "reason": "destroy"}`, longPoll("state", func() { ns.Delete(pod.Pod) }))
 }
 
-func TestLastValueWins(t *testing.T) {
+func TestLastSignalValueWins(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	route := Route{Client, UDP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, UDP)}

@@ -14,34 +14,34 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Crowd is players who stay connected. Each sends a packet, waits for its answer, pauses for 50 ms
-// and sends the next, so a busy machine slows them down but overflows no buffer.
+// Crowd is a group of players who stay connected. Each sends a packet, waits for the answer, and pauses for 50 ms
+// before the next, so a busy machine slows the players down but overflows no buffer.
 type Crowd struct {
-	// Units is where the players went when they joined.
-	Units Tally
+	// Units counts the players by the unit that they reached when they joined.
+	Units FlowCounts
 
 	t       testing.TB
 	leaving atomic.Bool
 	playing sync.WaitGroup
 	mu      sync.Mutex
-	score   Score
+	stats   CrowdStats
 }
 
-// Score is what a crowd went through.
-type Score struct {
+// CrowdStats counts what happened to a crowd's packets.
+type CrowdStats struct {
 	Sent int
-	// Lost counts packets without a right answer. A player gives up at its first.
+	// Lost counts the packets that got no correct answer. A player gives up after its first.
 	Lost int
-	// Moved counts answers from another unit than before, or that saw another address than before.
+	// Moved counts the answers in which the unit, or the address that the unit saw, had changed.
 	Moved int
 	// Faults describes each loss and move.
 	Faults []string
 }
 
-// Hold connects n players by each route. They play until Leave, Finish or the end of the test.
-func Hold(t testing.TB, n int, routes ...Route) *Crowd {
+// ConnectPlayers connects n players by each route. They play until Leave, Finish or the end of the test.
+func ConnectPlayers(t testing.TB, n int, routes ...Route) *Crowd {
 	t.Helper()
-	c := &Crowd{Units: Tally{}, t: t}
+	c := &Crowd{Units: FlowCounts{}, t: t}
 	t.Cleanup(func() { c.Leave() })
 	for _, route := range routes {
 		for range n {
@@ -56,23 +56,23 @@ func Hold(t testing.TB, n int, routes ...Route) *Crowd {
 
 func (c *Crowd) play(route Route, player *Player, before Answer) {
 	defer player.Leave()
-	// The last packet is sent after Leave was called, so it meets all that the test did until then.
+	// The last packet is sent after Leave was called, so it tests everything that the test did until then.
 	for i, last := 0, false; !last; i++ {
 		time.Sleep(50 * time.Millisecond)
 		last = c.leaving.Load()
 		sent := time.Now()
 		answer, err := player.Ask(strconv.Itoa(i))
 		fault := func(what any) {
-			c.score.Faults = append(c.score.Faults, fmt.Sprintf("%s %s from %s, on %v: %v", sent.Format("15:04:05.000"), route, player.Addr(), before, what))
+			c.stats.Faults = append(c.stats.Faults, fmt.Sprintf("%s %s from %s, on %v: %v", sent.Format("15:04:05.000"), route, player.Addr(), before, what))
 		}
 		c.mu.Lock()
-		c.score.Sent++
+		c.stats.Sent++
 		if err != nil {
-			c.score.Lost++
+			c.stats.Lost++
 			fault(err)
 			last = true
 		} else if answer != before {
-			c.score.Moved++
+			c.stats.Moved++
 			fault(fmt.Sprint("moved to ", answer))
 			before = answer
 		}
@@ -80,24 +80,24 @@ func (c *Crowd) play(route Route, player *Player, before Answer) {
 	}
 }
 
-// Hurt says whether a packet has been lost or a player moved so far.
-func (c *Crowd) Hurt() bool {
+// HasFaults reports whether a packet has been lost or a player moved so far.
+func (c *Crowd) HasFaults() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.score.Faults) > 0
+	return len(c.stats.Faults) > 0
 }
 
 // Leave has each player send one more packet and go.
-func (c *Crowd) Leave() Score {
+func (c *Crowd) Leave() CrowdStats {
 	c.leaving.Store(true)
 	c.playing.Wait()
-	return c.score
+	return c.stats
 }
 
-// Finish is Leave, and fails the test if a packet was lost or a player moved.
+// Finish calls Leave, and fails the test if a packet was lost or a player was moved.
 func (c *Crowd) Finish() {
 	c.t.Helper()
-	score := c.Leave()
-	c.t.Logf("players %v sent %d packets: %d lost, %d moved", c.Units, score.Sent, score.Lost, score.Moved)
-	assert.Empty(c.t, score.Faults[:min(len(score.Faults), 10)])
+	stats := c.Leave()
+	c.t.Logf("players %v sent %d packets: %d lost, %d moved", c.Units, stats.Sent, stats.Lost, stats.Moved)
+	assert.Empty(c.t, stats.Faults[:min(len(stats.Faults), 10)])
 }

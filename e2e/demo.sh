@@ -5,16 +5,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cluster=e2e/cluster.sh
-entrances=(198.18.0.11:30777 198.18.0.12:30777)
+node_ports=(198.18.0.11:30777 198.18.0.12:30777)
 started=false
-holders=()
+player_pids=()
 
 step() { printf '\n==> %s\n' "$*"; }
 kubectl() { $cluster kubectl -n demo "$@"; }
 play() { $cluster client bin/e2e/arena play "$@"; }
 
 clean_up() {
-  [ ${#holders[@]} = 0 ] || kill "${holders[@]}" 2>/dev/null || true
+  [ ${#player_pids[@]} = 0 ] || kill "${player_pids[@]}" 2>/dev/null || true
   if [ -n "${KEEP:-}" ]; then
     step "The cluster is still up: try '$cluster kubectl -n demo get units', and end it with '$cluster down'"
   elif $started; then
@@ -29,8 +29,8 @@ clean_up() {
 players_per_unit() { awk '/ players$/ {n[$1] += $2} END {for (unit in n) print "    " unit "  " n[unit] " players"}' | sort; }
 
 new_players() {
-  local entrance
-  for entrance in "${entrances[@]}"; do play -n 20 "$entrance"; done | players_per_unit
+  local node_port
+  for node_port in "${node_ports[@]}"; do play -n 20 "$node_port"; done | players_per_unit
 }
 
 if [ "$EUID" != 0 ]; then
@@ -54,24 +54,24 @@ for pod in $(kubectl get pods -o name); do
   kubectl wait --timeout 1m --for jsonpath='{.status.inSet}'=true "unit/${pod#*/}" >/dev/null
 done
 kubectl get units
-# A node that has no unit itself hears of the others a moment later.
-for entrance in "${entrances[@]}"; do
-  for _ in $(seq 50); do ! play "$entrance" >/dev/null 2>&1 || break; sleep 0.2; done
+# A node that has no unit itself learns of the other nodes' units a moment later.
+for node_port in "${node_ports[@]}"; do
+  for _ in $(seq 50); do ! play "$node_port" >/dev/null 2>&1 || break; sleep 0.2; done
 done
 
 step "40 players join through the two nodes, and stay"
-held=$($cluster dir)/demo-players
-: >"$held"
-for entrance in "${entrances[@]}"; do
-  $cluster client bin/e2e/arena play -n 20 -for 10m "$entrance" >>"$held" &
-  holders+=($!)
+players_log=$($cluster dir)/demo-players
+: >"$players_log"
+for node_port in "${node_ports[@]}"; do
+  $cluster client bin/e2e/arena play -n 20 -for 10m "$node_port" >>"$players_log" &
+  player_pids+=($!)
 done
-until (($(awk '{n += $2} END {print n + 0}' "$held") == 40)); do
-  kill -0 "${holders[0]}"
-  kill -0 "${holders[1]}"
+until (($(awk '{n += $2} END {print n + 0}' "$players_log") == 40)); do
+  kill -0 "${player_pids[0]}"
+  kill -0 "${player_pids[1]}"
   sleep 0.1
 done
-players_per_unit <"$held"
+players_per_unit <"$players_log"
 
 full=$(kubectl get units -o jsonpath='{.items[0].metadata.name}')
 step "In $full: echo false > /zaroz/signals/accepting"
@@ -95,7 +95,7 @@ kubectl wait --timeout 1m --for jsonpath='{.status.inSet}'=true "unit/$full" >/d
 new_players
 
 step "The first 40 played all the while"
-kill "${holders[@]}"
-for holder in "${holders[@]}"; do wait "$holder"; done
-holders=()
-grep 'players sent' "$held" | sed 's/^/    /'
+kill "${player_pids[@]}"
+for pid in "${player_pids[@]}"; do wait "$pid"; done
+player_pids=()
+grep 'players sent' "$players_log" | sed 's/^/    /'

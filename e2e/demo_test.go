@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// It is not parallel, because the example has a fixed node port.
+// TestDemo is not parallel, because the example has a fixed node port.
 func TestDemo(t *testing.T) {
 	out, err := exec.Command("make", "-C", "..", "demo").CombinedOutput()
 	require.NoError(t, err, "%s", out)

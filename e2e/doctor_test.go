@@ -17,7 +17,8 @@ import (
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	agent := Node(1).Agent(t)
-	// An agent that is replaced, or that steps down, loads its programs anew. Those in pods come and go with other tests.
+	// An agent that is replaced, or that steps down, loads its programs again, which would show here. The programs in
+	// pods are left out, because they come and go with other tests.
 	attached := func() string {
 		return Node(1).Run(t, "sh", "-c", "bpftool cgroup tree | grep zaroz_; find /sys/fs/bpf/zaroz -name players -prune -o -print")
 	}
@@ -30,7 +31,7 @@ func TestDoctor(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(out), &checks))
 		var passed []string
 		for _, check := range checks {
-			// The kernel may lack what is only good to have.
+			// A warning about the kernel means only that it lacks an optional feature.
 			if check.Result == lb.OK || check.Name == "kernel" && check.Result == lb.Warn {
 				passed = append(passed, check.Name)
 			}

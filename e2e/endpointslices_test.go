@@ -33,7 +33,7 @@ func TestEndpointSlicesFollowTheSignal(t *testing.T) {
 	require.NoError(t, ns.Client.List(t.Context(), &list, client.MatchingLabels{discoveryv1.LabelServiceName: "headless"}))
 	assert.Empty(t, list.Items, "a headless Service is left alone")
 
-	match := keepBusy(t, pod)
+	match := connectDirectly(t, pod)
 	ns.Delete(pod.Pod)
 	awaitEndpoint(ns, "unit", false)
 	match.Finish()

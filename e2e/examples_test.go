@@ -46,7 +46,7 @@ func TestExampleUnits(t *testing.T) {
 			unit := pod.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) { assert.Equal(c, api.Idle, unit.Status.Activity) })
 			// The unit is still allocated, so no SIGTERM comes: the program has to leave by itself.
 			ns.Delete(unit)
-			defer time.AfterFunc(Patience, func() { _ = log.Close() }).Stop()
+			defer time.AfterFunc(WaitTimeout, func() { _ = log.Close() }).Stop()
 			said, err := io.ReadAll(log)
 			require.NoError(t, err, "%s", said)
 			assert.Regexp(t, `starts with \{"players":\["ada"\]\}\nmatch \S+ is over\nleaving.*\n$`, string(said))
@@ -133,7 +133,7 @@ func TestExampleDeploymentKeepsItsPlayersThroughARoll(t *testing.T) {
 		routes = append(routes, Route{Client, UDP, service.NodePort(n, IPv4, UDP)}, Route{Client, TCP, service.NodePort(n, IPv4, TCP)})
 	}
 	awaitAll(t, routes, old.Name)
-	crowd := Hold(t, 2, routes...)
+	crowd := ConnectPlayers(t, 2, routes...)
 
 	Cluster(t, "kubectl", "-n", ns.Name, "rollout", "restart", "deployment/arena")
 	old.AwaitReason(api.ReasonDraining)

@@ -14,8 +14,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// match is three units on node 1 with players on all: "full" is allocated and full, the others are open.
-type match struct {
+// threeUnits is three units on node 1, with players connected. "full" is allocated and full, and the others accept.
+type threeUnits struct {
 	ns                *Namespace
 	full, open, other *Pod
 	routes            []Route
@@ -23,8 +23,8 @@ type match struct {
 	allocation        string
 }
 
-func startMatch(t *testing.T) *match {
-	m := &match{ns: NewNamespace(t)}
+func startThreeUnits(t *testing.T) *threeUnits {
+	m := &threeUnits{ns: NewNamespace(t)}
 	svc := m.ns.Expose(ArenaService("arena"))
 	public := ArenaPod("full", 1)
 	public.Annotations[api.PublicPortsAnnotation] = "game"
@@ -34,14 +34,14 @@ func startMatch(t *testing.T) *match {
 	all := append(outsideRoutes(svc, 2), m.routes...)
 	all = append(all, Route{Node(2).Host(t), Sendto, svc.ClusterIP(IPv4)})
 	awaitAll(t, all, "full", "open", "other")
-	m.crowd = Hold(t, 4, all...)
+	m.crowd = ConnectPlayers(t, 4, all...)
 	m.allocation = allocateUnit(t, m.ns, m.full, "match-1")
 	m.full.Signal("accepting", "false")
 	m.full.AwaitReason(api.ReasonNotAccepting)
 	return m
 }
 
-func (m *match) reaches(t *testing.T, units ...string) {
+func (m *threeUnits) reaches(t *testing.T, units ...string) {
 	t.Helper()
 	allReach(t, m.routes, units...)
 }
@@ -51,12 +51,12 @@ func unitMounts(t *testing.T, p *Pod) int {
 }
 
 func TestAgentKilledInAnOutage(t *testing.T) {
-	m := startMatch(t)
-	agent, unchanged, mounts := Node(1).Agent(t), stampFiles(t, m.full), unitMounts(t, m.full)
+	m := startThreeUnits(t)
+	agent, unchanged, mounts := Node(1).Agent(t), snapshotFiles(t, m.full), unitMounts(t, m.full)
 	end := Outage(t, "drop")
 	m.open.Signal("busy", "")
 
-	whileDead(t, agent, func() {
+	freezeThenKill(t, agent, func() {
 		m.reaches(t, "open", "other")
 		writeSignal(t, m.other, "accepting", "false")
 	})
@@ -64,7 +64,7 @@ func TestAgentKilledInAnOutage(t *testing.T) {
 		awaitSocket(t, p)
 	}
 	m.reaches(t, "open")
-	assert.JSONEq(t, m.allocation, answers(t, m.full, "/allocation", 200))
+	assert.JSONEq(t, m.allocation, mustGet(t, m.full, "/allocation", 200))
 
 	end()
 	m.other.AwaitReason(api.ReasonNotAccepting)
@@ -72,19 +72,19 @@ func TestAgentKilledInAnOutage(t *testing.T) {
 	m.reaches(t, "open")
 	unchanged()
 	assert.Equal(t, mounts, unitMounts(t, m.full))
-	m.other.Sh("echo true > /zaroz/signals/accepting") // through the mount that the container has had all along
+	m.other.Sh("echo true > /zaroz/signals/accepting") // This uses the mount from before the agent's restart.
 	awaitAll(t, m.routes, "open", "other")
 	m.crowd.Finish()
 	awaitSystem(t)
 }
 
 func TestDamagedCheckpointIsRebuilt(t *testing.T) {
-	m := startMatch(t)
-	agent, unchanged := Node(1).Agent(t), stampFiles(t, m.full)
-	// The Unit object never hears of this signal, so only the datapath can tell the next agent.
+	m := startThreeUnits(t)
+	agent, unchanged := Node(1).Agent(t), snapshotFiles(t, m.full)
+	// This signal never reaches the Unit object, so the next agent can learn it only from the BPF map.
 	end := Outage(t, "drop")
 	m.other.Signal("accepting", "false")
-	whileDead(t, agent, func() {
+	freezeThenKill(t, agent, func() {
 		for _, folder := range []string{"units", "services", "nodes"} {
 			files, err := filepath.Glob(Node(1).Path("/run/zaroz/state/" + folder + "/*.json"))
 			require.NoError(t, err)

@@ -85,7 +85,7 @@ func TestMisbehavingUnitHurtsOnlyItself(t *testing.T) {
 	ns.Edit(rogue.Pod, func() { rogue.Labels["round"], rogue.Annotations = "2", map[string]string{api.UserDataAnnotation: "2"} })
 	status := rogue.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Equal(c, "2", u.Labels["round"]) }).Status
 	assert.False(t, status.Shutdown, "a link was taken for a signal")
-	answers(t, neighbour, "/unit", http.StatusOK)
+	mustGet(t, neighbour, "/unit", http.StatusOK)
 
 	after, lines, elapsed := agent.usage(), strings.Count(agent.Log(t), "\n")-logged, time.Since(start)
 	t.Logf("in %v: %d API writes, %d log lines, agent from %+v to %+v", elapsed.Round(time.Second), writes.Load(), lines, before, after)

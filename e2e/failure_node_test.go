@@ -38,7 +38,7 @@ func poolOnNode2(t *testing.T) (*Namespace, *Service, *Pod) {
 	return ns, ns.Expose(ArenaService("arena")), pod
 }
 
-// awaitReplacement returns the unit on node 1 that alone is listed, and that an allocation gets.
+// awaitReplacement waits until a unit on node 1 is the only ready endpoint, allocates it, and returns its name.
 func awaitReplacement(t *testing.T, ns *Namespace, lost *Pod) string {
 	Eventually(t, func(c *assert.CollectT) { assert.Equal(c, []string{"n1"}, readyEndpointNodes(c, ns)) }, "a replacement on node 1")
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "next"}, Spec: api.AllocationSpec{Workload: "arena"}})
@@ -53,7 +53,7 @@ func TestCutOffNodeKeepsItsMatches(t *testing.T) {
 	allocation := allocateUnit(t, ns, pooled, "match-1")
 	routes := slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), routesTo(Node(1).Host(t), svc.ClusterIP))
 	awaitAll(t, routes, pooled.Name)
-	crowd := Hold(t, 3, routes...)
+	crowd := ConnectPlayers(t, 3, routes...)
 
 	Cluster(t, "cut", "2")
 	awaitReplacement(t, ns, pooled)
@@ -71,10 +71,10 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 	ns, svc, pooled := poolOnNode2(t)
 	relayed := sendForever(t, Route{Client, UDP, svc.NodePort(1, IPv4, UDP)})
 	inside := sendForever(t, Route{Node(1).Host(t), Sendto, svc.ClusterIP(IPv4)})
-	hear := func(unit string) {
+	awaitAnswersFrom := func(unit string) {
 		Eventually(t, func(c *assert.CollectT) { assert.Equal(c, []string{unit, unit}, []string{relayed(), inside()}) })
 	}
-	hear(pooled.Name)
+	awaitAnswersFrom(pooled.Name)
 
 	spec := ArenaPod("plain", 2)
 	spec.Annotations[api.PublicPortsAnnotation] = "game"
@@ -83,16 +83,16 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 	plain.Signal("accepting", "false")
 	before := plain.AwaitReason(api.ReasonNotAccepting).Status
 
-	worlds := ArenaWorkload(0)
-	worlds.Name, worlds.Spec.Template.Spec.NodeSelector = "worlds", onlyOn(2)
-	ns.Create(worlds, &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: "world"}, Spec: api.UnitSpec{Workload: worlds.Name}})
+	requestUnits := ArenaWorkload(0)
+	requestUnits.Name, requestUnits.Spec.Template.Spec.NodeSelector = "request-units", onlyOn(2)
+	ns.Create(requestUnits, &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: "world"}, Spec: api.UnitSpec{Workload: requestUnits.Name}})
 	awaitUnitPhase(ns, "world", api.PhaseRunning)
-	world := ns.Pod("world")
+	requestUnit := ns.Pod("world")
 
 	reboot := sync.OnceFunc(func() { Cluster(t, "reboot", "2") })
 	defer reboot()
 	Cluster(t, "kill", "2")
-	hear(awaitReplacement(t, ns, pooled))
+	awaitAnswersFrom(awaitReplacement(t, ns, pooled))
 
 	reboot()
 	after := plain.AwaitUnit(func(c *assert.CollectT, u *api.Unit) {
@@ -108,6 +108,6 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 		assert.True(c, apierrors.IsNotFound(ns.Get(pooled.Name, new(api.Unit))), "a pool unit runs once")
 		assert.NoDirExists(c, pooled.Path(""))
 	})
-	awaitRestart(ns, world)
+	awaitRestart(ns, requestUnit)
 	awaitSystem(t)
 }

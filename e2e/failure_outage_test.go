@@ -25,7 +25,7 @@ func TestOutage(t *testing.T) {
 	for _, family := range Families {
 		fromAfar = append(fromAfar, Route{Node(2).Host(t), TCP, svc.ClusterIP(family)}, Route{Node(2).Host(t), UDP, svc.ClusterIP(family)})
 	}
-	crowd := Hold(t, 2, append(outsideRoutes(svc, 2), local...)...)
+	crowd := ConnectPlayers(t, 2, append(outsideRoutes(svc, 2), local...)...)
 	agent, pids := Node(1).Agent(t), map[*Pod]int{}
 	for _, p := range systemPods(t) {
 		pids[p] = p.PID()
@@ -42,9 +42,9 @@ func TestOutage(t *testing.T) {
 		awaitAll(t, fromAfar, "a")
 		end := Outage(t, how)
 		clock := startStopwatch(t, agent)
-		assert.Contains(t, answers(t, a, "/allocation?wait=60", http.StatusServiceUnavailable), "region-unreachable")
+		assert.Contains(t, mustGet(t, a, "/allocation?wait=60", http.StatusServiceUnavailable), "region-unreachable")
 		clock.assertWithin(unreachableWithin, how+": a long-poll got 503")
-		answers(t, a, "/state", http.StatusOK)
+		mustGet(t, a, "/state", http.StatusOK)
 
 		b.Signal("ready", "")
 		reaches("a", "b")
@@ -53,27 +53,27 @@ func TestOutage(t *testing.T) {
 		reaches("b")
 		Eventually(t, func(c *assert.CollectT) {
 			for _, route := range fromAfar {
-				assert.Equal(c, []string{Refused}, route.Survey(8).Names(), "%s", route)
+				assert.Equal(c, []string{Refused}, route.OpenFlows(8).Names(), "%s", route)
 			}
 		}, "%s: the full unit's node refuses clients on the other node", how)
 
 		require.Contains(t, Node(1).unitsInSet(t), ns.Name+"/b")
 		b.Kill()
-		timed(t, how+": the dead unit left the set", time.Now(), func(c *assert.CollectT) {
+		awaitAndLog(t, how+": the dead unit left the set", time.Now(), func(c *assert.CollectT) {
 			assert.NotContains(c, Node(1).unitsInSet(c), ns.Name+"/b")
 		})
 		Eventually(t, func(c *assert.CollectT) { assert.True(c, b.Running()) })
 		reaches(Refused)
 
 		end()
-		timed(t, how+": the cluster caught up", time.Now(), func(c *assert.CollectT) {
+		awaitAndLog(t, how+": the cluster caught up", time.Now(), func(c *assert.CollectT) {
 			var ua, ub api.Unit
 			require.NoError(c, ns.Get("a", &ua))
 			require.NoError(c, ns.Get("b", &ub))
 			assert.Equal(c, api.Busy, ua.Status.Activity)
 			assert.Equal(c, api.ReasonNotAccepting, ua.Status.Reason)
 			assert.Equal(c, api.ReasonWaitingForReady, ub.Status.Reason)
-			answers(c, a, "/allocation", http.StatusOK)
+			mustGet(c, a, "/allocation", http.StatusOK)
 		})
 	}
 	crowd.Finish()

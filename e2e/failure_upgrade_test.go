@@ -14,8 +14,9 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// longestSilence calls the unit's socket until ctx ends, and sends the longest time without an answer.
-func longestSilence(ctx context.Context, p *Pod) <-chan time.Duration {
+// longestGap keeps calling the unit's socket until ctx ends, and then sends the longest time that it went without an
+// answer.
+func longestGap(ctx context.Context, p *Pod) <-chan time.Duration {
 	result := make(chan time.Duration, 1)
 	go func() {
 		var longest time.Duration
@@ -31,11 +32,11 @@ func longestSilence(ctx context.Context, p *Pod) <-chan time.Duration {
 }
 
 func TestUpgradeUnderTraffic(t *testing.T) {
-	m := startMatch(t)
-	old, unchanged := Node(1).Agent(t), stampFiles(t, m.full)
+	m := startThreeUnits(t)
+	old, unchanged := Node(1).Agent(t), snapshotFiles(t, m.full)
 	defer rollAgents(t)
 
-	// A release that cannot start gives the node back, and holds the rollout up.
+	// An agent that cannot start hands the node back to the old one, and the rollout stops there.
 	pid := old.PID()
 	setAgentArgs(t, "agent", "--max-flows=-1")
 	Eventually(t, func(c *assert.CollectT) {
@@ -55,11 +56,11 @@ func TestUpgradeUnderTraffic(t *testing.T) {
 	}()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	silence := longestSilence(ctx, m.open)
+	gap := longestGap(ctx, m.open)
 	// Another size makes the new agent move the flows to a new table.
 	rollAgents(t, "--max-flows=50000")
 	stop()
-	t.Logf("the socket was away for %v", (<-silence).Round(time.Millisecond))
+	t.Logf("the socket was away for %v", (<-gap).Round(time.Millisecond))
 
 	assert.NotEqual(t, old.UID, Node(1).Agent(t).UID)
 	assert.Equal(t, 50000, Node(1).Stats(t).MaxFlows)
@@ -78,13 +79,13 @@ func TestUninstall(t *testing.T) {
 	ns.StartUnits(ArenaPod("a", 1), ArenaPod("b", 2))
 	Cluster(t, "kubectl", "-n", ns.Name, "wait", "workload/pool", "--for=condition=Ready", "--timeout=60s")
 	t.Cleanup(func() { Cluster(t, "install") })
-	traces := func(n Node) string {
+	leftovers := func(n Node) string {
 		return n.Run(t, "sh", "-c", `grep -F /run/zaroz /proc/1/mountinfo; ls -A /run/zaroz; ls /sys/fs/bpf | grep zaroz
 			bpftool cgroup tree "$(findmnt -nt cgroup2 -o TARGET | head -1)" | grep zaroz; tc filter show dev eth0 ingress; true`)
 	}
-	require.Contains(t, traces(1), "zaroz_")
+	require.Contains(t, leftovers(1), "zaroz_")
 
-	// The steps in docs/install.md.
+	// These are the steps in docs/install.md.
 	Cluster(t, "kubectl", "delete", "workloads.zaroz.dev", "--all", "--all-namespaces", "--timeout=2m")
 	setAgentArgs(t, "uninstall", "--hold")
 	Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=2m", "daemonset/"+api.AgentName)
@@ -92,7 +93,7 @@ func TestUninstall(t *testing.T) {
 	Cluster(t, "kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
 
 	for _, n := range Nodes {
-		assert.Empty(t, traces(n))
+		assert.Empty(t, leftovers(n))
 		assert.Empty(t, n.tcxPrograms(t))
 	}
 	Cluster(t, "kubectl", "delete", "namespace", ns.Name, "--timeout=2m")

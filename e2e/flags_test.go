@@ -16,7 +16,7 @@ import (
 
 const smallTable = 4096
 
-// The subtests share one rollout, which is the slow part.
+// The subtests of TestAgentFlags share one rollout, which is the slow part.
 func TestAgentFlags(t *testing.T) {
 	// A table shrinks only if the flows that earlier tests left fill at most half of it. A flow has two entries.
 	Eventually(t, func(c *assert.CollectT) { assert.LessOrEqual(c, len(Node(1).MapEntries(c, "zaroz_flows")), smallTable) })
@@ -29,7 +29,7 @@ func TestAgentFlags(t *testing.T) {
 
 func playersSurviveAFlood(t *testing.T) {
 	ns := NewNamespace(t)
-	// The flood has a unit of its own, which answers it. A socket shared with the players would overflow.
+	// The flood goes to a unit of its own. If it shared the players' unit, that socket's buffer would overflow.
 	service, flooded := ns.Expose(loadBalancer("arena")), ns.Expose(loadBalancer("flooded"))
 	victim := ArenaPod("victim", 1)
 	victim.Labels[api.WorkloadLabel] = "flooded"
@@ -41,20 +41,22 @@ func playersSurviveAFlood(t *testing.T) {
 		{Client, UDP, flooded.ExternalIP(1, IPv4)}, {Client, UDP, flooded.ExternalIP(1, IPv6)},
 	}
 	awaitAll(t, targets, "victim")
-	crowd := Hold(t, 25, routes...)
+	crowd := ConnectPlayers(t, 25, routes...)
 
 	before := Node(1).Stats(t)
 	require.Equal(t, smallTable, before.MaxFlows)
 
 	for round := range 10 * smallTable / len(targets) {
 		for i, target := range targets {
-			// No two flows of a family share a port. The second would be given another, and a flood would use those up.
+			// No two flows of a family share a source port. The datapath would give the second another port, and a
+			// flood would use those up.
 			dialer := net.Dialer{Control: Client.control, LocalAddr: &net.UDPAddr{Port: 5000 + 2*round + i/2}}
 			conn, err := dialer.Dial("udp", target.To.String())
 			require.NoError(t, err)
 			_, err = conn.Write([]byte("flood"))
 			require.NoError(t, err)
-			// A quarter of the flows answer back, and so look like players. They alone fill the table.
+			// A quarter of the flows reply to the answer, and so look like players. They alone are enough to fill the
+			// table.
 			if i == 0 {
 				require.NoError(t, conn.SetDeadline(time.Now().Add(answerTimeout)))
 				_, err = conn.Read(make([]byte, 128))
@@ -69,7 +71,7 @@ func playersSurviveAFlood(t *testing.T) {
 	assert.GreaterOrEqual(t, after["new_local"]-before.Counters["new_local"], uint64(10*smallTable), "counters went from %v to %v", before.Counters, after)
 	assert.Greater(t, after["table_full"], before.Counters["table_full"])
 	awaitAll(t, routes, "a", "b")
-	Hold(t, 5, routes...).Finish()
+	ConnectPlayers(t, 5, routes...).Finish()
 	crowd.Finish()
 }
 

@@ -14,52 +14,54 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Refused stands for a unit's name in a Tally when a flow was refused.
+// Refused takes the place of a unit's name in FlowCounts for the flows that were refused.
 const Refused = "(refused)"
 
-// Tally counts flows by where they went: a unit's name, Refused, or the text of any other error.
-type Tally map[string]int
+// FlowCounts counts flows by where they went: a unit's name, Refused, or the text of any other error.
+type FlowCounts map[string]int
 
 // Names returns the keys, in order.
-func (t Tally) Names() []string { return slices.Sorted(maps.Keys(t)) }
+func (t FlowCounts) Names() []string { return slices.Sorted(maps.Keys(t)) }
 
-func (t Tally) is(names []string) bool {
+func (t FlowCounts) is(names []string) bool {
 	return slices.Equal(t.Names(), slices.Sorted(slices.Values(names)))
 }
 
-// byKubeProxy says that netfilter refuses this route's flows, and not Zaroz. A process on the node
-// then gets EPERM, and a pod gets one ICMP error a second.
+// byKubeProxy reports whether kube-proxy's rules serve this route instead of Zaroz. When they refuse a flow, a process
+// on the node gets EPERM, and a pod gets at most one ICMP error a second.
 func (r Route) byKubeProxy() bool { return r.From.inside && r.Network == UDP }
 
-// Survey opens n new flows, one after another. It stops at an error that is no refusal.
-func (r Route) Survey(n int) Tally { return r.survey(n, answerTimeout) }
+// OpenFlows opens n new flows, one after another, and counts where they went. It stops at any error but a refusal.
+func (r Route) OpenFlows(n int) FlowCounts { return r.openFlows(n, answerTimeout) }
 
-func (r Route) survey(n int, timeout time.Duration) Tally {
-	tally := Tally{}
+func (r Route) openFlows(n int, timeout time.Duration) FlowCounts {
+	counts := FlowCounts{}
 	for range n {
 		player, answer, err := r.join(timeout)
 		switch {
 		case err == nil:
 			player.Leave()
-			tally[answer.Unit]++
+			counts[answer.Unit]++
 		case errors.Is(err, syscall.ECONNREFUSED), r.byKubeProxy() && errors.Is(err, syscall.EPERM):
-			tally[Refused]++
+			counts[Refused]++
 		default:
-			tally[err.Error()]++
-			return tally
+			counts[err.Error()]++
+			return counts
 		}
 	}
-	return tally
+	return counts
 }
 
-// flowsToSee is how many flows miss one of n equally likely outcomes less than once in a billion times.
+// flowsToSee returns how many flows it takes to reach each of n equally likely units. That many miss a unit less than
+// once in a billion times.
 func flowsToSee(n int) int { return 24*n - 12 }
 
-// Reaches asserts that new flows go to each of the units now, and nowhere else. Refused is a name too.
+// Reaches asserts, without waiting, that new flows go to each of the units and nowhere else. Pass Refused to expect
+// refusals.
 func (r Route) Reaches(t testing.TB, units ...string) bool {
 	t.Helper()
-	tally := r.Survey(flowsToSee(len(units)))
-	return assert.True(t, tally.is(units), "%s: want %v, got %v", r, units, tally)
+	counts := r.OpenFlows(flowsToSee(len(units)))
+	return assert.True(t, counts.is(units), "%s: want %v, got %v", r, units, counts)
 }
 
 // Await waits until Reaches would hold. Use it after a change that travels through the API server.
@@ -67,11 +69,11 @@ func (r Route) Await(t testing.TB, units ...string) {
 	t.Helper()
 	Eventually(t, func(c *assert.CollectT) {
 		// Before a Service is known its packets get no answer, so do not wait long for one.
-		require.Subset(c, units, r.survey(1, 500*time.Millisecond).Names())
+		require.Subset(c, units, r.openFlows(1, 500*time.Millisecond).Names())
 		if r.byKubeProxy() && slices.Equal(units, []string{Refused}) {
 			return
 		}
-		tally := r.survey(flowsToSee(len(units)), time.Second)
-		assert.True(c, tally.is(units), "want %v, got %v", units, tally)
+		counts := r.openFlows(flowsToSee(len(units)), time.Second)
+		assert.True(c, counts.is(units), "want %v, got %v", units, counts)
 	}, "%s", r)
 }

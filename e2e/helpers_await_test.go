@@ -72,7 +72,7 @@ func awaitUnitPhase(ns *Namespace, name string, want api.Phase) (unit *api.Unit)
 	return unit
 }
 
-// awaitNoUnits waits for the pods and Units of earlier tests too.
+// awaitNoUnits waits until the whole cluster has no unit left, including those of earlier tests.
 func awaitNoUnits(t *testing.T) {
 	Eventually(t, func(c *assert.CollectT) {
 		var units api.UnitList
@@ -89,6 +89,7 @@ func awaitNoUnits(t *testing.T) {
 	})
 }
 
+// awaitNotice waits until the pod has the drain notice with the given reason.
 func awaitNotice(pod *Pod, reason api.DrainReason) {
 	pod.t.Helper()
 	awaitFile(pod, "state.json", fmt.Sprintf(`{"draining": true, "reason": %q}`, reason))
@@ -102,6 +103,7 @@ func awaitPlayers(pod *Pod, want int32) {
 	})
 }
 
+// awaitAllocationMessage waits until the Allocation is pending with a message that contains the text.
 func awaitAllocationMessage(ns *Namespace, name, text string) {
 	ns.t.Helper()
 	Eventually(ns.t, func(c *assert.CollectT) {
@@ -112,7 +114,7 @@ func awaitAllocationMessage(ns *Namespace, name, text string) {
 	}, "the message of the Allocation %s", name)
 }
 
-// onlyPod waits until the one pod with the label runs.
+// onlyPod waits until exactly one pod has the label and runs, and returns it.
 func (ns *Namespace) onlyPod(label, value string) *Pod {
 	ns.t.Helper()
 	var pods corev1.PodList
@@ -170,16 +172,17 @@ func awaitShield(ns *Namespace, pod *Pod, want bool) {
 	}, "the shield of %s", pod.Name)
 }
 
-// timed is Eventually at a finer grain, and logs the time since start.
-func timed(t *testing.T, what string, start time.Time, check func(c *assert.CollectT)) {
+// awaitAndLog waits as Eventually does, and logs the time since start. It only checks that the state is reached,
+// because the time depends on the machine.
+func awaitAndLog(t *testing.T, what string, start time.Time, check func(c *assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, Patience, 20*time.Millisecond, what)
+	require.EventuallyWithT(t, check, WaitTimeout, 20*time.Millisecond, what)
 	t.Logf("%s after %v", what, time.Since(start).Round(time.Millisecond))
 }
 
 func awaitSocket(t *testing.T, p *Pod) {
 	t.Helper()
-	Eventually(t, func(c *assert.CollectT) { answers(c, p, "/unit", http.StatusOK) }, "the socket of %s", p.Name)
+	Eventually(t, func(c *assert.CollectT) { mustGet(c, p, "/unit", http.StatusOK) }, "the socket of %s", p.Name)
 }
 
 // awaitAllocationFile waits until the pod's allocation.json names the allocation.

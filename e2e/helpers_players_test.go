@@ -19,10 +19,12 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func playOn(t *testing.T, pod *Pod) *Crowd {
+// connectPublicPlayers connects three UDP players to the unit's public endpoint, and waits until the agent counts
+// some.
+func connectPublicPlayers(t *testing.T, pod *Pod) *Crowd {
 	t.Helper()
 	pod.AwaitReason("")
-	crowd := Hold(t, 3, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
+	crowd := ConnectPlayers(t, 3, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
 	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Positive(c, ptr.Deref(u.Status.Players, 0)) })
 	return crowd
 }
@@ -45,16 +47,17 @@ func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
 	}
 }
 
-// keepBusy gives the server a player, so that it outlasts SIGTERM.
-func keepBusy(t testing.TB, pod *Pod) *Crowd {
+// connectDirectly connects one TCP player to the pod's own address. The server then keeps running after SIGTERM.
+func connectDirectly(t testing.TB, pod *Pod) *Crowd {
 	t.Helper()
 	direct := Route{ControlPlane, TCP, pod.GameAddr(IPv4)}
 	direct.Await(t, pod.Name)
-	return Hold(t, 1, direct)
+	return ConnectPlayers(t, 1, direct)
 }
 
-// sendForever keeps one socket sending whatever happens, and tells who answered last.
-func sendForever(t *testing.T, route Route) (lastHeard func() string) {
+// sendForever keeps one socket sending until the test ends, whatever happens. It returns a function that names the
+// unit that answered last.
+func sendForever(t *testing.T, route Route) (lastAnswerer func() string) {
 	player, err := route.Dial()
 	require.NoError(t, err)
 	player.Timeout = 100 * time.Millisecond
@@ -71,7 +74,8 @@ func sendForever(t *testing.T, route Route) (lastHeard func() string) {
 	return func() string { return last.Load().(string) }
 }
 
-func joinBy(t *testing.T, route Route) *Player {
+// mustJoin connects a player who stays until the test ends.
+func mustJoin(t *testing.T, route Route) *Player {
 	t.Helper()
 	player, _, err := route.Join()
 	require.NoError(t, err)
@@ -79,7 +83,7 @@ func joinBy(t *testing.T, route Route) *Player {
 	return player
 }
 
-// exchange is more than a query: the player is one from here on.
+// exchange sends enough packets for the agent to count a UDP flow as a player, and not as a short query.
 func exchange(t *testing.T, player *Player) {
 	t.Helper()
 	for i := range 10 {
@@ -91,7 +95,7 @@ func exchange(t *testing.T, player *Player) {
 // httpGet sends a request on an open connection, and returns the answer's body.
 func httpGet(t *testing.T, conn net.Conn) string {
 	t.Helper()
-	require.NoError(t, conn.SetDeadline(time.Now().Add(Patience)))
+	require.NoError(t, conn.SetDeadline(time.Now().Add(WaitTimeout)))
 	_, err := io.WriteString(conn, "GET / HTTP/1.1\r\nHost: game\r\n\r\n")
 	require.NoError(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)

@@ -14,7 +14,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// outsideRoutes are the ways from outside through one node's node ports.
+// outsideRoutes returns the routes from Client to one node's node ports, for both protocols and families.
 func outsideRoutes(svc *Service, n Node) (routes []Route) {
 	for _, f := range Families {
 		for _, network := range []Network{UDP, TCP} {
@@ -32,13 +32,14 @@ func routesTo(from Host, to func(Family) netip.AddrPort) (routes []Route) {
 	return routes
 }
 
+// through returns the Service's load-balancer addresses that lead through node n, in the form that routesTo takes.
 func (s *Service) through(n Node) func(Family) netip.AddrPort {
 	return func(f Family) netip.AddrPort { return s.LoadBalancer(n, f) }
 }
 
-// awaitShut waits until a new flow gets no answer on any of the routes, whether it is refused or dropped. It tries
+// awaitUnreachable waits until a new flow gets no answer on any of the routes, whether it is refused or dropped. It tries
 // them all at once, so that it can afford a timeout that a slow answer on a busy machine does not run into.
-func awaitShut(t *testing.T, routes ...Route) {
+func awaitUnreachable(t *testing.T, routes ...Route) {
 	t.Helper()
 	Eventually(t, func(c *assert.CollectT) {
 		reached := make([]string, len(routes))
@@ -58,6 +59,7 @@ func awaitShut(t *testing.T, routes ...Route) {
 	})
 }
 
+// publicAddr waits until the unit has the named public endpoint, and returns its address.
 func publicAddr(pod *Pod, name string, f Family) netip.AddrPort {
 	pod.t.Helper()
 	var i int
@@ -68,7 +70,7 @@ func publicAddr(pod *Pod, name string, f Family) netip.AddrPort {
 	return netip.AddrPortFrom(pod.Node().Addr(f), uint16(unit.Status.PublicEndpoints[i].Port))
 }
 
-// publicRoutes are the ways to the public ports "game" and "game-tcp" of a unit.
+// publicRoutes returns the routes from Client to a unit's public ports "game" and "game-tcp".
 func publicRoutes(pod *Pod) (routes []Route) {
 	for _, f := range Families {
 		routes = append(routes, Route{Client, UDP, publicAddr(pod, "game", f)}, Route{Client, TCP, publicAddr(pod, "game-tcp", f)})

@@ -18,11 +18,12 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// quietUnit runs a server that says nothing by itself, so that every signal is the test's.
-func quietUnit(name string, node Node) *corev1.Pod {
+// passivePod is a unit whose server sends no signal and ignores the drain notice, so that every signal is the test's.
+func passivePod(name string, node Node) *corev1.Pod {
 	return ArenaPod(name, node, "-ready=false", "-drain=false")
 }
 
+// publicUnit is an ArenaPod with the public ports "game" and "game-tcp".
 func publicUnit(name string, node Node) *corev1.Pod {
 	pod := ArenaPod(name, node)
 	pod.Annotations[api.PublicPortsAnnotation] = "game, game-tcp"
@@ -33,13 +34,14 @@ func templateOf(pod *corev1.Pod) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec}
 }
 
-// impatient is a game server that never says busy, and that any SIGTERM ends in mid-match.
-const impatient = "-linger=false"
+// exitOnSIGTERM is the flag that makes the game server exit on SIGTERM even in mid-match, so that a SIGTERM that comes
+// too early shows as lost packets.
+const exitOnSIGTERM = "-linger=false"
 
 // fragileWorkload runs servers that ignore the drain notice and die of SIGTERM, so that their players
 // depend on Zaroz alone.
 func fragileWorkload(name string, replicas int32) *api.Workload {
-	w := ArenaWorkload(replicas, impatient, "-drain=false")
+	w := ArenaWorkload(replicas, exitOnSIGTERM, "-drain=false")
 	w.Name, w.Spec.PublicPorts = name, []string{"game", "game-tcp"}
 	return w
 }
@@ -70,7 +72,8 @@ func loadBalancer(workload string) *corev1.Service {
 	return service
 }
 
-func nodeFolder(ns *Namespace) corev1.Volume {
+// saveVolume is the volume "save", in a folder of the node that is named after the namespace.
+func saveVolume(ns *Namespace) corev1.Volume {
 	return corev1.Volume{Name: "save", VolumeSource: corev1.VolumeSource{
 		HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/" + ns.Name, Type: new(corev1.HostPathDirectoryOrCreate)},
 	}}
@@ -84,9 +87,11 @@ func mostOfANode(t *testing.T, n Node) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *share}}
 }
 
+// onlyOn is a node selector for one node.
 func onlyOn(n Node) map[string]string { return map[string]string{corev1.LabelHostname: n.Name()} }
 
-// withVolume gives a Workload's units /save, and provides the one volume that the unit "world" can claim.
+// withVolume gives a Workload's units a volume at /save, and pins them to node 1. It creates the one PersistentVolume,
+// which the request unit "world" can claim.
 func withVolume(t *testing.T, ns *Namespace, w *api.Workload) {
 	size, modes := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	volume := &corev1.PersistentVolume{

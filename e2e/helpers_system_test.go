@@ -30,8 +30,8 @@ func systemPods(t *testing.T) (pods []*Pod) {
 	return pods
 }
 
-// awaitSystem waits until every agent and controller is available, and no other is left. After outages,
-// Kubernetes' own parts can take minutes to get over their back-off.
+// awaitSystem waits until every agent and controller is available, and no old one is left. After outages, Kubernetes'
+// own controllers can take minutes to get over their back-off.
 func awaitSystem(t *testing.T) {
 	t.Helper()
 	Cluster(t, "kubectl", "wait", "nodes", "--all", "--for=condition=Ready", "--timeout=5m")
@@ -48,7 +48,7 @@ func awaitSystem(t *testing.T) {
 	})
 }
 
-// setAgentArgs starts a rolling update.
+// setAgentArgs changes the agents' arguments, which starts a rolling update.
 func setAgentArgs(t *testing.T, args ...string) {
 	t.Helper()
 	patch, err := json.Marshal([]any{map[string]any{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": args}})
@@ -63,7 +63,7 @@ func rollAgents(t *testing.T, flags ...string) {
 	awaitSystem(t)
 }
 
-// zaroz runs the command where the API server can be reached, as the cluster's admin.
+// zaroz returns a command that runs the zaroz binary as the cluster's admin.
 func zaroz(ctx context.Context, args ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, "./cluster.sh", append([]string{"shell", "-c", `exec zaroz "$@"`, "zaroz"}, args...)...)
 }
@@ -77,9 +77,9 @@ func requestsSoFar(t *testing.T, want Labels) float64 {
 	return sum
 }
 
-// whileDead freezes an agent, calls meanwhile, and kills it. To its units it is gone from the start, and
-// the kubelet cannot bring the next one early.
-func whileDead(t *testing.T, agent *Pod, meanwhile func()) {
+// freezeThenKill freezes an agent, calls meanwhile, and then kills the agent. To its units the agent is gone from the
+// start, but the kubelet cannot restart it before meanwhile returns.
+func freezeThenKill(t *testing.T, agent *Pod, meanwhile func()) {
 	t.Helper()
 	pid := strconv.Itoa(agent.PID())
 	agent.Node().Run(t, "kill", "-STOP", pid)

@@ -22,7 +22,8 @@ func writeSignal(t *testing.T, p *Pod, name, value string) {
 	require.NoError(t, os.WriteFile(p.Path("signals/"+name), []byte(value), 0o644))
 }
 
-func answers(c require.TestingT, p *Pod, path string, want int) string {
+// mustGet makes a GET request on the unit's socket, requires the given status, and returns the body.
+func mustGet(c require.TestingT, p *Pod, path string, want int) string {
 	status, body, err := p.Call(http.MethodGet, path, "")
 	require.NoError(c, err)
 	require.Equal(c, want, status, body)
@@ -34,14 +35,14 @@ func allocateUnit(t *testing.T, ns *Namespace, p *Pod, id string) string {
 	t.Helper()
 	ns.Create(&api.Allocation{
 		ObjectMeta: metav1.ObjectMeta{Name: id},
-		Spec:       api.AllocationSpec{Workload: "arena", Key: p.Name, UserData: api.UserData{Text: `{"roster":["<a>"]}`}},
+		Spec:       api.AllocationSpec{Workload: "arena", Key: p.Name, UserData: api.UserData{Text: `{"players":["<a>"]}`}},
 	})
 	awaitAllocationFile(p, id)
 	return p.Read(t, "allocation.json")
 }
 
-// stampFiles returns a check that none of the unit's four files has been touched.
-func stampFiles(t *testing.T, p *Pod) (unchanged func()) {
+// snapshotFiles returns a function that asserts that none of the unit's four files has been touched since.
+func snapshotFiles(t *testing.T, p *Pod) (unchanged func()) {
 	stamps := func() (all []any) {
 		for _, name := range []string{"unit.json", "user-data.json", "allocation.json", "state.json"} {
 			var st unix.Stat_t
@@ -54,9 +55,9 @@ func stampFiles(t *testing.T, p *Pod) (unchanged func()) {
 	return func() { t.Helper(); assert.Equal(t, before, stamps()) }
 }
 
-// reopen has a full unit accept again, and waits until the slices say so. Two units' news can overtake
-// each other, so other nodes might otherwise see this unit and the next one full at once.
-func reopen(ns *Namespace, full *Pod) {
+// acceptAgain has a full unit accept again, and waits until the EndpointSlices show it. The reports of two units can
+// overtake each other, so other nodes might otherwise see both this unit and the next one as full.
+func acceptAgain(ns *Namespace, full *Pod) {
 	ns.t.Helper()
 	awaitEndpoint(ns, full.Name, false)
 	full.Signal("accepting", "true")

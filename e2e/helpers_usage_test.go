@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// usage is what a process holds.
+// usage is a process's anonymous memory and number of open files.
 type usage struct{ MemoryKiB, Descriptors int }
 
 func (p *Pod) usage() usage {
@@ -33,8 +33,8 @@ func (p *Pod) usage() usage {
 	return usage{int(status.RssAnon >> 10), descriptors}
 }
 
-// holdings counts what a node's agent keeps.
-func holdings(t require.TestingT, n Node) map[string]int {
+// agentResources counts the mounts, files, map entries and goroutines of a node's agent.
+func agentResources(t require.TestingT, n Node) map[string]int {
 	counts := map[string]int{}
 	mounts, err := os.ReadFile(n.Path("/proc/1/mountinfo"))
 	require.NoError(t, err)
@@ -71,7 +71,7 @@ func entriesOf(t require.TestingT, pin string) (entries [][]byte) {
 	require.NoError(t, err)
 	defer table.Close()
 	switch table.Type() {
-	case ebpf.Array, ebpf.PerCPUArray, ebpf.SkStorage: // of a fixed size, or freed with the socket
+	case ebpf.Array, ebpf.PerCPUArray, ebpf.SkStorage: // These have a fixed size, or are freed with their socket.
 		return nil
 	}
 	var key, value []byte
@@ -83,7 +83,7 @@ func entriesOf(t require.TestingT, pin string) (entries [][]byte) {
 	return entries
 }
 
-// unitsInSet returns namespace/name of each unit that the node's kernel would pick.
+// unitsInSet returns the namespace/name of each unit that is in the set by the node's BPF map.
 func (n Node) unitsInSet(t require.TestingT) (names []string) {
 	for _, entry := range n.MapEntries(t, "zaroz_units") {
 		var unit struct {
@@ -107,7 +107,7 @@ func (n Node) tcxPrograms(t *testing.T) (programs []link.AttachedProgram) {
 	defer target.Close()
 	result := make(chan error)
 	go func() {
-		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
+		runtime.LockOSThread() // It is never unlocked, so the thread ends with this goroutine.
 		result <- func() error {
 			if err := netns.Set(target); err != nil {
 				return err

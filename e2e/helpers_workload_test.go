@@ -13,8 +13,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// startOnly creates a Workload of one unit, and returns that unit's pod.
-func startOnly(ns *Namespace, w *api.Workload) *Pod {
+// startSingleUnit creates a Workload of one unit, and returns that unit's pod.
+func startSingleUnit(ns *Namespace, w *api.Workload) *Pod {
 	ns.t.Helper()
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
@@ -27,15 +27,15 @@ func scaleToZero(ns *Namespace, w *api.Workload) {
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(0)) })
 }
 
-// drainOnly gives the Workload's one unit its notice.
-func drainOnly(ns *Namespace, w *api.Workload, pod *Pod) {
+// drainSingleUnit scales a Workload of one unit to zero, and waits until that unit has its notice.
+func drainSingleUnit(ns *Namespace, w *api.Workload, pod *Pod) {
 	ns.t.Helper()
 	scaleToZero(ns, w)
 	awaitNotice(pod, api.DrainScaleDown)
 }
 
-// startOn runs start while only node n takes the pods of w. Afterwards any node does. Unlike a cordon, a
-// label that the scheduler has not heard of yet cannot send a pod elsewhere.
+// startOn creates w and runs start while only node n can take its pods. Afterwards any node can. It uses a node label
+// and not a cordon, because a scheduler that has not seen a cordon yet would put a pod on the wrong node.
 func startOn(t *testing.T, ns *Namespace, w *api.Workload, n Node, start func()) {
 	w.Spec.Template.Spec.NodeSelector = map[string]string{ns.Name: "true"}
 	t.Cleanup(func() { Cluster(t, "kubectl", "label", "nodes", "--all", ns.Name+"-") })
@@ -45,7 +45,8 @@ func startOn(t *testing.T, ns *Namespace, w *api.Workload, n Node, start func())
 	Cluster(t, "kubectl", "label", "nodes", "--all", "--overwrite", ns.Name+"=true")
 }
 
-func startWorld(ns *Namespace, m Matchmaker) *Pod {
+// startRequestUnit starts the request unit "world" of the Workload "arena" through the HTTPS API, and returns its pod.
+func startRequestUnit(ns *Namespace, m Matchmaker) *Pod {
 	ns.t.Helper()
 	m.Call(http.StatusOK, http.MethodPut, "/workloads/arena/units/world?wait=60", "")
 	return ns.Pod("world")
@@ -63,7 +64,8 @@ func awaitRestart(ns *Namespace, old *Pod) *Pod {
 	return ns.Pod(old.Name)
 }
 
-func awaitShortfall(ns *Namespace, w *api.Workload, reason, text string) {
+// awaitReadyReason waits until the Workload's Ready condition has the reason, and a message that contains the text.
+func awaitReadyReason(ns *Namespace, w *api.Workload, reason, text string) {
 	ns.t.Helper()
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
 		ready := meta.FindStatusCondition(status.Conditions, api.ConditionReady)

@@ -19,18 +19,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Host makes sockets as a program in some part of the cluster would. See also Node.Host and Pod.Host.
-// It resolves no names.
+// Host makes sockets that behave like those of a program somewhere in or around the cluster. It resolves no names. See
+// also Node.Host and Pod.Host.
 type Host struct {
 	socket func(family, kind int) (fd int, err error)
 	inside bool
 }
 
-// The hosts that are no part of Kubernetes.
+// These hosts are not Kubernetes nodes.
 var (
 	// Client is on the nodes' switch, at 198.18.0.100 and 2001:db8:18::100.
 	Client = outsideHost("client")
-	// Far is behind two routers with an MTU of 1280 between them, which also verify checksums.
+	// Far is behind two routers. The link between them has an MTU of 1280, and verifies checksums.
 	Far = outsideHost("far")
 	// ControlPlane reaches the API server and every pod's own address.
 	ControlPlane = outsideHost("cp")
@@ -61,13 +61,13 @@ func socketIn(path string, family, kind int) (int, error) {
 	}
 	fd, err := unix.Socket(family, kind|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err := netns.Set(home); err != nil {
-		return 0, fmt.Errorf("leave %s: %w", path, err) // The thread stays locked, and so ends unused.
+		return 0, fmt.Errorf("leave %s: %w", path, err) // The thread stays locked, so no other goroutine gets it.
 	}
 	runtime.UnlockOSThread()
 	return fd, err
 }
 
-// control swaps the socket that package net has just made, and not yet used, for one of the host's.
+// control replaces the socket that package net has just made, and not yet used, with one that the host made.
 func (h Host) control(network, _ string, conn syscall.RawConn) error {
 	family, kind := unix.AF_INET, unix.SOCK_STREAM
 	if strings.HasSuffix(network, "6") {
@@ -85,7 +85,7 @@ func (h Host) control(network, _ string, conn syscall.RawConn) error {
 	return errors.Join(controlErr, err)
 }
 
-// DialContext is net.Dialer's, for TCP and UDP.
+// DialContext works like that of net.Dialer, for TCP and UDP.
 func (h Host) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	return (&net.Dialer{Control: h.control}).DialContext(ctx, network, address)
 }

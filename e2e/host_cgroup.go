@@ -14,12 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A socket meets the hooks of the cgroup that it was made in, whoever uses it later. So a copy of the
-// test binary sits in a node's cgroup, makes sockets on request and hands them over.
+// A socket is subject to the BPF hooks of the cgroup in which it was created, whichever process uses it later. So a
+// copy of the test binary runs in the node's cgroup, creates sockets on request and passes them to the test.
 
 const socketServerEnv = "ZAROZ_E2E_SOCKETS_IN"
 
-// ServeSocketsIfAsked does not return in such a copy. TestMain calls it first.
+// ServeSocketsIfAsked serves sockets for ever if this process is such a copy, and otherwise returns at once. TestMain
+// calls it first.
 func ServeSocketsIfAsked() {
 	path := os.Getenv(socketServerEnv)
 	if path == "" {
@@ -61,10 +62,10 @@ func hostInCgroup(t testing.TB, netnsPath, cgroupPath string) Host {
 		_ = server.Wait() // It is killed if its node is.
 	})
 
-	var turn sync.Mutex
+	var mu sync.Mutex
 	return Host{inside: true, socket: func(family, kind int) (int, error) {
-		turn.Lock()
-		defer turn.Unlock()
+		mu.Lock()
+		defer mu.Unlock()
 		if _, err := ours.Write([]byte{byte(family), byte(kind)}); err != nil {
 			return 0, fmt.Errorf("ask for a socket: %w", err)
 		}

@@ -19,7 +19,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// The cluster's admin. None of these has a cache or a rate limit.
+// These clients act as the cluster's admin. None of them has a cache or a rate limit.
 var (
 	Config    *rest.Config
 	Kube      client.WithWatch

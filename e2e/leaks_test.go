@@ -43,12 +43,12 @@ func TestFiftyPodsLeaveNothingBehind(t *testing.T) {
 	}
 	Route{Client, TCP, service.NodePort(1, IPv4, TCP)}.Await(t, Refused)
 	Route{Client, TCP, service.NodePort(2, IPv4, TCP)}.Await(t, Refused)
-	// What an agent starts once, for its first unit, is no leak.
+	// The agent starts some things only once, for its first unit. Those are no leak.
 	comeAndGo("warm-up-", 2)
 	before := map[Node]map[string]int{}
 	for _, n := range Nodes {
 		Eventually(t, func(c *assert.CollectT) {
-			before[n] = holdings(c, n)
+			before[n] = agentResources(c, n)
 			assert.Zero(c, before[n]["entries in zaroz_units"])
 		})
 	}
@@ -57,10 +57,10 @@ func TestFiftyPodsLeaveNothingBehind(t *testing.T) {
 	comeAndGo("second-", 25)
 	for _, n := range Nodes {
 		Eventually(t, func(c *assert.CollectT) {
-			for what, count := range holdings(c, n) {
+			for what, count := range agentResources(c, n) {
 				assert.LessOrEqual(c, count, before[n][what], what)
 			}
-			// The counts alone could hide a leak, since an earlier test's flows expire meanwhile.
+			// The counts alone could hide a leak, because an earlier test's flows expire meanwhile.
 			for name, entries := range mapsOf(c, n) {
 				left := slices.DeleteFunc(entries, func(entry []byte) bool {
 					return !slices.ContainsFunc(addresses, func(a [16]byte) bool { return bytes.Contains(entry, a[:]) })

@@ -62,7 +62,8 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 	m.Call(http.StatusNoContent, http.MethodDelete, "/allocations/first", "")
 	healthy.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) { assert.Nil(c, unit.Status.Allocation) })
 
-	// No agent looks after these pods, so the test answers for them. Busy units make their node the first choice.
+	// No agent manages these pods, so the test answers their offers. A busy unit makes their node the allocator's
+	// first choice.
 	for i := range 6 {
 		pod := PlainPod(fmt.Sprint("bad-", i), 1)
 		pod.Labels[api.WorkloadLabel] = "arena"
@@ -91,7 +92,7 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 			offer, patch := unit.Spec.Allocation, client.MergeFrom(unit.DeepCopy())
 			tokens[offer.Token] = true
 			unit.Status.Allocation = &api.Answer{Token: offer.Token, ID: offer.ID, State: api.Declined}
-			time.Sleep(100 * time.Millisecond) // The first unit that declined is then in line again before the last has.
+			time.Sleep(100 * time.Millisecond) // By the last decline, the first unit can get an offer again.
 			assert.NoError(t, ns.Client.Status().Patch(t.Context(), unit, patch))
 		}
 		declined <- len(tokens)
@@ -128,7 +129,7 @@ func TestMatchesOutliveTheAllocationCRD(t *testing.T) {
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "applied"}, Spec: api.AllocationSpec{Workload: "arena"}})
 	awaitAllocation(ns, "applied", api.Allocated)
 
-	// The definition comes back as the cluster has it, so that a test of an older build gets its own.
+	// The CRD is restored as the cluster has it, so that a test of an older build gets that build's CRD.
 	saved := filepath.Join(t.TempDir(), "crd.yaml")
 	require.NoError(t, os.WriteFile(saved, []byte(Cluster(t, "kubectl", "apply", "view-last-applied", "crd/allocations.zaroz.dev")), 0o600))
 	reinstall := func() {
@@ -144,7 +145,7 @@ func TestMatchesOutliveTheAllocationCRD(t *testing.T) {
 	m.Call(http.StatusServiceUnavailable, http.MethodDelete, "/allocations/Match%2F1", "")
 
 	reinstall()
-	// Whoever comes first, this or the controller, the id gets the unit that it had.
+	// Whether the test or the controller creates the Allocation first, its id gets the same unit as before.
 	again := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "applied"}, Spec: api.AllocationSpec{Workload: "arena"}}
 	require.NoError(t, client.IgnoreAlreadyExists(ns.Client.Create(t.Context(), again)))
 	assert.Equal(t, "b", awaitAllocation(ns, "applied", api.Allocated).Status.Unit)

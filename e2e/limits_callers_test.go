@@ -24,9 +24,10 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// stampede has callers wait for a unit of an empty pool, and repeat each refused call after a second, until
-// during returns. That starts when the first caller is refused. It returns how often each error came.
-func stampede(t *testing.T, m Matchmaker, callers int, userData string, during func()) map[string]int {
+// floodWithCallers has many callers wait for a unit of an empty pool. Each repeats a refused call after a second. It
+// calls during once the first caller has been refused, and stops the callers when during returns. It returns how often
+// each error came.
+func floodWithCallers(t *testing.T, m Matchmaker, callers int, userData string, during func()) map[string]int {
 	ctx, stop := context.WithCancel(t.Context())
 	var mu sync.Mutex
 	var all sync.WaitGroup
@@ -81,7 +82,7 @@ func TestExcessCallersAreRefusedAndOthersServed(t *testing.T) {
 		userData string
 	}{{2000, "1"}, {1500, `"` + strings.Repeat("x", api.MaxUserData-2) + `"`}} {
 		createsBefore, began := creates(), time.Now()
-		refusals := stampede(t, m, c.callers, c.userData, play)
+		refusals := floodWithCallers(t, m, c.callers, c.userData, play)
 		t.Logf("%d callers: %v in %v", c.callers, refusals, time.Since(began))
 		assert.NotZero(t, refusals["rate-limited"])
 		assert.Zero(t, refusals["region-unreachable"])
@@ -126,14 +127,14 @@ func TestUnfinishedRequestsAreCutOff(t *testing.T) {
 		}
 		all.Go(func() {
 			defer conn.Close()
-			assert.NoError(t, conn.SetDeadline(time.Now().Add(Patience)))
+			assert.NoError(t, conn.SetDeadline(time.Now().Add(WaitTimeout)))
 			_, err := io.WriteString(conn, c.head+"Host: zaroz\r\nContent-Length: 100\r\n\r\n{")
 			assert.NoError(t, err)
 			_, err = io.ReadAll(conn)
 			assert.NotErrorIs(t, err, os.ErrDeadlineExceeded, name)
 		})
 	}
-	// A finished request may wait for longer than an unfinished one is given.
+	// A complete request may wait for longer than the time that an incomplete one is given.
 	ns.Create(ArenaWorkload(0))
 	assert.Equal(t, "no-capacity", m.Call(http.StatusTooManyRequests, http.MethodPost, "/workloads/arena/allocations?wait=12", "").Error)
 }

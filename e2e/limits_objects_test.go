@@ -18,7 +18,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// raw makes a request about one of our kinds without decoding the answer.
+// raw makes a request for one of Zaroz's resources, and does not decode the answer.
 func (ns *Namespace) raw(method, path, body string) rest.Result {
 	request := Clientset.RESTClient().Verb(method).AbsPath("/apis/zaroz.dev/v1/namespaces", ns.Name, path).Body([]byte(body))
 	if method == http.MethodPatch {
@@ -38,7 +38,7 @@ func allocationJSON(name, moreSpec string) string {
 func TestUnreadableObjectsFailAlone(t *testing.T) {
 	// The empty array on each level gets this past admission, as if it had been stored before an upgrade.
 	deep := nested("[[],", "[]", "]", 9997)
-	// The API server takes this for a time, and Go does not.
+	// The API server accepts this as a time, but Go cannot parse it.
 	const badTime = "2026-01-01T00:00:00+99:99"
 	ns, w := NewNamespace(t), ArenaWorkload(2)
 	ns.Create(w)

@@ -27,7 +27,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// It counts the whole cluster's refusals, and so runs alone.
+// This test counts the refusals of the whole cluster, so it is not parallel.
 func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	ns := NewNamespace(t)
 	ns.CreateYAML("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 2, secrets: 0}}}")
@@ -38,7 +38,7 @@ func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	})
 	w := ArenaWorkload(1000)
 	ns.Create(w)
-	awaitShortfall(ns, w, "FailedCreate", "exceeded quota")
+	awaitReadyReason(ns, w, "FailedCreate", "exceeded quota")
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) { assert.EqualValues(c, 2, status.ReadyReplicas) })
 	refusals := func() float64 {
 		return requestsSoFar(t, Labels{"code": {"403"}, "resource": {"pods"}, "verb": {"POST"}})
@@ -53,14 +53,14 @@ func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	assert.Len(t, ns.AwaitPool(w), 4)
 }
 
-func TestEditOfAWorkloadLeavesItsStoppedWorldsAlone(t *testing.T) {
-	const worlds = 60
+func TestEditOfAWorkloadLeavesItsStoppedUnitsAlone(t *testing.T) {
+	const stopped = 60
 	ns, w := NewNamespace(t), ArenaWorkload(0)
 	ns.Create(w)
-	for i := range worlds {
+	for i := range stopped {
 		ns.Create(&api.Unit{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("world-", i)}, Spec: api.UnitSpec{Workload: w.Name, Stopped: true}})
 	}
-	for i := range worlds {
+	for i := range stopped {
 		awaitUnitPhase(ns, fmt.Sprint("world-", i), api.PhaseStopped)
 	}
 	awaitGone(ns, "world-0", &corev1.Pod{}) // This is such a lookup, so the count is not zero.
@@ -68,21 +68,21 @@ func TestEditOfAWorkloadLeavesItsStoppedWorldsAlone(t *testing.T) {
 		return requestsSoFar(t, Labels{"code": {"404"}, "resource": {"pods"}, "verb": {"GET"}})
 	}
 	before := lookups()
-	// A pool unit's start goes through the same queue, behind the worlds.
+	// A pool unit's start goes through the same work queue, behind the stopped units.
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(1)) })
 	ns.AwaitPool(w)
-	assert.Less(t, lookups()-before, worlds/2.0)
+	assert.Less(t, lookups()-before, stopped/2.0)
 }
 
-func TestFlippingUnitWithALargeRosterWritesLittle(t *testing.T) {
+func TestUnitWithLargeUserDataLimitsItsWrites(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(1)
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
-	const roster = 60 << 10
+	const userDataSize = 60 << 10
 	since := time.Now()
-	m.Allocate("match", `, "user_data": "`+strings.Repeat("x", roster)+`"`)
+	m.Allocate("match", `, "user_data": "`+strings.Repeat("x", userDataSize)+`"`)
 	changes, err := Kube.Watch(t.Context(), &api.UnitList{}, client.InNamespace(ns.Name))
 	require.NoError(t, err)
 	var versions int
@@ -100,8 +100,8 @@ func TestFlippingUnitWithALargeRosterWritesLittle(t *testing.T) {
 	changes.Stop()
 	watching.Wait()
 	assert.Greater(t, versions, 1, "the watch has seen writes")
-	// The limits of docs/security.md, and the watch's own first and last event.
-	assert.LessOrEqual(t, float64((versions-3)*roster), (512+256+8*time.Since(since).Seconds())*1024)
+	// The bound is that of docs/security.md. Three versions are not counted, for the watch's first and last events.
+	assert.LessOrEqual(t, float64((versions-3)*userDataSize), (512+256+8*time.Since(since).Seconds())*1024)
 }
 
 func TestPolicyThatLabelsUnitsDoesNoHarm(t *testing.T) {

@@ -27,8 +27,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// Matchmaker calls the HTTPS API with a service account's token, and trusts only the published CA. Each
-// answer is held against the OpenAPI document. Copy it to change a field.
+// Matchmaker calls the HTTPS API with a service account's token, and trusts only the published CA. It checks each
+// answer against the OpenAPI document. To change a field, copy the value.
 type Matchmaker struct {
 	Namespace, Token string
 	// Replica, 0 or 1, is the controller that gets the calls.
@@ -54,7 +54,8 @@ type Reply struct {
 	Phase api.Phase
 }
 
-// Matchmaker makes an account with the given cluster roles in this namespace, by default both of ours.
+// Matchmaker creates a service account with the given cluster roles in this namespace, and returns a client that uses
+// it. By default the account has both of Zaroz's roles.
 func (ns *Namespace) Matchmaker(roles ...string) Matchmaker {
 	ns.t.Helper()
 	if roles == nil {
@@ -70,7 +71,7 @@ func (ns *Namespace) Matchmaker(roles ...string) Matchmaker {
 		})
 		ns.awaitPermission(account.Name, permissionOf[role])
 	}
-	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}} // for a soak
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}} // The token must outlast a soak.
 	require.NoError(ns.t, Kube.SubResource("token").Create(ns.t.Context(), account, token))
 	m := Matchmaker{Namespace: ns.Name, Token: token.Status.Token, t: ns.t}
 
@@ -123,7 +124,7 @@ func (m Matchmaker) Via(n int) Matchmaker {
 	return m
 }
 
-// Try makes a call. path is what follows the namespace. It may be used from any goroutine.
+// Try makes a call, and may be used from any goroutine. path is the part of the URL after the namespace.
 func (m Matchmaker) Try(ctx context.Context, method, path, body string) (reply Reply, err error) {
 	url := "https://zaroz-api.zaroz-system.svc/v1/namespaces/" + m.Namespace + path
 	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
@@ -143,14 +144,14 @@ func (m Matchmaker) Try(ctx context.Context, method, path, body string) (reply R
 		return reply, err
 	}
 	reply = Reply{Status: response.StatusCode, Header: response.Header, Body: string(content)}
-	assert.NoError(m.t, checkAgainstDocument(request, response.StatusCode, content), "%s %s: %s", method, path, content)
+	assert.NoError(m.t, checkAgainstOpenAPI(request, response.StatusCode, content), "%s %s: %s", method, path, content)
 	if len(content) > 0 {
 		err = json.Unmarshal(content, &reply)
 	}
 	return reply, err
 }
 
-// Call is Try for a call that must get the given status.
+// Call is like Try, but ends the test unless the answer has the given status.
 func (m Matchmaker) Call(status int, method, path, body string) Reply {
 	m.t.Helper()
 	reply, err := m.Try(m.t.Context(), method, path, body)
@@ -159,7 +160,8 @@ func (m Matchmaker) Call(status int, method, path, body string) Reply {
 	return reply
 }
 
-// Allocate waits for a unit of the workload "arena". more is further JSON fields, each with a comma before it.
+// Allocate allocates a unit of the workload "arena", and waits for one if none is free. more holds further JSON fields
+// of the request, each with a comma before it.
 func (m Matchmaker) Allocate(id, more string) Reply {
 	m.t.Helper()
 	return m.Call(http.StatusOK, http.MethodPost, "/workloads/arena/allocations?wait=60", fmt.Sprintf(`{"id": %q%s}`, id, more))

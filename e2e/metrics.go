@@ -56,7 +56,7 @@ func (m Metrics) Sum(name string, want Labels) (sum float64) {
 
 // fetchPage returns the body of a 200 answer.
 func fetchPage(t require.TestingT, address netip.AddrPort, path string) string {
-	web := http.Client{Timeout: Patience, Transport: &http.Transport{DialContext: ControlPlane.DialContext, DisableKeepAlives: true}}
+	web := http.Client{Timeout: WaitTimeout, Transport: &http.Transport{DialContext: ControlPlane.DialContext, DisableKeepAlives: true}}
 	response, err := web.Get("http://" + address.String() + path)
 	require.NoError(t, err)
 	defer response.Body.Close()

@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestMetricsAreThoseOfTheRulesAndTheManual(t *testing.T) {
+func TestMetricsMatchTheAlertRulesAndTheDocs(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	workload := ArenaWorkload(1)
 	ns.Create(workload)
 	unit := ns.AwaitPool(workload)[0]
 	ns.Matchmaker().Allocate("match", "")
-	Hold(t, 1, Route{Client, UDP, publicAddr(unit, "game", IPv4)})
+	ConnectPlayers(t, 1, Route{Client, UDP, publicAddr(unit, "game", IPv4)})
 	Eventually(t, func(c *assert.CollectT) {
 		var pages string
 		for _, controller := range ns.Controllers() {

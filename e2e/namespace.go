@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Namespace is one test's own. Its methods end that test on an error.
+// Namespace is a Kubernetes namespace that belongs to one test. Its methods end that test on an error.
 type Namespace struct {
 	Name string
 	// Client puts every object in this namespace. Use it where an error is expected.
@@ -39,16 +39,16 @@ func NewNamespace(t testing.TB) *Namespace {
 	ns := &Namespace{Name: object.Name, Client: client.NewNamespacedClient(Kube, object.Name), t: t}
 	started := time.Now()
 	t.Cleanup(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), Patience)
+		ctx, cancel := context.WithTimeout(context.Background(), WaitTimeout)
 		defer cancel()
 		if t.Failed() {
 			ns.dump(ctx, started)
 		}
-		// Services hold ports and addresses that the next test may want, and a namespace goes slowly.
+		// A namespace takes a while to go, and the next test may want the ports and addresses of its Services.
 		assert.NoError(t, ns.Client.DeleteAllOf(ctx, &corev1.Service{}))
 		assert.NoError(t, client.IgnoreNotFound(Kube.Delete(ctx, object)))
 	})
-	// No pod is admitted before this exists.
+	// The API server admits no pod before this account exists, and Kubernetes takes a moment to create it.
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	require.NoError(t, client.IgnoreAlreadyExists(ns.Client.Create(t.Context(), account)))
 	return ns
@@ -97,7 +97,7 @@ func (ns *Namespace) Delete(object client.Object, options ...client.DeleteOption
 	require.NoError(ns.t, ns.Client.Delete(ns.t.Context(), object, options...))
 }
 
-// AwaitEvent waits for an Event about the named object whose message has the text.
+// AwaitEvent waits for an Event about the named object whose message contains the text.
 func (ns *Namespace) AwaitEvent(name, text string) {
 	ns.t.Helper()
 	Eventually(ns.t, func(c *assert.CollectT) {

@@ -17,18 +17,18 @@ import (
 // Family is an IP family.
 type Family int
 
-// The families.
+// These are the IP families.
 const (
 	IPv4 Family = 4
 	IPv6 Family = 6
 )
 
-// Families is for tests that hold in both.
+// Families lists both families, for tests that run in each.
 var Families = []Family{IPv4, IPv6}
 
 func (f Family) String() string { return fmt.Sprintf("IPv%d", int(f)) }
 
-// addr returns 198.a.b.c, or its twin in IPv6.
+// addr returns 198.a.b.c, or the IPv6 address 2001:db8:a:b::c that the test cluster pairs with it.
 func (f Family) addr(a, b, c int) netip.Addr {
 	if f == IPv6 {
 		return netip.MustParseAddr(fmt.Sprintf("2001:db8:%d:%d::%d", a, b, c))
@@ -48,7 +48,7 @@ func (f Family) pick(addresses []string) netip.Addr {
 // Node is a node's number.
 type Node int
 
-// Nodes are the cluster's.
+// Nodes lists the test cluster's nodes.
 var Nodes = []Node{1, 2}
 
 // NodeNamed returns the node of that Kubernetes name, or 0.
@@ -57,10 +57,10 @@ func NodeNamed(name string) Node {
 	return Node(n)
 }
 
-// Name is the Node object's.
+// Name returns the name of the Node object.
 func (n Node) Name() string { return "n" + n.String() }
 
-// String is the form that cluster.sh takes.
+// String returns the number, as cluster.sh takes it.
 func (n Node) String() string { return strconv.Itoa(int(n)) }
 
 // Addr is the node's address on its uplink, eth0.
@@ -72,14 +72,14 @@ func (n Node) Run(t testing.TB, command ...string) string {
 	return Cluster(t, append([]string{"node", n.String()}, command...)...)
 }
 
-// Path returns where the test finds the node's file. It does not hold across a reboot.
+// Path returns the path under which the test can open a file of the node. The path is not valid after a reboot.
 func (n Node) Path(path string) string {
-	// The process that made the node's mount namespace is in it too. Without one, the path leads nowhere.
+	// The process that created the node's mount namespace is inside it. If the node is down, the path leads nowhere.
 	pid, _ := os.ReadFile(filepath.Join(clusterDir, n.Name()+".pid"))
 	return filepath.Join("/proc", strings.TrimSpace(string(pid)), "root", path)
 }
 
-// Pins returns where the test finds what the node's agent has pinned under a pattern, such as config-*/*.
+// Pins returns the paths of the BPF objects that the node's agent has pinned under a pattern, such as config-*/*.
 func (n Node) Pins(t require.TestingT, pattern string) []string {
 	paths, err := filepath.Glob(n.Path("/sys/fs/bpf/zaroz/" + pattern))
 	require.NoError(t, err)
@@ -87,7 +87,7 @@ func (n Node) Pins(t require.TestingT, pattern string) []string {
 	return paths
 }
 
-// MapPins are the Pins of all its maps.
+// MapPins returns the paths of all the datapath's maps.
 func (n Node) MapPins(t require.TestingT) []string {
 	return append(n.Pins(t, "config-*/*"), n.Pins(t, "flows-*/*")...)
 }

@@ -35,7 +35,7 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 	// After an outage, the DaemonSet controller can take minutes to get over its back-off.
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.Zero(c, len(n.agentPods(t.Context(), c)))
-	}, 5*Patience, 100*time.Millisecond, "the agent of %s goes", n.Name())
+	}, 5*WaitTimeout, 100*time.Millisecond, "the agent of %s goes", n.Name())
 	return end
 }
 
@@ -43,7 +43,7 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 // parallel.
 func FillRun(t testing.TB, n Node) (end func()) {
 	t.Helper()
-	// A tmpfs can shrink to what it holds, which spares filling half of the machine's memory.
+	// Shrinking the tmpfs to about what it holds avoids filling half of the machine's memory.
 	n.Run(t, "sh", "-ec", "mount -o remount,size=$(($(df -k --output=used /run | tail -1) + 256))k /run")
 	filler, err := os.Create(n.Path("/run/filler"))
 	require.NoError(t, err)
@@ -53,7 +53,7 @@ func FillRun(t testing.TB, n Node) (end func()) {
 		}
 	}
 	fill()
-	// Whatever ends on the node frees some room, which a runaway log would take as well.
+	// Each pod that ends frees some space, so keep filling it, as a runaway log would.
 	ctx, stop := context.WithCancel(context.Background())
 	var filling sync.WaitGroup
 	filling.Go(func() { wait.Until(fill, time.Millisecond, ctx.Done()) })

@@ -17,7 +17,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// preferring has a pod go to a node unless something keeps it off.
+// preferring is an affinity that sends a pod to node n whenever that node can take it.
 func preferring(n Node) *corev1.Affinity {
 	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{
 		Weight: 100, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
@@ -26,10 +26,10 @@ func preferring(n Node) *corev1.Affinity {
 	}}}}
 }
 
-func TestCordonsEndNoMatchAndNoWorld(t *testing.T) {
+func TestCordonsCutNoMatch(t *testing.T) {
 	ns := NewNamespace(t)
-	m, w, local := ns.Matchmaker(), ArenaWorkload(2, impatient), ArenaWorkload(0, impatient)
-	// The second world's volume is on node 1 alone.
+	m, w, local := ns.Matchmaker(), ArenaWorkload(2, exitOnSIGTERM), ArenaWorkload(0, exitOnSIGTERM)
+	// The second request unit's volume exists only on node 1.
 	withVolume(t, ns, local)
 	local.Name, local.Spec.Template.Spec.NodeName = "local", ""
 	Cluster(t, "kubectl", "patch", "pv", ns.Name, "-p", `{"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [
@@ -42,7 +42,7 @@ func TestCordonsEndNoMatchAndNoWorld(t *testing.T) {
 		pods = append(ns.AwaitPool(w), ns.Pod("roaming"), ns.Pod("world"))
 	})
 	roaming, bound := pods[2], pods[3]
-	crowds := []*Crowd{playOn(t, roaming), playOn(t, bound)}
+	crowds := []*Crowd{connectPublicPlayers(t, roaming), connectPublicPlayers(t, bound)}
 	t.Cleanup(func() { Cluster(t, "kubectl", "uncordon", "n1", "n2") })
 
 	Cluster(t, "kubectl", "cordon", "n1", "n2")
@@ -70,8 +70,8 @@ func TestCordonsEndNoMatchAndNoWorld(t *testing.T) {
 
 func TestSpotWarningGivesNoticeAndSIGTERMInTime(t *testing.T) {
 	ns := NewNamespace(t)
-	m, w := ns.Matchmaker(), ArenaWorkload(1, impatient, "-drain=false")
-	// Of the two minutes, this leaves ten seconds until SIGTERM.
+	m, w := ns.Matchmaker(), ArenaWorkload(1, exitOnSIGTERM, "-drain=false")
+	// A spot warning gives two minutes. With this grace period, SIGTERM is due after ten seconds.
 	w.Spec.DrainTimeout, w.Spec.Template.Spec.TerminationGracePeriodSeconds = api.Never, new(int64(100))
 	w.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	w.Spec.Template.Spec.Affinity = preferring(2)
@@ -92,18 +92,18 @@ func TestSpotWarningGivesNoticeAndSIGTERMInTime(t *testing.T) {
 	deadline := pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.NotNil(c, u.Status.DrainDeadline) }).Status.DrainDeadline
 	assert.WithinRange(t, deadline.Time, warned.Add(9*time.Second), time.Now().Add(10*time.Second))
 	Eventually(t, func(c *assert.CollectT) {
-		assert.Contains(c, answers(c, pod, "/deadline", http.StatusOK), deadline.UTC().Format(time.RFC3339))
+		assert.Contains(c, mustGet(c, pod, "/deadline", http.StatusOK), deadline.UTC().Format(time.RFC3339))
 	})
 	assert.Equal(t, Node(1), ns.Pod(m.Allocate("next", "").Unit.Key).Node())
 	awaitGone(ns, pod.Name, &corev1.Pod{})
 	assert.False(t, time.Now().Before(deadline.Time), "the match had until then")
 }
 
-// spareElsewhere has a pool with a match and two spares on node 2, breaks that node, and allocates more than
-// the spares.
-func spareElsewhere(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
+// allocateAfterNodeFault starts a pool with one match and two spares on node 2, and breaks that node. It then
+// allocates more units than there were spares, and checks that all are on node 1.
+func allocateAfterNodeFault(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
 	ns := NewNamespace(t)
-	m, w := ns.Matchmaker(), ArenaWorkload(1, impatient)
+	m, w := ns.Matchmaker(), ArenaWorkload(1, exitOnSIGTERM)
 	w.Spec.Spare, w.Spec.Template.Spec.Affinity = 2, preferring(2)
 	var playing *Pod
 	startOn(t, ns, w, 2, func() {
@@ -112,7 +112,7 @@ func spareElsewhere(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
 			assert.Equal(c, [2]int32{1, 2}, [2]int32{s.AllocatedReplicas, s.FreeReplicas})
 		})
 	})
-	crowd := playOn(t, playing)
+	crowd := connectPublicPlayers(t, playing)
 	breakNode()
 	for i := range 3 {
 		assert.Equal(t, Node(1), ns.Pod(m.Allocate(fmt.Sprint("after-", i), "").Unit.Key).Node())
@@ -121,7 +121,7 @@ func spareElsewhere(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
 }
 
 func TestPoolCarriesOnBesideANodeWithoutAnAgent(t *testing.T) {
-	ns, playing, crowd := spareElsewhere(t, func() { RemoveAgent(t, 2) })
+	ns, playing, crowd := allocateAfterNodeFault(t, func() { RemoveAgent(t, 2) })
 	Eventually(t, func(c *assert.CollectT) {
 		var pods corev1.PodList
 		require.NoError(c, ns.Client.List(t.Context(), &pods, client.MatchingFields{"spec.nodeName": "n2"}))
@@ -135,9 +135,9 @@ func TestPoolCarriesOnBesideANodeWithoutAnAgent(t *testing.T) {
 }
 
 func TestPoolCarriesOnBesideANodeWithAFullRun(t *testing.T) {
-	awaitNoUnits(t) // their end would make room
-	var mend func()
-	ns, playing, crowd := spareElsewhere(t, func() { mend = FillRun(t, 2) })
+	awaitNoUnits(t) // Units of earlier tests would free space in /run when they end.
+	var freeRun func()
+	ns, playing, crowd := allocateAfterNodeFault(t, func() { freeRun = FillRun(t, 2) })
 	ns.awaitStatus(playing.Name, "NodeFault", "is full")
 
 	unit := playing.AwaitReason("")
@@ -145,7 +145,7 @@ func TestPoolCarriesOnBesideANodeWithAFullRun(t *testing.T) {
 	status := playing.AwaitReason(api.ReasonDraining).Status
 	assert.Empty(t, status.DrainReason, "no notice was written")
 	assert.NotEmpty(t, status.Fault)
-	mend()
+	freeRun()
 	awaitNotice(playing, api.DrainStop)
 	playing.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Equal(c, api.DrainStop, u.Status.DrainReason) })
 	crowd.Finish()

@@ -23,9 +23,9 @@ var apiDocument = sync.OnceValues(func() (*openapi3.T, error) {
 
 var pathParameter = regexp.MustCompile(`\{\w+\}`)
 
-// checkAgainstDocument says how an answer of the HTTPS API differs from its OpenAPI document. A call that
-// the document does not have must be refused.
-func checkAgainstDocument(request *http.Request, status int, body []byte) error {
+// checkAgainstOpenAPI returns an error if an answer of the HTTPS API differs from the OpenAPI document. A call that is
+// not in the document must be refused.
+func checkAgainstOpenAPI(request *http.Request, status int, body []byte) error {
 	document, err := apiDocument()
 	if err != nil {
 		return err

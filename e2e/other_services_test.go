@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func TestOrdinaryServiceWorksBesideOurs(t *testing.T) {
+func TestOrdinaryServiceIsUnaffected(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	ours := ns.Expose(ArenaService("arena"))
@@ -34,7 +34,7 @@ func TestOrdinaryServiceWorksBesideOurs(t *testing.T) {
 		}
 	}
 	awaitAll(t, routes, "plain")
-	crowd := Hold(t, 1, routes...)
+	crowd := ConnectPlayers(t, 1, routes...)
 
 	toOurs := Route{Client, UDP, ours.NodePort(1, IPv4, UDP)}
 	toOurs.Await(t, "unit")

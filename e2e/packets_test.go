@@ -18,12 +18,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// overTheNarrowLink plays from Far, through each node and in each family. Every case meets a unit
-// that has not yet learned the path's MTU.
-func overTheNarrowLink(t *testing.T, network Network, play func(t *testing.T, player *Player, unit *Pod)) {
+// overSmallMTU plays from Far, through each node and in each family. In every case the unit has not yet learned the
+// path's MTU to the player.
+func overSmallMTU(t *testing.T, network Network, play func(t *testing.T, player *Player, unit *Pod)) {
 	ns := NewNamespace(t)
 	service := ns.Expose(loadBalancer("arena"))
-	unit := ns.StartUnits(ArenaPod("unit", 1))[0] // It knows a relayed player by another address.
+	unit := ns.StartUnits(ArenaPod("unit", 1))[0] // It sees a relayed player under another address, and so learns the MTU again.
 	for _, n := range Nodes {
 		for _, f := range Families {
 			t.Run(fmt.Sprint(n.Name(), "/", f), func(t *testing.T) {
@@ -38,8 +38,8 @@ func overTheNarrowLink(t *testing.T, network Network, play func(t *testing.T, pl
 	}
 }
 
-// text has no part that repeats, so a piece in the wrong place shows.
-func text(size int) string {
+// payload returns text in which no part repeats, so that a fragment in the wrong place shows.
+func payload(size int) string {
 	var b strings.Builder
 	for i := 0; b.Len() < size; i++ {
 		b.WriteString(strconv.Itoa(i))
@@ -47,34 +47,34 @@ func text(size int) string {
 	return b.String()[:size]
 }
 
-func TestLargeDatagramsCrossANarrowLink(t *testing.T) {
+func TestLargeDatagramsCrossASmallMTU(t *testing.T) {
 	t.Parallel()
-	overTheNarrowLink(t, UDP, func(t *testing.T, player *Player, _ *Pod) {
+	overSmallMTU(t, UDP, func(t *testing.T, player *Player, _ *Pod) {
 		// IPv6 routers do not fragment, so each end loses a datagram to learning the MTU.
 		player.Timeout = 500 * time.Millisecond
 		Eventually(t, func(c *assert.CollectT) {
-			_, err := player.Ask(text(4000))
+			_, err := player.Ask(payload(4000))
 			assert.NoError(c, err)
 		})
 		player.Timeout = answerTimeout
 		for range 20 {
-			_, err := player.Ask(text(4000))
+			_, err := player.Ask(payload(4000))
 			require.NoError(t, err)
 		}
 	})
 }
 
-func TestLargeTransferCrossesANarrowLink(t *testing.T) {
+func TestLargeTransferCrossesASmallMTU(t *testing.T) {
 	t.Parallel()
-	overTheNarrowLink(t, TCP, func(t *testing.T, player *Player, unit *Pod) {
+	overSmallMTU(t, TCP, func(t *testing.T, player *Player, unit *Pod) {
 		var answer Answer
 		for i := range 100 {
 			var err error
-			answer, err = player.Ask(text(50_000 + i))
+			answer, err = player.Ask(payload(50_000 + i))
 			require.NoError(t, err)
 		}
 		path := unit.Node().Run(t, "nsenter", "--net", "--target", strconv.Itoa(unit.PID()), "ip", "route", "get", answer.Seen.Addr().String())
-		assert.Contains(t, path, "mtu 1280", "the unit has heard the router's ICMP error")
+		assert.Contains(t, path, "mtu 1280", "the unit has received the router's ICMP error")
 	})
 }
 
@@ -89,7 +89,7 @@ func TestLargeDatagramsInsideTheCluster(t *testing.T) {
 				route.Await(t, "unit")
 				player, err := route.Dial()
 				require.NoError(t, err)
-				_, err = player.Ask(text(4000))
+				_, err = player.Ask(payload(4000))
 				assert.NoError(t, err, "as a flow's first packet, by %s", route)
 				player.Leave()
 			}
@@ -149,7 +149,7 @@ func TestReusedPortIsANewFlow(t *testing.T) {
 			require.NoError(t, conn.Close())
 			require.NoError(t, err)
 			assert.Equal(t, open.Name, answer.Unit)
-			reopen(ns, full)
+			acceptAgain(ns, full)
 		}
 	}
 }
@@ -162,7 +162,7 @@ func TestNetworkPolicyStillApplies(t *testing.T) {
 	route := Route{Client, TCP, service.LoadBalancer(1, IPv4)}
 	route.Await(t, "unit")
 
-	// This is what a CNI's policy comes down to.
+	// A CNI enforces a NetworkPolicy with a rule like this one.
 	Node(1).Run(t, "nft", fmt.Sprintf(`add table ip %s; add chain ip %[1]s policy_check { type filter hook forward priority 0; };
 		add rule ip %[1]s policy_check ip saddr 198.18.0.100 ip daddr %s meta l4proto tcp reject with tcp reset`, ns.Name, unit.Addr(IPv4)))
 	defer Node(1).Run(t, "nft", "delete table ip "+ns.Name)

@@ -13,7 +13,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// paths are the ways into a Service that begin at one node.
+// paths holds the routes to a Service that begin at one node, by what balances them.
 type paths struct {
 	outside []Route // by tc
 	hooked  []Route // by the socket hooks
@@ -58,13 +58,13 @@ func TestEveryPathObeysTheSignal(t *testing.T) {
 		assert.Equal(t, player.Addr(), answer.Seen, "the unit sees the player's own address by %s", route)
 		player.Leave()
 	}
-	crowd := Hold(t, 1, p.all()...)
+	crowd := ConnectPlayers(t, 1, p.all()...)
 
 	t.Log("a node without a unit in the set passes flows on")
 	local.Signal("accepting", "false")
 	allReach(t, slices.Concat(p.outside, p.hooked), "remote")
 	awaitAll(t, p.proxied, "remote")
-	relayed := Hold(t, 1, p.all()...)
+	relayed := ConnectPlayers(t, 1, p.all()...)
 	assert.Equal(t, []string{"remote"}, relayed.Units.Names())
 
 	t.Log("with every unit full, every path refuses")
@@ -80,8 +80,8 @@ func TestEveryPathObeysTheSignal(t *testing.T) {
 	relayed.Finish()
 }
 
-// With the API server frozen no news can travel, so what holds here holds at once.
-func TestAUnitsOwnNodeHasTheLastWord(t *testing.T) {
+// No update can travel while the API server is frozen, so whatever holds in this test holds at once.
+func TestSignalsApplyWithoutTheAPIServer(t *testing.T) {
 	ns := NewNamespace(t)
 	service := ns.Expose(loadBalancer("arena"))
 	units := ns.StartUnits(ArenaPod("a", 1), ArenaPod("b", 1), ArenaPod("remote", 2))
@@ -91,7 +91,7 @@ func TestAUnitsOwnNodeHasTheLastWord(t *testing.T) {
 	units[2].Signal("accepting", "false")
 	local := slices.Concat(p.outside, p.hooked, throughOther)
 	awaitAll(t, local, "a", "b")
-	crowd := Hold(t, 1, local...)
+	crowd := ConnectPlayers(t, 1, local...)
 
 	Outage(t, "freeze")
 	units[0].Signal("accepting", "false")
@@ -111,7 +111,7 @@ func TestRelayingNodeIsShieldedFromAutoscalers(t *testing.T) {
 	route := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(2, IPv4, TCP)}
 	ns.StartUnits(ArenaPod("unit", 1))
 	route.Await(t, "unit")
-	crowd := Hold(t, 1, route)
+	crowd := ConnectPlayers(t, 1, route)
 	agent := Node(2).Agent(t)
 	Eventually(t, func(c *assert.CollectT) {
 		require.NoError(c, Kube.Get(t.Context(), client.ObjectKeyFromObject(agent.Pod), agent.Pod))

@@ -22,7 +22,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// sampleProgram does what the contract's sample does, and prints each match that it starts.
+// sampleProgram is a unit in Node.js that watches the files, and prints each match that it starts.
 const sampleProgram = `
 const { watch, readFileSync, writeFileSync } = require("node:fs");
 const read = name => readFileSync("/zaroz/" + name, "utf8");
@@ -45,10 +45,10 @@ func TestSampleProgramPlaysEachMatchOnce(t *testing.T) {
 	w.Spec.Template.Spec.Containers[0].Args = []string{"-e", sampleProgram}
 	ns.Create(w)
 
-	const roster = `{"players":["ana","<bo>"],"seed":123456789012345678901234567890}`
+	const userData = `{"players":["ana","<bo>"],"seed":123456789012345678901234567890}`
 	early := make(chan Reply, 1)
 	go func() {
-		reply, _ := m.Try(t.Context(), http.MethodPost, "/workloads/arena/allocations?wait=60", `{"id": "first", "user_data": `+roster+`}`)
+		reply, _ := m.Try(t.Context(), http.MethodPost, "/workloads/arena/allocations?wait=60", `{"id": "first", "user_data": `+userData+`}`)
 		early <- reply
 	}()
 	awaitAllocation(ns, "first", api.Pending)
@@ -60,11 +60,11 @@ func TestSampleProgramPlaysEachMatchOnce(t *testing.T) {
 	var answer struct{ Unit json.RawMessage }
 	require.NoError(t, json.Unmarshal([]byte(first.Body), &answer))
 	assert.JSONEq(t, pod.Read(t, "unit.json"), string(answer.Unit))
-	want := "first 1 " + roster + "\n"
+	want := "first 1 " + userData + "\n"
 	awaitLog := func() { Eventually(t, func(c *assert.CollectT) { assert.Equal(c, want, pod.Log(c)) }) }
 	awaitLog()
 
-	assert.Equal(t, first.Body, m.Via(1).Allocate("first", `, "user_data": `+roster).Body, "a retry")
+	assert.Equal(t, first.Body, m.Via(1).Allocate("first", `, "user_data": `+userData).Body, "a retry")
 	assert.Equal(t, first.Body, m.Call(http.StatusOK, http.MethodGet, "/allocations/first", "").Body)
 	m.Call(http.StatusConflict, http.MethodPost, "/workloads/arena/allocations", `{"id": "first", "user_data": 1}`)
 	assert.Equal(t, "no-capacity", m.Call(http.StatusTooManyRequests, http.MethodPost, "/workloads/arena/allocations", "").Error)
@@ -84,7 +84,7 @@ func TestSampleProgramPlaysEachMatchOnce(t *testing.T) {
 	awaitGone(ns, "third", &api.Allocation{})
 	assert.Len(t, ns.AwaitPool(w), 1)
 
-	m.Call(http.StatusBadRequest, http.MethodPost, "/workloads/arena/allocations", `{"user_data": `+roster)
+	m.Call(http.StatusBadRequest, http.MethodPost, "/workloads/arena/allocations", `{"user_data": `+userData)
 	for _, ours := range append(ns.Controllers(), Node(1).Agent(t), Node(2).Agent(t)) {
 		log := ours.Log(t)
 		assert.NotEmpty(t, log)
@@ -140,7 +140,7 @@ func TestRequestThatEndsLeavesNothingReserved(t *testing.T) {
 	ns := NewNamespace(t)
 	m := ns.Matchmaker()
 	pod := ns.StartUnits(ArenaPod("unit", 1))[0]
-	// The cluster may not have heard yet, but the node has.
+	// The controller may not know yet that the unit is full, but its node does.
 	for i := range 10 {
 		pod.Signal("accepting", "true")
 		pod.AwaitReason("")
@@ -233,7 +233,7 @@ func TestAPISaysUnreachableInAnOutage(t *testing.T) {
 		assert.Equal(t, "region-unreachable", (<-waiting).Error)
 		waitingClock.assertWithin(unreachableWithin, how+": a waiting request got 503")
 		if how == "stop" {
-			time.Sleep(16*time.Second - time.Since(began)) // longer than the leader's lease
+			time.Sleep(16*time.Second - time.Since(began)) // This outlasts the leader's Lease.
 			assert.Equal(t, pids, []int{controllers[0].PID(), controllers[1].PID()}, "no replica exits")
 			controllers[0].Kill()
 			Eventually(t, func(c *assert.CollectT) {

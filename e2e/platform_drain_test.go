@@ -24,18 +24,18 @@ func TestRolloutCutsNoMatch(t *testing.T) {
 	w := drainWorkload(2)
 	ns.Create(w)
 	old := ns.AwaitPool(w)
-	crowd := playOn(t, old[0])
+	crowd := connectPublicPlayers(t, old[0])
 
 	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{"-ready=false"} })
-	awaitShortfall(ns, w, "WaitingForReady", "")
+	awaitReadyReason(ns, w, "WaitingForReady", "")
 	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{"-no-such-flag"} })
-	awaitShortfall(ns, w, "BackOff", "exit code 2")
+	awaitReadyReason(ns, w, "BackOff", "exit code 2")
 	for _, pod := range old {
 		assert.Nil(t, pod.AwaitReason("").Spec.Drain, "a broken template drains nobody")
 	}
 	assert.True(t, meta.IsStatusConditionTrue(w.Status.Conditions, api.ConditionAvailable))
 
-	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{impatient, "-max-players=50"} })
+	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{exitOnSIGTERM, "-max-players=50"} })
 	awaitNotice(old[0], api.DrainReplace)
 	awaitGone(ns, old[1].Name, &api.Unit{})
 	assert.Len(t, ns.AwaitPool(w), 2)
@@ -50,25 +50,25 @@ func TestScaleDownTakesTheIdleFirstAndCutsNoMatch(t *testing.T) {
 	w := drainWorkload(3)
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
-	idle, unsaid, busy := pods[0], pods[1], pods[2]
+	idle, withPlayers, busy := pods[0], pods[1], pods[2]
 	idle.Signal("idle", "")
 	busy.Signal("busy", "")
 	awaitActivity(idle, api.Idle)
 	awaitActivity(busy, api.Busy)
-	crowd := playOn(t, unsaid)
+	crowd := connectPublicPlayers(t, withPlayers)
 	scale := func(n int32) { ns.Edit(w, func() { w.Spec.Replicas = &n }) }
 
 	scale(2)
 	awaitGone(ns, idle.Name, &api.Unit{})
-	assert.Nil(t, unsaid.AwaitReason("").Spec.Drain)
+	assert.Nil(t, withPlayers.AwaitReason("").Spec.Drain)
 	scale(1)
-	awaitNotice(unsaid, api.DrainScaleDown)
+	awaitNotice(withPlayers, api.DrainScaleDown)
 	assert.Nil(t, busy.AwaitReason("").Spec.Drain)
 	scale(0)
 	awaitNotice(busy, api.DrainScaleDown)
-	requireKeptByPlayers(ns, unsaid)
+	requireKeptByPlayers(ns, withPlayers)
 	crowd.Finish()
-	awaitGone(ns, unsaid.Name, &api.Unit{})
+	awaitGone(ns, withPlayers.Name, &api.Unit{})
 
 	assert.Equal(t, api.PhaseDraining, busy.AwaitReason(api.ReasonDraining).Status.Phase)
 	ns.Edit(w, func() { w.Spec.DrainTimeout = "1s" })
@@ -84,7 +84,7 @@ func TestDeletingAWorkloadCutsNoMatch(t *testing.T) {
 			w := drainWorkload(1)
 			ns.Create(w)
 			pod := ns.AwaitPool(w)[0]
-			crowd := playOn(t, pod)
+			crowd := connectPublicPlayers(t, pod)
 			ns.Delete(w, client.PropagationPolicy(cascade))
 			awaitNotice(pod, api.DrainDestroy)
 			requireKeptByPlayers(ns, pod)
@@ -105,10 +105,10 @@ func TestKubectlDrainWaitsForMatches(t *testing.T) {
 	t.Cleanup(func() { Cluster(t, "kubectl", "uncordon", "n1") })
 	w.Spec.Template.Labels = map[string]string{"test": ns.Name}
 	var pods []*Pod
-	var world *Pod
-	startOn(t, ns, w, 1, func() { world, pods = startWorld(ns, m), ns.AwaitPool(w) })
-	crowds := []*Crowd{playOn(t, pods[0]), playOn(t, world)}
-	for pod, evictable := range map[*Pod]bool{pods[0]: false, world: false, pods[1]: true} {
+	var requestUnit *Pod
+	startOn(t, ns, w, 1, func() { requestUnit, pods = startRequestUnit(ns, m), ns.AwaitPool(w) })
+	crowds := []*Crowd{connectPublicPlayers(t, pods[0]), connectPublicPlayers(t, requestUnit)}
+	for pod, evictable := range map[*Pod]bool{pods[0]: false, requestUnit: false, pods[1]: true} {
 		Eventually(t, func(c *assert.CollectT) {
 			annotations := ns.Pod(pod.Name).Annotations
 			assert.Equal(c, strconv.FormatBool(evictable), annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
@@ -122,16 +122,16 @@ func TestKubectlDrainWaitsForMatches(t *testing.T) {
 		drained <- err
 	}()
 	awaitNotice(pods[0], api.DrainReplace)
-	awaitNotice(world, api.DrainReplace)
+	awaitNotice(requestUnit, api.DrainReplace)
 	assert.Equal(t, Node(2), ns.Pod(m.Allocate("next", "").Unit.Key).Node())
-	requireKeptByPlayers(ns, pods[0], world)
+	requireKeptByPlayers(ns, pods[0], requestUnit)
 	require.Empty(t, drained, "kubectl drain is still waiting")
 	for _, crowd := range crowds {
 		crowd.Finish()
 	}
 	require.NoError(t, <-drained)
 	assert.Equal(t, Node(2), ns.Pod("world").Node())
-	assert.Equal(t, world.UID, ns.Pod("world").AwaitReason("").Spec.LastRun.PodUID, "it has moved once")
+	assert.Equal(t, requestUnit.UID, ns.Pod("world").AwaitReason("").Spec.LastRun.PodUID, "it has moved once")
 }
 
 func TestIdleAction(t *testing.T) {
@@ -142,7 +142,7 @@ func TestIdleAction(t *testing.T) {
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	spare, played := pods[0], pods[1]
-	startWorld(ns, m)
+	startRequestUnit(ns, m)
 	spare.Signal("idle", "")
 	played.Signal("idle", "")
 	m.Allocate("match", `, "key": "`+played.Name+`"`)
@@ -153,7 +153,7 @@ func TestIdleAction(t *testing.T) {
 	awaitGone(ns, played.Name, &api.Unit{})
 
 	ns.Edit(w, func() { w.Spec.IdleAction = api.IdleStop })
-	startWorld(ns, m).Signal("idle", "")
+	startRequestUnit(ns, m).Signal("idle", "")
 	assert.True(t, awaitUnitPhase(ns, "world", api.PhaseStopped).Spec.Stopped)
 	assert.Nil(t, spare.AwaitReason("").Spec.Drain, "the pool needs it")
 }
@@ -170,7 +170,7 @@ func TestIdleActionSparesAUnitThatSaysBusyAtTheLastMoment(t *testing.T) {
 	}
 	w.Spec.Template.Spec.NodeName = node.Name()
 	ns.Create(w)
-	pod := startWorld(ns, m)
+	pod := startRequestUnit(ns, m)
 	pod.Signal("idle", "")
 	awaitActivity(pod, api.Idle)
 

@@ -31,7 +31,7 @@ func TestRequestUnitKeepsItsVolume(t *testing.T) {
 	m.Call(http.StatusTooManyRequests, http.MethodPost, "/workloads/arena/allocations", "")
 	assert.EqualValues(t, 1, m.Allocate("visit", `, "key": "world"`).Generation)
 
-	crowd := playOn(t, pod)
+	crowd := connectPublicPlayers(t, pod)
 	m.Call(http.StatusAccepted, http.MethodPost, "/units/world/stop", "")
 	awaitNotice(pod, api.DrainStop)
 	crowd.Finish()

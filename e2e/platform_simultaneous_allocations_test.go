@@ -18,24 +18,24 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// flipper turns a unit's accepting on and off, and knows when the unit was certainly full.
+// flipper turns a unit's accepting signal on and off, and records the periods in which the unit was certainly full.
 type flipper struct {
 	pod  *Pod
 	full [][2]time.Time
 }
 
 func (f *flipper) flip(t *testing.T, stop <-chan struct{}) {
-	say := func(value string) {
+	signal := func(value string) {
 		status, _, err := f.pod.Call(http.MethodPost, "/accepting", value)
 		assert.NoError(t, err)
 		assert.Equal(t, http.StatusNoContent, status)
 	}
 	for {
-		say("false")
+		signal("false")
 		from := time.Now()
 		time.Sleep(rand.N(600 * time.Millisecond))
 		f.full = append(f.full, [2]time.Time{from, time.Now()})
-		say("true")
+		signal("true")
 		select {
 		case <-stop:
 			return
@@ -44,17 +44,17 @@ func (f *flipper) flip(t *testing.T, stop <-chan struct{}) {
 	}
 }
 
-func TestRushOfAllocations(t *testing.T) {
+func TestSimultaneousAllocations(t *testing.T) {
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(20)
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
 	require.Len(t, pods, 20)
-	t.Run("both replicas", func(t *testing.T) { rush(t, ns, m, pods, "calm", func() {}) })
+	t.Run("both replicas", func(t *testing.T) { allocateSimultaneously(t, ns, m, pods, "plain", func() {}) })
 	t.Run("controller killed", func(t *testing.T) {
 		controllers := ns.Controllers()
 		pids := []int{controllers[0].PID(), controllers[1].PID()}
-		rush(t, ns, m, pods, "kill", func() {
+		allocateSimultaneously(t, ns, m, pods, "kill", func() {
 			for i, controller := range controllers {
 				controller.Node().Run(t, "kill", "-KILL", strconv.Itoa(pids[i]))
 			}
@@ -63,9 +63,9 @@ func TestRushOfAllocations(t *testing.T) {
 	awaitSystem(t)
 }
 
-// rush sends 100 requests at once for 20 units. Four are full throughout, four are free, and the others come and go.
-// disturb runs when the first unit has been given.
-func rush(t *testing.T, ns *Namespace, m Matchmaker, pods []*Pod, round string, disturb func()) {
+// allocateSimultaneously sends 100 requests at once for 20 units. Four units are full throughout, four are free, and
+// the others keep changing. disturb runs when the first request has been answered.
+func allocateSimultaneously(t *testing.T, ns *Namespace, m Matchmaker, pods []*Pod, round string, disturb func()) {
 	before := map[string]int64{}
 	for _, u := range ns.Units(t) {
 		before[u.Name] = u.Status.Allocations
@@ -90,8 +90,8 @@ func rush(t *testing.T, ns *Namespace, m Matchmaker, pods []*Pod, round string, 
 	first := make(chan struct{}, len(replies))
 	for i := range replies {
 		asking.Go(func() {
-			// As a matchmaker should, it repeats a request that got no verdict.
-			for try := 0; time.Since(asked) < Patience; try++ {
+			// As a matchmaker should, it repeats a request that got a 503 or no answer.
+			for try := 0; time.Since(asked) < WaitTimeout; try++ {
 				reply, err := m.Via(i+try).Try(t.Context(), http.MethodPost, "/workloads/arena/allocations?wait=6",
 					fmt.Sprintf(`{"id": "%s-%d", "user_data": %d}`, round, i, i))
 				if err == nil && reply.Status != http.StatusServiceUnavailable {

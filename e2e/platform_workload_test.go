@@ -93,7 +93,7 @@ func TestCrashingTemplateBacksOff(t *testing.T) {
 	w := ArenaWorkload(1)
 	w.Spec.Template.Spec.Containers[0].Command = []string{"sh", "-c", "exit 3"}
 	ns.Create(w)
-	awaitShortfall(ns, w, "BackOff", "exit code 3")
+	awaitReadyReason(ns, w, "BackOff", "exit code 3")
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
 		require.NotNil(c, status.BackOff)
 		assert.GreaterOrEqual(c, status.BackOff.Rounds, int32(3))
@@ -116,9 +116,9 @@ func TestWorkloadSaysWhyItHasNoPods(t *testing.T) {
 	w := ArenaWorkload(1, "-ready=false")
 	w.Spec.Template.Labels = map[string]string{"build": "not valid"}
 	ns.Create(w)
-	awaitShortfall(ns, w, "FailedCreate", "not valid")
+	awaitReadyReason(ns, w, "FailedCreate", "not valid")
 	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "1" })
-	awaitShortfall(ns, w, "FailedCreate", "hostPath")
+	awaitReadyReason(ns, w, "FailedCreate", "hostPath")
 	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "2" })
 	Eventually(t, func(c *assert.CollectT) {
 		units := ns.Units(c)
@@ -126,9 +126,9 @@ func TestWorkloadSaysWhyItHasNoPods(t *testing.T) {
 		assert.Equal(c, "2", units[0].Labels["build"])
 	})
 	Cluster(t, "kubectl", "label", "namespace", ns.Name, "pod-security.kubernetes.io/enforce-")
-	awaitShortfall(ns, w, "WaitingForReady", "readiness: pod")
+	awaitReadyReason(ns, w, "WaitingForReady", "readiness: pod")
 	ns.Edit(w, func() { w.Spec.Template.Spec.NodeSelector = map[string]string{"disk": "none"} })
-	awaitShortfall(ns, w, "Unschedulable", "node affinity/selector")
+	awaitReadyReason(ns, w, "Unschedulable", "node affinity/selector")
 }
 
 func TestWrongManifestsAreRefused(t *testing.T) {
@@ -179,7 +179,7 @@ func TestUnreadableWorkloadStopsNoOther(t *testing.T) {
 	ns := NewNamespace(t)
 	ns.CreateYAML(`{apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: odd},
   spec: {template: {spec: {containers: [{name: a, image: a, ports: [{containerPort: 99999999999}]}]}}}}`)
-	awaitShortfall(ns, &api.Workload{ObjectMeta: metav1.ObjectMeta{Name: "odd"}}, "InvalidSpec", "containerPort")
+	awaitReadyReason(ns, &api.Workload{ObjectMeta: metav1.ObjectMeta{Name: "odd"}}, "InvalidSpec", "containerPort")
 	w := ArenaWorkload(1)
 	ns.Create(w)
 	ns.AwaitPool(w)

@@ -15,7 +15,7 @@ import (
 // Network is a way to use a socket.
 type Network string
 
-// The networks.
+// These are the ways in which a player can use a socket.
 const (
 	TCP Network = "tcp"
 	// UDP is a connected socket.
@@ -80,7 +80,7 @@ func (r Route) dial(timeout time.Duration) (*Player, error) {
 	return &Player{Timeout: timeout, conn: conn, answers: bufio.NewReaderSize(conn, 1<<16)}, nil
 }
 
-// Join is Dial and a first exchange. The player is nil on an error.
+// Join opens a player's socket and exchanges a first packet. The player is nil on an error.
 func (r Route) Join() (*Player, Answer, error) { return r.join(answerTimeout) }
 
 func (r Route) join(timeout time.Duration) (*Player, Answer, error) {
@@ -119,11 +119,11 @@ func (p *Player) Ask(text string) (Answer, error) {
 // Addr is the socket's own address.
 func (p *Player) Addr() netip.AddrPort { return netip.MustParseAddrPort(p.conn.LocalAddr().String()) }
 
-// Leave tells the server, and closes the socket.
+// Leave closes the socket. A UDP player first says goodbye to the server.
 func (p *Player) Leave() {
 	if _, isTCP := p.conn.(*net.TCPConn); !isTCP {
 		_ = p.conn.SetDeadline(time.Time{})
-		_, _ = p.conn.Write([]byte("bye")) // Silence ends it too.
+		_, _ = p.conn.Write([]byte("bye")) // If this is lost, the server times the player out.
 	}
 	_ = p.conn.Close()
 }

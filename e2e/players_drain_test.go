@@ -15,8 +15,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// tcpWorkload answers as the game server does, on the game's port and on 9090 and 9091. It closes the
-// game's listener on the notice and serves on, and SIGTERM ends it at once.
+// tcpWorkload runs a TCP server that answers as the game server does, on the game's port and on 9090 and 9091. On the
+// drain notice it closes the game's listener and keeps serving its connections. SIGTERM ends it at once.
 func tcpWorkload() *api.Workload {
 	const script = `
 const fs = require('fs'), net = require('net'), os = require('os'), readline = require('readline')
@@ -41,12 +41,12 @@ func TestDrainKeepsPlayersOfAClosedListener(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	w := tcpWorkload()
-	pod := startOnly(ns, w)
+	pod := startSingleUnit(ns, w)
 	route := Route{Client, TCP, publicAddr(pod, "game", IPv4)}
-	crowd, silent := Hold(t, 2, route), joinBy(t, route)
+	crowd, silent := ConnectPlayers(t, 2, route), mustJoin(t, route)
 	awaitPlayers(pod, 3)
 
-	drainOnly(ns, w, pod)
+	drainSingleUnit(ns, w, pod)
 	Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, pod.Sh("netstat -ltn"), ":7777") }, "the listener closes")
 	crowd.Finish()
 	awaitPlayers(pod, 1)
@@ -59,10 +59,10 @@ func TestDrainKeepsPlayersOfAClosedListener(t *testing.T) {
 func TestDrainKeepsAServerThatStopsReading(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(1, impatient, "-drain=false")
+	w := ArenaWorkload(1, exitOnSIGTERM, "-drain=false")
 	setQuietAfter(w, 8*time.Second)
-	pod := startOnly(ns, w)
-	player := joinBy(t, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
+	pod := startSingleUnit(ns, w)
+	player := mustJoin(t, Route{Client, UDP, publicAddr(pod, "game", IPv4)})
 	exchange(t, player)
 	pid := strconv.Itoa(pod.PID())
 	signal := func(name string) { Cluster(t, "node", pod.Node().String(), "kill", name, pid) }
@@ -70,7 +70,7 @@ func TestDrainKeepsAServerThatStopsReading(t *testing.T) {
 	signal("-STOP")
 	scaleToZero(ns, w)
 	const packets = 60
-	require.NoError(t, player.conn.SetDeadline(time.Now().Add(2*Patience)))
+	require.NoError(t, player.conn.SetDeadline(time.Now().Add(2*WaitTimeout)))
 	for range packets {
 		_, err := player.conn.Write([]byte("unread\n"))
 		require.NoError(t, err)
@@ -90,11 +90,11 @@ func TestDrainKeepsAServerThatStopsReading(t *testing.T) {
 func TestDrainKeepsAPlayerWhoPauses(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(1, impatient, "-drain=false")
-	pod := startOnly(ns, w)
-	player := joinBy(t, Route{Client, UDP, publicAddr(pod, "game", IPv6)})
+	w := ArenaWorkload(1, exitOnSIGTERM, "-drain=false")
+	pod := startSingleUnit(ns, w)
+	player := mustJoin(t, Route{Client, UDP, publicAddr(pod, "game", IPv6)})
 	exchange(t, player)
-	drainOnly(ns, w, pod)
+	drainSingleUnit(ns, w, pod)
 	time.Sleep(12 * time.Second)
 	exchange(t, player)
 
@@ -107,9 +107,9 @@ func TestDrainDoesNotWaitForScrapers(t *testing.T) {
 	ns := NewNamespace(t)
 	w := tcpWorkload()
 	w.Spec.Template.Annotations = map[string]string{api.IgnorePortsAnnotation: "9091"}
-	pod := startOnly(ns, w)
+	pod := startSingleUnit(ns, w)
 	for _, port := range []uint16{9090, 9091} {
-		joinBy(t, Route{ControlPlane, TCP, netip.AddrPortFrom(pod.Addr(IPv4), port)})
+		mustJoin(t, Route{ControlPlane, TCP, netip.AddrPortFrom(pod.Addr(IPv4), port)})
 	}
 	awaitPlayers(pod, 0)
 	scaleToZero(ns, w)
@@ -119,21 +119,21 @@ func TestDrainDoesNotWaitForScrapers(t *testing.T) {
 func TestProbesAndOwnRequestsAreNoPlayers(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	w := ArenaWorkload(1, impatient, "-drain=false")
+	w := ArenaWorkload(1, exitOnSIGTERM, "-drain=false")
 	w.Spec.Template.Spec.Containers[0].ReadinessProbe = tcpProbe(GamePort)
 	w.Spec.Template.Spec.Containers[0].LivenessProbe = tcpProbe(GamePort)
 	backend := ns.Start(PlainPod("backend", 1))[0]
-	pod := startOnly(ns, w)
+	pod := startSingleUnit(ns, w)
 	Route{ControlPlane, TCP, backend.GameAddr(IPv4)}.Await(t, "backend")
 	for _, network := range []Network{TCP, UDP} {
-		exchange(t, joinBy(t, Route{pod.Host(), network, backend.GameAddr(IPv4)}))
+		exchange(t, mustJoin(t, Route{pod.Host(), network, backend.GameAddr(IPv4)}))
 	}
 	awaitPlayers(pod, 0)
 
-	// This player has the address and the port of the probes.
-	player := joinBy(t, Route{pod.Node().Host(t), TCP, pod.GameAddr(IPv4)})
+	// This player comes from the same address as the kubelet's probes, and goes to the same port.
+	player := mustJoin(t, Route{pod.Node().Host(t), TCP, pod.GameAddr(IPv4)})
 	awaitPlayers(pod, 1)
-	drainOnly(ns, w, pod)
+	drainSingleUnit(ns, w, pod)
 	time.Sleep(8 * time.Second)
 	exchange(t, player)
 	player.Leave()

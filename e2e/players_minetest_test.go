@@ -69,6 +69,7 @@ func (m *minetestClient) call(body []byte) {
 	}
 }
 
+// repeatUntil sends a packet again and again until the server has sent the command.
 func (m *minetestClient) repeatUntil(command uint16, body []byte) {
 	for m.call(body); !m.received[command]; m.call(body) {
 		time.Sleep(100 * time.Millisecond)

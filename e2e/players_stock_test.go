@@ -13,7 +13,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// A stockServer is a program that knows nothing of Zaroz, and that SIGTERM ends under its players.
+// A stockServer is an unmodified program that knows nothing of Zaroz. SIGTERM ends it even if it has players.
 type stockServer struct {
 	image string
 	// config is the content of /tmp/config, which command reads.
@@ -34,7 +34,8 @@ http {
 }`,
 		port: corev1.ContainerPort{ContainerPort: 8080, Protocol: corev1.ProtocolTCP}, probe: tcpProbe(8080), join: joinNginx,
 	},
-	// Without a registerName, Mumble tells no master server. It would ban the kubelet for its probes.
+	// Without a registerName, Mumble contacts no master server. Without autobanAttempts=0, it would ban the kubelet
+	// for its probes.
 	"mumble": {
 		image: "zaroz-mumble:dev", command: "/usr/sbin/murmurd -fg -ini /tmp/config",
 		config: "database=/tmp/mumble.sqlite\nbonjour=false\nautobanAttempts=0\nlogfile=\nport=64738\n",
@@ -69,20 +70,20 @@ func TestDrainOfAStockServerWaitsForItsPlayer(t *testing.T) {
 			t.Parallel()
 			ns := NewNamespace(t)
 			w := server.workload()
-			pod := startOnly(ns, w)
+			pod := startSingleUnit(ns, w)
 			awaitPlayers(pod, 0)
 			network := map[corev1.Protocol]string{corev1.ProtocolTCP: "tcp", corev1.ProtocolUDP: "udp"}[server.port.Protocol]
 			conn, err := Client.DialContext(t.Context(), network, publicAddr(pod, "game", IPv4).String())
 			require.NoError(t, err)
 			defer conn.Close()
-			require.NoError(t, conn.SetDeadline(time.Now().Add(2*Patience)))
+			require.NoError(t, conn.SetDeadline(time.Now().Add(2*WaitTimeout)))
 			served := server.join(t, conn)
 			for range 10 {
 				served()
 			}
 			awaitPlayers(pod, 1)
 
-			drainOnly(ns, w, pod)
+			drainSingleUnit(ns, w, pod)
 			served()
 			time.Sleep(12 * time.Second) // The player is silent, though not for so long that the server drops it.
 			served()

@@ -17,8 +17,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// Pod is a pod as it was when it began to run. What a test does inside it bypasses the API server,
-// and so works in an outage.
+// Pod is a snapshot of a pod from when it began to run. The methods that act inside the pod bypass the API server, so
+// they work in an outage.
 type Pod struct {
 	*corev1.Pod
 	t testing.TB
@@ -37,7 +37,7 @@ func (ns *Namespace) Start(specs ...*corev1.Pod) []*Pod {
 	return pods
 }
 
-// StartUnits is Start, and also waits until each pod's Unit says that it is in the set.
+// StartUnits is like Start, and also waits until each pod's Unit is in the set.
 func (ns *Namespace) StartUnits(specs ...*corev1.Pod) []*Pod {
 	ns.t.Helper()
 	pods := ns.Start(specs...)
@@ -71,7 +71,7 @@ func (p *Pod) Addr(f Family) netip.Addr {
 	return f.pick(addresses)
 }
 
-// Path returns where the test finds a file of the pod's /zaroz.
+// Path returns the path under which the test can open a file of the pod's /zaroz.
 func (p *Pod) Path(name string) string {
 	return p.Node().Path(filepath.Join(api.UnitsPath, string(p.UID), "zaroz", name))
 }
@@ -88,7 +88,7 @@ func (p *Pod) Call(method, path, body string) (status int, answer string, err er
 	return callSocket(p.Path("signal.sock"), method, path, body)
 }
 
-// Signal sends a signal by socket, so that it is in force on the unit's node on return.
+// Signal sends a signal through the socket. When it returns, the signal is in force on the unit's node.
 func (p *Pod) Signal(name, value string) {
 	p.t.Helper()
 	status, answer, err := p.Call(http.MethodPost, "/"+name, value)
@@ -108,7 +108,7 @@ func (p *Pod) AwaitUnit(check func(c *assert.CollectT, unit *api.Unit)) (unit *a
 	return unit
 }
 
-// AwaitReason waits until the Unit is out of the set for that reason, or in the set for "".
+// AwaitReason waits until the Unit is out of the set for the given reason, or in the set if the reason is "".
 func (p *Pod) AwaitReason(reason api.Reason) *api.Unit {
 	p.t.Helper()
 	return p.AwaitUnit(func(c *assert.CollectT, unit *api.Unit) {

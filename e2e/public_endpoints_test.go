@@ -39,7 +39,7 @@ func TestPublicEndpointsReachTheirUnitInOrOutOfTheSet(t *testing.T) {
 		}
 	}
 	allReach(t, routes, "unit")
-	crowd := Hold(t, 1, routes...)
+	crowd := ConnectPlayers(t, 1, routes...)
 	unit.Signal("accepting", "false")
 	allReach(t, routes, "unit")
 	crowd.Finish()

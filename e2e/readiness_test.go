@@ -15,7 +15,7 @@ func TestNoTrafficBeforeReadyNorAfterARestart(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	service := ns.Expose(ArenaService("arena"))
-	pods := ns.Start(quietUnit("gated", 1), ArenaPod("other", 1))
+	pods := ns.Start(passivePod("gated", 1), ArenaPod("other", 1))
 	gated := pods[0]
 	routes := []Route{{Client, UDP, service.NodePort(1, IPv4, UDP)}, {Client, TCP, service.NodePort(1, IPv4, TCP)}}
 
@@ -61,7 +61,7 @@ func TestProbesDecideReadiness(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	route := Route{Client, UDP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, UDP)}
-	ungated, gated := quietUnit("ungated", 1), ArenaPod("gated", 1)
+	ungated, gated := passivePod("ungated", 1), ArenaPod("gated", 1)
 	ungated.Spec.ReadinessGates = nil
 	for _, spec := range []*corev1.Pod{ungated, gated} {
 		spec.Spec.Containers[0].ReadinessProbe = &corev1.Probe{

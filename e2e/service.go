@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Service is a Service, and the ways to it.
+// Service is a Kubernetes Service, with methods that return its addresses.
 type Service struct {
 	*corev1.Service
-	// host is the last part of its load-balancer addresses. Its external ones have the next.
+	// host is the last byte of its load-balancer addresses. Its external IPs end in host+1.
 	host int
 }
 

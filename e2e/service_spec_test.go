@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-func TestSourceRangesAreJudgedAtTheFirstNode(t *testing.T) {
+func TestSourceRangesApplyAtTheFirstNode(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	spec := loadBalancer("arena")
@@ -21,14 +21,14 @@ func TestSourceRangesAreJudgedAtTheFirstNode(t *testing.T) {
 	ns.StartUnits(ArenaPod("unit", 1))
 	for _, n := range Nodes {
 		awaitAll(t, routesTo(Far, service.through(n)), "unit")
-		awaitShut(t, routesTo(Client, service.through(n))...)
+		awaitUnreachable(t, routesTo(Client, service.through(n))...)
 		Route{Client, TCP, service.NodePort(n, IPv4, TCP)}.Reaches(t, "unit")
 	}
-	awaitShut(t, routesTo(ns.Start(PlainPod("client", 1))[0].Host(), service.through(1))...)
+	awaitUnreachable(t, routesTo(ns.Start(PlainPod("client", 1))[0].Host(), service.through(1))...)
 
 	ns.Edit(spec, func() { spec.Spec.LoadBalancerSourceRanges = []string{"198.18.0.100/32", "2001:db8:18::100/128"} })
 	awaitAll(t, routesTo(Client, service.through(2)), "unit")
-	awaitShut(t, routesTo(Far, service.through(2))...)
+	awaitUnreachable(t, routesTo(Far, service.through(2))...)
 }
 
 func TestAffinityHoldsUntilTheUnitIsFull(t *testing.T) {
@@ -45,17 +45,17 @@ func TestAffinityHoldsUntilTheUnitIsFull(t *testing.T) {
 	awaitAll(t, routes, "a", "b")
 	ns.Edit(spec, func() { spec.Spec.SessionAffinity = corev1.ServiceAffinityClientIP })
 	for _, route := range routes {
-		Eventually(t, func(c *assert.CollectT) { assert.Len(c, route.Survey(30), 1) }, "%s", route)
+		Eventually(t, func(c *assert.CollectT) { assert.Len(c, route.OpenFlows(30), 1) }, "%s", route)
 	}
 
 	for _, route := range routes {
-		names := route.Survey(30).Names()
+		names := route.OpenFlows(30).Names()
 		require.Len(t, names, 1, route)
 		require.Contains(t, pods, names[0])
 		other := map[string]string{"a": "b", "b": "a"}[names[0]]
 		pods[names[0]].Signal("accepting", "false")
 		route.Reaches(t, other)
-		reopen(ns, pods[names[0]])
+		acceptAgain(ns, pods[names[0]])
 		route.Reaches(t, other)
 	}
 }
@@ -70,7 +70,7 @@ func TestLocalTrafficPolicies(t *testing.T) {
 	awaitAll(t, inside, "local", "remote")
 	local.Signal("accepting", "false")
 	awaitAll(t, outside, "remote")
-	crowd := Hold(t, 2, slices.Concat(outside, inside)...)
+	crowd := ConnectPlayers(t, 2, slices.Concat(outside, inside)...)
 
 	ns.Edit(spec, func() { spec.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal })
 	awaitAll(t, outside, Refused)
@@ -123,7 +123,7 @@ func TestProxyModeLeavesTheLoadBalancersAddressAlone(t *testing.T) {
 		service.Status.LoadBalancer.Ingress[i].IPMode = new(corev1.LoadBalancerIPModeProxy)
 	}
 	require.NoError(t, ns.Client.Status().Update(t.Context(), service.Service))
-	awaitShut(t, routes...)
+	awaitUnreachable(t, routes...)
 	Route{Client, TCP, service.NodePort(1, IPv4, TCP)}.Reaches(t, "unit")
 }
 
@@ -138,7 +138,7 @@ func TestServiceIsEditedAndDeletedUnderTraffic(t *testing.T) {
 	ns.StartUnits(ArenaPod("unit", 1))
 	routes := slices.Concat(routesTo(Client, service.through(1)), routesTo(Client, service.through(2)), routesTo(Node(2).Host(t), service.ClusterIP))
 	awaitAll(t, append(routes, second), "unit")
-	crowd, bystanders := Hold(t, 2, routes...), Hold(t, 4, second)
+	crowd, bystanders := ConnectPlayers(t, 2, routes...), ConnectPlayers(t, 4, second)
 
 	added := Route{Client, TCP, withPort(service.LoadBalancer(2, IPv4), 7001)}
 	ns.Edit(spec, func() {
@@ -146,12 +146,12 @@ func TestServiceIsEditedAndDeletedUnderTraffic(t *testing.T) {
 	})
 	added.Await(t, "unit")
 	ns.Edit(spec, func() { spec.Spec.Ports = spec.Spec.Ports[1:] })
-	awaitShut(t, added)
+	awaitUnreachable(t, added)
 	allReach(t, routes, "unit")
 	crowd.Finish()
 
 	ns.Delete(spec)
-	awaitShut(t, routes...)
+	awaitUnreachable(t, routes...)
 	second.Reaches(t, "unit")
 	bystanders.Finish()
 }

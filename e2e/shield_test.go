@@ -18,7 +18,7 @@ import (
 
 func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	ns := NewNamespace(t)
-	w := ArenaWorkload(2, impatient)
+	w := ArenaWorkload(2, exitOnSIGTERM)
 	setQuietAfter(w, shortQuietAfter)
 	ns.Create(w)
 	pods := ns.AwaitPool(w)
@@ -32,7 +32,7 @@ func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	for i, network := range []Network{UDP, TCP} {
 		awaitShield(ns, pods[i], false)
 		require.NoError(t, tryEviction(pods[i]))
-		crowds = append(crowds, Hold(t, 1, Route{ControlPlane, network, pods[i].GameAddr(Families[i])}))
+		crowds = append(crowds, ConnectPlayers(t, 1, Route{ControlPlane, network, pods[i].GameAddr(Families[i])}))
 		awaitShield(ns, pods[i], true)
 		assert.True(t, apierrors.IsTooManyRequests(tryEviction(pods[i])), "the eviction is refused")
 	}
@@ -42,7 +42,7 @@ func TestFirstPlayerShieldsAUnitWithNoController(t *testing.T) {
 	}
 }
 
-func TestUnseenPodHasPlayersUntilItSaysIdle(t *testing.T) {
+func TestHostNetworkPodHasPlayersUntilItSaysIdle(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	w := ArenaWorkload(1, "-port=7801", "-drain=false")
@@ -65,13 +65,13 @@ func TestUnseenPodHasPlayersUntilItSaysIdle(t *testing.T) {
 func TestScaleDownOfADeploymentTakesFreePodsFirst(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
-	spec := ArenaPod("", 0, impatient)
+	spec := ArenaPod("", 0, exitOnSIGTERM)
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "arena"},
 		Spec:       appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: &metav1.LabelSelector{MatchLabels: spec.Labels}, Template: templateOf(spec)},
 	}
 	ns.Create(deployment)
-	// By itself a ReplicaSet keeps its oldest pod.
+	// Without deletion costs, a ReplicaSet would keep its oldest pod.
 	oldest := ns.onlyPod(api.WorkloadLabel, "arena")
 	oldest.AwaitReason("")
 	ns.Edit(deployment, func() { deployment.Spec.Replicas = new(int32(4)) })
@@ -84,7 +84,7 @@ func TestScaleDownOfADeploymentTakesFreePodsFirst(t *testing.T) {
 		}
 	}
 	allocateUnit(t, ns, others[0], "match")
-	crowd := Hold(t, 1, Route{ControlPlane, UDP, others[1].GameAddr(IPv4)})
+	crowd := ConnectPlayers(t, 1, Route{ControlPlane, UDP, others[1].GameAddr(IPv4)})
 	for _, pod := range others[:2] {
 		Eventually(t, func(c *assert.CollectT) { assert.Contains(c, ns.Pod(pod.Name).Annotations, corev1.PodDeletionCost) })
 	}

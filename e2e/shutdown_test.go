@@ -65,7 +65,7 @@ func TestShutdownReplacesADeploymentsPod(t *testing.T) {
 	first := onlyPod("")
 	route.Await(t, first.Name)
 	first.Signal("shutdown", "")
-	assert.NotContains(t, route.Survey(10), first.Name, "it leaves the set at once")
+	assert.NotContains(t, route.OpenFlows(10), first.Name, "it leaves the set at once")
 	route.Await(t, onlyPod(first.Name).Name)
 }
 
@@ -92,7 +92,7 @@ func TestDeletionDrains(t *testing.T) {
 					Route{Node(1).Host(t), network, service.ClusterIP(IPv4)})
 			}
 			awaitAll(t, routes, "unit")
-			crowd := Hold(t, 2, routes...)
+			crowd := ConnectPlayers(t, 2, routes...)
 
 			remove(ns, pod.Pod)
 			awaitFile(pod, "state.json", `{"draining": true, "reason": "`+reason+`"}`)
@@ -105,7 +105,7 @@ func TestDeletionDrains(t *testing.T) {
 	}
 }
 
-func TestSenderThatNeverPausesFindsAUnit(t *testing.T) {
+func TestContinuousUDPSenderMovesToALiveUnit(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	service := ns.Expose(ArenaService("arena"))
@@ -122,8 +122,8 @@ func TestSenderThatNeverPausesFindsAUnit(t *testing.T) {
 	}
 	for _, name := range []string{"first", "second"} {
 		pod := ns.StartUnits(ArenaPod(name, 1))[0]
-		for i, lastHeard := range senders {
-			Eventually(t, func(c *assert.CollectT) { assert.Equal(c, name, lastHeard()) }, "%s", routes[i])
+		for i, lastAnswerer := range senders {
+			Eventually(t, func(c *assert.CollectT) { assert.Equal(c, name, lastAnswerer()) }, "%s", routes[i])
 		}
 		ns.Delete(pod.Pod, client.GracePeriodSeconds(1))
 	}

@@ -19,15 +19,16 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// saver has a container log its start to /save/log, and save for three seconds on SIGTERM.
-func saver(c *corev1.Container) {
+// saveOnSIGTERM makes a container log its start to /save/log, and take three seconds to save on SIGTERM.
+func saveOnSIGTERM(c *corev1.Container) {
 	c.SecurityContext, c.Args = nil, nil
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: "save", MountPath: "/save"})
 	c.Command = []string{"sh", "-c", `echo open >>/save/log; trap 'sleep 3; echo saved >>/save/log; exit 0' TERM
 		arena -drain=false -linger=false & wait`}
 }
 
-// awaitSecondWriter waits for a second saver on node 1, and checks that the first had finished by then.
+// awaitSecondWriter waits until a second saveOnSIGTERM container has started on node 1, and checks that the first had
+// finished saving by then.
 func awaitSecondWriter(t *testing.T, ns *Namespace) {
 	t.Helper()
 	var log []byte
@@ -38,8 +39,8 @@ func awaitSecondWriter(t *testing.T, ns *Namespace) {
 	assert.Equal(t, "open\nsaved\nopen\n", string(log))
 }
 
-// watchForEarlyEnds returns a check that no pod was ever finished while a container of it ran, or refused.
-// Such a pod loses its name, its share of the node and, under Calico, its network.
+// watchForEarlyEnds returns a check that no pod was marked as finished while its container ran, and that the kubelet
+// refused none. A pod that is marked too early loses its name, its share of the node and, under Calico, its network.
 func watchForEarlyEnds(t *testing.T, ns *Namespace) (check func()) {
 	changes, err := Kube.Watch(t.Context(), &corev1.PodList{}, client.InNamespace(ns.Name))
 	require.NoError(t, err)
@@ -65,8 +66,8 @@ func TestShutdownOfAStatefulSetsPodLeavesOneWriter(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	spec := ArenaPod("", 1)
-	saver(&spec.Spec.Containers[0])
-	spec.Spec.Volumes, spec.Spec.TerminationGracePeriodSeconds = append(spec.Spec.Volumes, nodeFolder(ns)), new(int64(60))
+	saveOnSIGTERM(&spec.Spec.Containers[0])
+	spec.Spec.Volumes, spec.Spec.TerminationGracePeriodSeconds = append(spec.Spec.Volumes, saveVolume(ns)), new(int64(60))
 	noEarlyEnd := watchForEarlyEnds(t, ns)
 	ns.Create(&appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: "world"},
@@ -84,8 +85,8 @@ func TestShutdownInAPoolKeepsThePodsPlaceUntilItEnds(t *testing.T) {
 	ns := NewNamespace(t)
 	w := ArenaWorkload(1)
 	spec := &w.Spec.Template.Spec
-	saver(&spec.Containers[0])
-	spec.Volumes, spec.TerminationGracePeriodSeconds = []corev1.Volume{nodeFolder(ns)}, new(int64(60))
+	saveOnSIGTERM(&spec.Containers[0])
+	spec.Volumes, spec.TerminationGracePeriodSeconds = []corev1.Volume{saveVolume(ns)}, new(int64(60))
 	spec.NodeSelector, spec.Containers[0].Resources = onlyOn(1), mostOfANode(t, 1)
 	noEarlyEnd := watchForEarlyEnds(t, ns)
 	ns.Create(w)
@@ -102,14 +103,14 @@ func TestRolloutOverOneClaimLeavesOneWriter(t *testing.T) {
 	ns.Create(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "save-world"}, Spec: w.Spec.VolumeClaimTemplates[0].Spec})
 	spec := &w.Spec.Template.Spec
 	w.Spec.VolumeClaimTemplates, spec.Containers[0].VolumeMounts = nil, nil
-	saver(&spec.Containers[0])
+	saveOnSIGTERM(&spec.Containers[0])
 	spec.Volumes = []corev1.Volume{{Name: "save", VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "save-world"},
 	}}}
 	spec.TerminationGracePeriodSeconds = new(int64(60))
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
-	crowd := Hold(t, 1, Route{ControlPlane, TCP, pod.GameAddr(IPv4)})
+	crowd := ConnectPlayers(t, 1, Route{ControlPlane, TCP, pod.GameAddr(IPv4)})
 	ns.Edit(w, func() { w.Spec.Template.Labels = map[string]string{"build": "2"} })
 	awaitNotice(pod, api.DrainReplace)
 	assert.Len(t, ns.Units(t), 1)

@@ -20,33 +20,33 @@ import (
 	"zaroz.dev/zaroz/internal/status"
 )
 
-func TestStatusNamesEachSlip(t *testing.T) {
+func TestStatusNamesEachMistake(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	bare, nameless := PlainPod("bare", 1), ArenaPod("nameless", 2)
 	bare.Labels[api.WorkloadLabel] = "arena"
 	delete(nameless.Labels, api.WorkloadLabel)
-	mute := ns.Start(ArenaPod("mute", 1, "-ready=false"), bare, nameless)[0]
-	mute.AwaitReason(api.ReasonWaitingForReady)
+	notReady := ns.Start(ArenaPod("not-ready", 1, "-ready=false"), bare, nameless)[0]
+	notReady.AwaitReason(api.ReasonWaitingForReady)
 
 	ns.awaitStatus("bare", "is not getting new players", "PROBLEM NoVolume", "subPathExpr")
 	ns.awaitStatus("nameless", "is not getting new players", "PROBLEM NoLabel")
-	ns.awaitStatus("mute", "PROBLEM WaitingForReady", "echo > /zaroz/signals/ready")
-	mute.Signal("ready", "")
-	mute.AwaitReason("")
-	ns.awaitStatus("mute", "no Service leads to it", "PROBLEM NoService")
+	ns.awaitStatus("not-ready", "PROBLEM WaitingForReady", "echo > /zaroz/signals/ready")
+	notReady.Signal("ready", "")
+	notReady.AwaitReason("")
+	ns.awaitStatus("not-ready", "no Service leads to it", "PROBLEM NoService")
 
 	service := ArenaService("arena")
 	service.Spec.Ports = service.Spec.Ports[:1]
 	service.Spec.Ports[0].TargetPort = intstr.FromString("gmae")
 	ns.Create(service)
-	ns.awaitStatus("mute", "is not getting new players", "PROBLEM WrongPortName", "did you mean targetPort: game?")
+	ns.awaitStatus("not-ready", "is not getting new players", "PROBLEM WrongPortName", "did you mean targetPort: game?")
 	ns.Edit(service, func() { service.Spec.Ports[0].TargetPort = intstr.FromString("game") })
-	assert.NotContains(t, ns.awaitStatus("mute", "is getting new players"), "PROBLEM")
-	Route{Client, UDP, (&Service{Service: service}).NodePort(1, IPv4, UDP)}.Await(t, "mute")
+	assert.NotContains(t, ns.awaitStatus("not-ready", "is getting new players"), "PROBLEM")
+	Route{Client, UDP, (&Service{Service: service}).NodePort(1, IPv4, UDP)}.Await(t, "not-ready")
 
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match-17"}, Spec: api.AllocationSpec{Workload: "arena"}})
-	ns.awaitStatus("arena", "1 of 2 units", "1 allocated", "match-17     Allocated   mute", "/UDP->game")
+	ns.awaitStatus("arena", "1 of 2 units", "1 allocated", "match-17     Allocated   not-ready", "/UDP->game")
 	ns.awaitStatus("", "PROBLEM NoVolume: unit/bare", "PROBLEM NoLabel: unit/nameless")
 	ns.awaitStatus("arnea", "did you mean arena?")
 
@@ -61,14 +61,14 @@ func TestStatusNamesEachSlip(t *testing.T) {
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "ana"}},
 		})
 		Eventually(t, func(c *assert.CollectT) {
-			out, _ := zaroz(t.Context(), "status", "-n", ns.Name, "--as", "ana", "mute").CombinedOutput()
+			out, _ := zaroz(t.Context(), "status", "-n", ns.Name, "--as", "ana", "not-ready").CombinedOutput()
 			assert.Regexp(c, `(?s)is getting new players.*You may not read nodes`, string(out))
 		})
 	})
 	t.Run("watch", func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), WaitTimeout)
 		defer cancel()
-		watch := zaroz(ctx, "status", "-n", ns.Name, "mute", "--watch", "-o", "json")
+		watch := zaroz(ctx, "status", "-n", ns.Name, "not-ready", "--watch", "-o", "json")
 		out, err := watch.StdoutPipe()
 		require.NoError(t, err)
 		require.NoError(t, watch.Start())
@@ -76,7 +76,7 @@ func TestStatusNamesEachSlip(t *testing.T) {
 		var report status.Report
 		require.NoError(t, reports.Decode(&report))
 		assert.True(t, report.Units[0].GettingPlayers)
-		mute.Signal("accepting", "false")
+		notReady.Signal("accepting", "false")
 		for report.Units[0].State != string(api.ReasonNotAccepting) {
 			require.NoError(t, reports.Decode(&report))
 		}

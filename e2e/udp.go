@@ -15,8 +15,8 @@ import (
 
 var udpSockets atomic.Int64
 
-// dialUDP takes source ports in turn. The kernel's random choice would soon repeat one, and a UDP
-// flow on an old tuple is not a new flow.
+// dialUDP takes source ports in order. The kernel's random choice would soon repeat a port, and the datapath would
+// take those packets for the old flow.
 func (r Route) dialUDP(ctx context.Context) (conn net.Conn, err error) {
 	const first, count = 32768, 32768 // above the node ports
 	for range count {
@@ -54,7 +54,7 @@ func (r Route) listen(ctx context.Context, port int) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without these an unconnected socket hears of no refusal. An IPv4 socket rejects the second.
+	// Without these options an unconnected socket reports no refusal. An IPv4 socket rejects the second one.
 	return &unconnected{udp, r.To}, raw.Control(func(fd uintptr) {
 		_ = unix.SetsockoptInt(int(fd), unix.SOL_IP, unix.IP_RECVERR, 1)
 		_ = unix.SetsockoptInt(int(fd), unix.SOL_IPV6, unix.IPV6_RECVERR, 1)
@@ -66,7 +66,7 @@ func (u *unconnected) Write(b []byte) (int, error) { return u.WriteToUDPAddrPort
 func (u *unconnected) Read(b []byte) (int, error) {
 	n, from, err := u.ReadFromUDPAddrPort(b)
 	if err == nil && netip.AddrPortFrom(from.Addr().Unmap(), from.Port()) != u.to {
-		return 0, fmt.Errorf("asked %s and heard from %s", u.to, from)
+		return 0, fmt.Errorf("sent to %s and got an answer from %s", u.to, from)
 	}
 	return n, err
 }

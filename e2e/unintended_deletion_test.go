@@ -28,11 +28,11 @@ func TestDeletedUnitKeepsItsVolumeUnlessTheWorkloadSaysDelete(t *testing.T) {
 	m, w := ns.Matchmaker(), ArenaWorkload(0)
 	withVolume(t, ns, w)
 	ns.Create(w)
-	startWorld(ns, m).Sh("echo castle > /save/world")
+	startRequestUnit(ns, m).Sh("echo castle > /save/world")
 	Cluster(t, "kubectl", "-n", ns.Name, "delete", "units", "--all")
 	assert.Contains(t, requireClaim(ns).Annotations["argocd.argoproj.io/sync-options"], "Prune=false")
 	assert.Contains(t, Cluster(t, "kubectl", "-n", ns.Name, "get", "pvc", "-l", api.KeyLabel, "-L", api.KeyLabel), "save-world")
-	assert.Equal(t, "castle\n", startWorld(ns, m).Sh("cat /save/world"))
+	assert.Equal(t, "castle\n", startRequestUnit(ns, m).Sh("cat /save/world"))
 
 	ns.Edit(w, func() { w.Spec.VolumeRetention = api.DeleteVolumes })
 	Cluster(t, "kubectl", "-n", ns.Name, "delete", "unit", "world")
@@ -46,7 +46,7 @@ func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
 	allocateUnit(t, ns, pod, "match")
-	crowd := playOn(t, pod)
+	crowd := connectPublicPlayers(t, pod)
 	ns.Delete(w, client.PropagationPolicy(metav1.DeletePropagationForeground))
 	awaitNotice(pod, api.DrainDestroy)
 	Cluster(t, "kubectl", "-n", ns.Name, "delete", "pdb", "arena-units", "--cascade=foreground", "--timeout=60s")
@@ -66,16 +66,16 @@ func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 
 func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
 	ns := NewNamespace(t)
-	m, w := ns.Matchmaker(), ArenaWorkload(0, impatient)
+	m, w := ns.Matchmaker(), ArenaWorkload(0, exitOnSIGTERM)
 	withVolume(t, ns, w)
-	pool := ArenaWorkload(1, impatient)
+	pool := ArenaWorkload(1, exitOnSIGTERM)
 	pool.Name = "pool"
 	ns.Create(w, pool)
-	world, pooled := startWorld(ns, m), ns.AwaitPool(pool)[0]
+	requestUnit, pooled := startRequestUnit(ns, m), ns.AwaitPool(pool)[0]
 	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match"}, Spec: api.AllocationSpec{Workload: "pool"}})
 	awaitAllocation(ns, "match", api.Allocated)
 	awaitAllocationFile(pooled, "match")
-	crowds, unchanged := []*Crowd{playOn(t, world), playOn(t, pooled)}, stampFiles(t, pooled)
+	crowds, unchanged := []*Crowd{connectPublicPlayers(t, requestUnit), connectPublicPlayers(t, pooled)}, snapshotFiles(t, pooled)
 
 	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
 	Cluster(t, "kubectl", "wait", "--for=delete", "namespace/"+SystemNamespace, "--timeout=2m")
@@ -91,7 +91,7 @@ func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
 	const crd = "crd/units.zaroz.dev"
 	Cluster(t, "kubectl", "annotate", crd, "zaroz.dev/allow-delete=true")
 	Cluster(t, "kubectl", "delete", crd, "--wait=false")
-	awaitNotice(world, api.DrainDestroy)
+	awaitNotice(requestUnit, api.DrainDestroy)
 	Cluster(t, "kubectl", "patch", crd, "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
 	Cluster(t, "kubectl", "wait", "--for=delete", crd, "--timeout=60s")
 	Cluster(t, "install")

@@ -15,18 +15,18 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// The kubelet makes room for a critical pod in the way in which it evicts under node pressure.
-func TestWorldThatItsKubeletEvictedStartsAgain(t *testing.T) {
+// The kubelet evicts a pod to make room for a critical pod in the same way as it does under node pressure.
+func TestRequestUnitRestartsAfterKubeletEviction(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(0)
 	w.Spec.Template.Spec.NodeSelector, w.Spec.Template.Spec.Containers[0].Resources = onlyOn(2), mostOfANode(t, 2)
 	ns.Create(w)
-	world := startWorld(ns, m)
+	requestUnit := startRequestUnit(ns, m)
 	critical := PlainPod("critical", 2)
 	critical.Spec.PriorityClassName, critical.Spec.Containers[0].Resources = "system-node-critical", mostOfANode(t, 2)
 	ns.Delete(ns.Start(critical)[0].Pod)
-	run := awaitRestart(ns, world).AwaitReason("").Spec.LastRun
+	run := awaitRestart(ns, requestUnit).AwaitReason("").Spec.LastRun
 	assert.Contains(t, run.Message, "its node ended the pod: Pod was preempted")
 }
 
@@ -48,30 +48,30 @@ func TestPodThatTheKubeletRefusesIsNoCrash(t *testing.T) {
 		}
 		assert.GreaterOrEqual(c, len(refused), 2, "a refused unit is replaced")
 	})
-	awaitShortfall(ns, w, "FailedCreate", "OutOfcpu")
+	awaitReadyReason(ns, w, "FailedCreate", "OutOfcpu")
 	assert.Nil(t, w.Status.BackOff)
 }
 
-func TestAskingForAWorldKeepsItOrStartsIt(t *testing.T) {
+func TestPutRestartsARequestUnitOrResetsItsIdleTime(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(0)
 	w.Spec.IdleAction, w.Spec.IdleTimeout = api.IdleStop, &metav1.Duration{Duration: time.Hour}
 	ns.Create(w)
-	world := startWorld(ns, m)
+	requestUnit := startRequestUnit(ns, m)
 
-	world.Kill()
-	world.AwaitReason(api.ReasonNotRunning)
-	assert.NotEqual(t, world.UID, startWorld(ns, m).UID, "it is asked for before its end is on record")
+	requestUnit.Kill()
+	requestUnit.AwaitReason(api.ReasonNotRunning)
+	assert.NotEqual(t, requestUnit.UID, startRequestUnit(ns, m).UID, "a request that comes before the Unit shows the crash still restarts it")
 
-	world = ns.Pod("world")
-	world.Signal("idle", "")
+	requestUnit = ns.Pod("world")
+	requestUnit.Signal("idle", "")
 	time.Sleep(4 * time.Second)
 	asked := time.Now().Truncate(time.Second)
-	startWorld(ns, m)
+	startRequestUnit(ns, m)
 	ns.Edit(w, func() { w.Spec.IdleTimeout.Duration = 4 * time.Second })
 	stopped := awaitUnitPhase(ns, "world", api.PhaseStopped).Spec.LastRun.At
-	assert.GreaterOrEqual(t, stopped.Sub(asked), 4*time.Second, "its idle time began anew")
+	assert.GreaterOrEqual(t, stopped.Sub(asked), 4*time.Second, "the request reset its idle time")
 }
 
 func TestIdleActionEndsAnAllocatedUnitAtOnce(t *testing.T) {
@@ -97,7 +97,7 @@ func TestUnitEndsWithTheContainerThatHasItsPublicPorts(t *testing.T) {
 	pod := ns.onlyPod(api.WorkloadLabel, "arena")
 	pod.Signal("ready", "")
 	allocateUnit(t, ns, pod, "match")
-	pod.Spec.Containers = pod.Spec.Containers[1:] // Kill takes the first
+	pod.Spec.Containers = pod.Spec.Containers[1:] // Kill acts on the first container.
 	pod.Kill()
 	awaitGone(ns, "match", &api.Allocation{})
 	awaitGone(ns, pod.Name, &api.Unit{})
@@ -112,7 +112,7 @@ func TestUnitWithADeadSidecarIsReplacedUnlessItHasAMatch(t *testing.T) {
 	spec.Containers = append(spec.Containers, corev1.Container{Name: "logs", Image: ArenaImage, Command: []string{"sleep", "1000"}})
 	ns.Create(w)
 	playing := ns.AwaitPool(w)[0]
-	allocation, crowd := allocateUnit(t, ns, playing, "match"), playOn(t, playing)
+	allocation, crowd := allocateUnit(t, ns, playing, "match"), connectPublicPlayers(t, playing)
 	ns.AwaitWorkload(w, func(c *assert.CollectT, status api.WorkloadStatus) {
 		assert.Equal(c, [2]int32{1, 1}, [2]int32{status.AllocatedReplicas, status.FreeReplicas})
 	})
@@ -121,7 +121,7 @@ func TestUnitWithADeadSidecarIsReplacedUnlessItHasAMatch(t *testing.T) {
 		if pod.Name != playing.Name {
 			free = pod
 		}
-		pod.Spec.Containers = pod.Spec.Containers[1:] // Kill takes the first
+		pod.Spec.Containers = pod.Spec.Containers[1:] // Kill acts on the first container.
 		pod.Kill()
 	}
 	ns.AwaitEvent(free.Name, "container logs exited with code 137")
@@ -138,7 +138,7 @@ func TestUnitsThatHangBeforeReadyAreReplaced(t *testing.T) {
 	w := ArenaWorkload(2)
 	w.Spec.StartTimeout = "3s"
 	spec := &w.Spec.Template.Spec
-	spec.NodeName, spec.Volumes = "n1", []corev1.Volume{nodeFolder(ns)}
+	spec.NodeName, spec.Volumes = "n1", []corev1.Volume{saveVolume(ns)}
 	server := &spec.Containers[0]
 	server.SecurityContext, server.VolumeMounts = nil, []corev1.VolumeMount{{Name: "save", MountPath: "/save"}}
 	server.Command = []string{"sh", "-c", "if mkdir /save/1 || mkdir /save/2; then exec sleep 1000; fi; exec arena"}

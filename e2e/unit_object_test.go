@@ -62,7 +62,7 @@ func TestOnlyTransitionsAreWritten(t *testing.T) {
 	assert.Equal(t, before.Status.ActivitySince, first.Status.ActivitySince)
 }
 
-func TestLabelsAreLive(t *testing.T) {
+func TestLabelChangesReachTheUnit(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	arena := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, TCP)}

@@ -16,8 +16,8 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// saveWorld starts the request unit "world" in a namespace of its own, and saves a game on its volume.
-func saveWorld(t *testing.T, w *api.Workload) (*Namespace, *Pod) {
+// startWithSavedGame starts the request unit "world" in a namespace of its own, and saves a game on its volume.
+func startWithSavedGame(t *testing.T, w *api.Workload) (*Namespace, *Pod) {
 	ns := NewNamespace(t)
 	withVolume(t, ns, w)
 	ns.Create(w)
@@ -27,9 +27,10 @@ func saveWorld(t *testing.T, w *api.Workload) (*Namespace, *Pod) {
 	return ns, pod
 }
 
-// stampPod returns a check that the pod, its process, its revision and its unit's files are the same as now.
-func stampPod(t *testing.T, ns *Namespace, pod *Pod) (unchanged func()) {
-	pid, filesUnchanged := pod.PID(), stampFiles(t, pod)
+// snapshotPod returns a function that asserts that the pod, its process, its revision and its unit's files have not
+// changed since.
+func snapshotPod(t *testing.T, ns *Namespace, pod *Pod) (unchanged func()) {
+	pid, filesUnchanged := pod.PID(), snapshotFiles(t, pod)
 	return func() {
 		t.Helper()
 		now := ns.Pod(pod.Name)
@@ -42,7 +43,7 @@ func stampPod(t *testing.T, ns *Namespace, pod *Pod) (unchanged func()) {
 	}
 }
 
-// It replaces the cluster, and leaves it with this checkout installed.
+// TestUpgradeFromTheRelease replaces the cluster, and leaves the new one with this checkout installed.
 func TestUpgradeFromTheRelease(t *testing.T) {
 	t.Cleanup(func() { Cluster(t, "install") })
 	Cluster(t, "install-release")
@@ -53,15 +54,15 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	ns.Create(pool)
 	svc := ns.Expose(ArenaService("arena"))
 	units := ns.StartUnits(ArenaPod("full", 1), ArenaPod("open", 2))
-	savedNS, _ := saveWorld(t, ArenaWorkload(0))
+	savedNS, _ := startWithSavedGame(t, ArenaWorkload(0))
 	saved := awaitUnitPhase(savedNS, "world", api.PhaseRunning)
 	savedNS.Edit(saved, func() { saved.Spec.Stopped = true })
-	worldNS, world := saveWorld(t, fragileWorkload("arena", 0))
+	requestNS, requestUnit := startWithSavedGame(t, fragileWorkload("arena", 0))
 	pooled := ns.AwaitPool(pool)
 	match, talking, silent, empty := pooled[0], pooled[1], pooled[2], pooled[3]
 	ns.Create(&api.Allocation{
 		ObjectMeta: metav1.ObjectMeta{Name: "match"},
-		Spec:       api.AllocationSpec{Workload: "pool", Key: match.Name, UserData: api.UserData{Text: `{"roster":["<a>"]}`}},
+		Spec:       api.AllocationSpec{Workload: "pool", Key: match.Name, UserData: api.UserData{Text: `{"players":["<a>"]}`}},
 	})
 	allocation := awaitAllocation(ns, "match", api.Allocated)
 	awaitAllocationFile(match, "match")
@@ -72,18 +73,18 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	awaitAll(t, outsideRoutes(svc, 1), "full")
 	awaitAll(t, outsideRoutes(svc, 2), "open")
 	awaitAll(t, inCluster, "full", "open")
-	local := Hold(t, 1, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), inCluster)...)
+	local := ConnectPlayers(t, 1, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), inCluster)...)
 	units[0].Signal("accepting", "false")
-	relayed := Hold(t, 1, outsideRoutes(svc, 1)...)
+	relayed := ConnectPlayers(t, 1, outsideRoutes(svc, 1)...)
 	require.Equal(t, []string{"open"}, relayed.Units.Names())
-	public := Hold(t, 1, slices.Concat(publicRoutes(match), publicRoutes(world))...)
-	talkers := Hold(t, 1, Route{Client, UDP, publicAddr(talking, "game", IPv4)})
-	lurker, _, err := Route{Client, TCP, publicAddr(silent, "game-tcp", IPv4)}.Join()
+	public := ConnectPlayers(t, 1, slices.Concat(publicRoutes(match), publicRoutes(requestUnit))...)
+	talkers := ConnectPlayers(t, 1, Route{Client, UDP, publicAddr(talking, "game", IPv4)})
+	silentPlayer, _, err := Route{Client, TCP, publicAddr(silent, "game-tcp", IPv4)}.Join()
 	require.NoError(t, err)
-	defer lurker.Leave()
-	checks := []func(){stampPod(t, worldNS, world)}
+	defer silentPlayer.Leave()
+	checks := []func(){snapshotPod(t, requestNS, requestUnit)}
 	for _, pod := range slices.Concat(units, pooled) {
-		checks = append(checks, stampPod(t, ns, pod))
+		checks = append(checks, snapshotPod(t, ns, pod))
 	}
 	matchRoutes := publicRoutes(match)
 
@@ -105,17 +106,17 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		var claim corev1.PersistentVolumeClaim
 		require.NoError(c, savedNS.Get("save-world", &claim))
 		assert.Equal(c, "disabled", claim.Annotations["kustomize.toolkit.fluxcd.io/prune"])
-	}, "a stopped world's claim is kept from pruning")
+	}, "a stopped request unit's claim is kept from pruning")
 	m := savedNS.Matchmaker()
 	awaitUnitPhase(savedNS, "world", api.PhaseStopped)
-	assert.Equal(t, "castle\n", startWorld(savedNS, m).Sh("cat /save/world"))
+	assert.Equal(t, "castle\n", startRequestUnit(savedNS, m).Sh("cat /save/world"))
 	allReach(t, outsideRoutes(svc, 1), "open")
 	allReach(t, matchRoutes, match.Name)
 	for _, unchanged := range checks {
 		unchanged()
 	}
 
-	// The unit without players shows when the others would have gone, had their players been missed.
+	// If the agent had missed the players of the other units, they would go when the empty unit does.
 	ns.Edit(pool, func() { setQuietAfter(pool, 10*time.Second) })
 	scale(0)
 	for _, pod := range []*Pod{match, talking, silent} {
@@ -123,12 +124,12 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	}
 	awaitGone(ns, empty.Name, &corev1.Pod{})
 	time.Sleep(5 * time.Second)
-	_, err = lurker.Ask("still here")
+	_, err = silentPlayer.Ask("still here")
 	assert.NoError(t, err, "the silent player")
 	assert.Equal(t, allocation.UID, awaitAllocation(ns, "match", api.Allocated).UID)
 	for _, crowd := range []*Crowd{local, relayed, public, talkers} {
 		crowd.Finish()
 	}
-	lurker.Leave()
+	silentPlayer.Leave()
 	awaitGone(ns, silent.Name, &corev1.Pod{})
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Patience bounds each wait for something that must happen. It is long because it judges no speed.
-const Patience = 60 * time.Second
+// WaitTimeout bounds each wait for something that must happen. It is long because no test judges speed.
+const WaitTimeout = 60 * time.Second
 
-// Eventually repeats check until its assertions on c hold, and else ends the test with the last ones.
+// Eventually repeats check until its assertions on c hold. After WaitTimeout it ends the test with the last failures.
 func Eventually(t testing.TB, check func(c *assert.CollectT), msgAndArgs ...any) {
 	t.Helper()
-	require.EventuallyWithT(t, check, Patience, 100*time.Millisecond, msgAndArgs...)
+	require.EventuallyWithT(t, check, WaitTimeout, 100*time.Millisecond, msgAndArgs...)
 }

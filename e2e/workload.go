@@ -28,7 +28,8 @@ func ArenaWorkload(replicas int32, args ...string) *api.Workload {
 	}
 }
 
-// AwaitWorkload waits until the status of w's present spec passes the check, and leaves that version in w.
+// AwaitWorkload waits until the Workload has a status for its present spec that passes the check. It leaves that
+// version of the object in w.
 func (ns *Namespace) AwaitWorkload(w *api.Workload, check func(c *assert.CollectT, status api.WorkloadStatus)) {
 	ns.t.Helper()
 	Eventually(ns.t, func(c *assert.CollectT) {

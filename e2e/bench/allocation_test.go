@@ -17,7 +17,8 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// allocate returns the unit, and when the answer came: the harness goes on to check it, which takes time.
+// allocate returns the unit, and the time at which the answer arrived. That is earlier than the call's return, because
+// the harness then checks the answer against the OpenAPI document.
 func allocate(t *testing.T, m e2e.Matchmaker, id string) (unit string, answered time.Time) {
 	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotFirstResponseByte: func() { answered = time.Now() }})
 	body := fmt.Sprintf(`{"id": %q, "user_data": {"map": "harbor", "players": ["ann", "bob", "cyd", "dee"]}}`, id)
@@ -33,19 +34,19 @@ func release(t *testing.T, m e2e.Matchmaker, id string) {
 	assert.Equal(t, http.StatusNoContent, reply.Status, reply.Body)
 }
 
-func allocation(t *testing.T, s *stage) {
-	ns := scratch(t)
+func allocation(t *testing.T, s *testCluster) {
+	ns := rowNamespace(t)
 	pool := probeWorkload("arena", 0, 4)
 	ns.Create(pool)
 	pods := map[string]*e2e.Pod{}
 	for _, pod := range ns.AwaitPool(pool) {
 		pods[pod.Name] = pod
 	}
-	m, bare, written := ns.Matchmaker(), newDummy(t, ns), watchAllocations(t, pods)
-	settle(t)
+	m, bare, written := ns.Matchmaker(), newDummyUnit(t, ns), watchAllocations(t, pods)
+	awaitIdleMachine(t)
 
 	var answers series
-	all := alternate(40, rested(bare.patch), rested(func() float64 {
+	all := alternate(40, afterPause(bare.patch), afterPause(func() float64 {
 		m, id := m.Via(len(answers)), fmt.Sprint("match-", len(answers))
 		start := time.Now()
 		unit, answered := allocate(t, m, id)
@@ -55,14 +56,15 @@ func allocation(t *testing.T, s *stage) {
 
 		release(t, m, id)
 		receive(t, written)
-		time.Sleep(100 * time.Millisecond) // a unit that was just released takes no allocation
+		time.Sleep(100 * time.Millisecond) // A unit takes no allocation for 100 ms after a release.
 		return delivered.Sub(start).Seconds()
 	}))
-	s.times("allocation over HTTPS, until the unit has its files", millis, all[1], barePatch, all[0], atMost(5))
-	s.times("the same, until the matchmaker has its answer", millis, answers, barePatch, all[0], nil)
+	s.addLatencies("allocation over HTTPS, until the unit has its files", millis, all[1], barePatch, all[0], atMost(5))
+	s.addLatencies("the same, until the matchmaker has its answer", millis, answers, barePatch, all[0], nil)
 }
 
-// watchAllocations tells when any of the pods gets a new allocation.json, which is its last file to change.
+// watchAllocations sends the time whenever one of the pods gets a new allocation.json, which is the last file that an
+// allocation changes.
 func watchAllocations(t *testing.T, pods map[string]*e2e.Pod) <-chan time.Time {
 	watcher, err := fsnotify.NewWatcher()
 	require.NoError(t, err)

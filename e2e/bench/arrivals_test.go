@@ -14,7 +14,7 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// arrivals opens 1,000 UDP flows a second to the game servers, and notes where each went.
+// arrivals opens 1,000 UDP flows a second to the game servers, and records where each went.
 type arrivals struct {
 	t    *testing.T
 	stop func()
@@ -25,7 +25,7 @@ type arrivals struct {
 }
 
 type arrival struct {
-	at   time.Time // of its first packet
+	at   time.Time // when its first packet was sent
 	unit string
 }
 
@@ -63,7 +63,8 @@ func (a *arrivals) arrive(route e2e.Route) {
 	a.flows = append(a.flows, arrival{at, answer.Unit})
 }
 
-// since counts the flows that have reached the unit from that time on, and the others after its last.
+// since counts the flows that have reached the unit from time t on, and the flows that have gone elsewhere after the
+// last of those.
 func (a *arrivals) since(t time.Time, unit string) (reached, missed int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -79,14 +80,14 @@ func (a *arrivals) since(t time.Time, unit string) (reached, missed int) {
 	return reached, missed
 }
 
-// leaked has the unit say that it is full, counts the flows that still reach it, and lets it in again.
+// leaked makes the unit full, counts the flows that still reach it, and has it accept again.
 func (a *arrivals) leaked(unit string, accept func(bool)) float64 {
 	await := func(t time.Time, done func(reached, missed int) bool) (reached int) {
 		require.Eventually(a.t, func() bool {
 			var missed int
 			reached, missed = a.since(t, unit)
 			return done(reached, missed)
-		}, e2e.Patience, 10*time.Millisecond)
+		}, e2e.WaitTimeout, 10*time.Millisecond)
 		return reached
 	}
 	pause(10*time.Millisecond, time.Millisecond)

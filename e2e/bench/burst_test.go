@@ -13,8 +13,8 @@ import (
 
 const burstRounds = 3
 
-// atOnce returns how many calls a second that came to.
-func atOnce(n int, call func(i int)) float64 {
+// callsPerSecond makes n calls at the same time, and returns their rate.
+func callsPerSecond(n int, call func(i int)) float64 {
 	var calls sync.WaitGroup
 	start := time.Now()
 	for i := range n {
@@ -24,14 +24,14 @@ func atOnce(n int, call func(i int)) float64 {
 	return float64(n) / time.Since(start).Seconds()
 }
 
-func burst(t *testing.T, s *stage) {
-	ns, aside := s.grow(t, some), scratch(t)
+func burst(t *testing.T, s *testCluster) {
+	ns, aside := s.grow(t, mediumPool), rowNamespace(t)
 	m, controllers := ns.Matchmaker(), ns.Controllers()
-	dummies := make([]dummy, some)
+	dummies := make([]dummyUnit, mediumPool)
 	for i := range dummies {
-		dummies[i] = newDummy(t, aside)
+		dummies[i] = newDummyUnit(t, aside)
 	}
-	parts := []*bill{
+	parts := []*cpuAccount{
 		{name: "API server and etcd", of: []process{controlPlane(t, "api"), controlPlane(t, "etcd")}},
 		{name: "kube-controller-manager", of: []process{controlPlane(t, "controller-manager")}},
 		{name: "both Zaroz controllers", of: []process{processOf(t, controllers[0]), processOf(t, controllers[1])}},
@@ -40,21 +40,23 @@ func burst(t *testing.T, s *stage) {
 	var writes float64
 
 	all := alternate(burstRounds, func() float64 {
-		settle(t)
-		return atOnce(some, func(i int) { dummies[i].patch() })
+		awaitIdleMachine(t)
+		return callsPerSecond(mediumPool, func(i int) { dummies[i].patch() })
 	}, func() (rate float64) {
 		before := readAPIRequests(t)
-		settle(t)
-		charge(parts, func() { rate = atOnce(some, func(i int) { allocate(t, m.Via(i), fmt.Sprint("match-", i)) }) })
-		settle(t)
+		awaitIdleMachine(t)
+		measureCPU(parts, func() {
+			rate = callsPerSecond(mediumPool, func(i int) { allocate(t, m.Via(i), fmt.Sprint("match-", i)) })
+		})
+		awaitIdleMachine(t)
 		writes += readAPIRequests(t).writes(unitKinds...) - before.writes(unitKinds...)
-		atOnce(some, func(i int) { release(t, m.Via(i), fmt.Sprint("match-", i)) })
-		resize(t, ns, s.crowd, some)
+		callsPerSecond(mediumPool, func(i int) { release(t, m.Via(i), fmt.Sprint("match-", i)) })
+		resize(t, ns, s.pool, mediumPool)
 		return rate
 	})
-	s.rounds("a burst of 100 allocations", in("a second", 1), all[1], "100 bare patches", all[0], atLeast(1.0/6))
-	s.alone("API writes for each of them", plain, writes/(burstRounds*some), nil)
+	s.addRatios("a burst of 100 allocations", in("a second", 1), all[1], "100 bare patches", all[0], atLeast(1.0/6))
+	s.addFigure("API writes for each of them", plain, writes/(burstRounds*mediumPool), nil)
 	for _, part := range parts {
-		s.alone("CPU for each of them: "+part.name, millis, part.cpu/(burstRounds*some), nil)
+		s.addFigure("CPU for each of them: "+part.name, millis, part.cpu/(burstRounds*mediumPool), nil)
 	}
 }

@@ -17,29 +17,29 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// The sizes of the pool on node 1. All its units are real pods.
-const few, some, many = 40, 100, 250
+// These are the sizes of the pool on node 1. All its units are real pods.
+const smallPool, mediumPool, largePool = 40, 100, 250
 
-// stage is a cluster that several rows share.
-type stage struct {
+// testCluster is a cluster that several rows share.
+type testCluster struct {
 	*results
 	t *testing.T
 
-	ns    *e2e.Namespace
-	crowd *api.Workload
+	ns   *e2e.Namespace
+	pool *api.Workload
 }
 
 // grow brings the pool on node 1 to that size at least, and returns its namespace.
-func (s *stage) grow(t *testing.T, size int32) *e2e.Namespace {
+func (s *testCluster) grow(t *testing.T, size int32) *e2e.Namespace {
 	if s.ns == nil {
-		s.ns, s.crowd = e2e.NewNamespace(s.t), probeWorkload("arena", 1, 0)
-		s.ns.Create(s.crowd)
+		s.ns, s.pool = e2e.NewNamespace(s.t), probeWorkload("arena", 1, 0)
+		s.ns.Create(s.pool)
 	}
-	// In one leap the last pod would take longer to start than the harness waits.
-	for have := *s.crowd.Spec.Replicas; have < size; have = *s.crowd.Spec.Replicas {
-		resize(t, s.ns, s.crowd, min(size, have+60))
+	// In a single step, the last pod would take longer to start than the harness waits.
+	for have := *s.pool.Spec.Replicas; have < size; have = *s.pool.Spec.Replicas {
+		resize(t, s.ns, s.pool, min(size, have+60))
 	}
-	settle(t)
+	awaitIdleMachine(t)
 	return s.ns
 }
 
@@ -64,13 +64,13 @@ func (t onFailure) Cleanup(f func()) {
 	})
 }
 
-// scratch is a namespace that is empty before the next row begins. It stays, since Kubernetes would
-// go on removing it for seconds while that row is measured.
-func scratch(t *testing.T) *e2e.Namespace {
+// rowNamespace returns a namespace that is emptied before the next row begins. The namespace itself stays, because
+// Kubernetes would go on deleting it for seconds while the next row is measured.
+func rowNamespace(t *testing.T) *e2e.Namespace {
 	ns := e2e.NewNamespace(onFailure{t})
 	t.Cleanup(func() {
 		if t.Failed() {
-			return // the harness is about to describe them
+			return // The harness is about to save the objects.
 		}
 		ctx := context.Background()
 		for _, kind := range []client.Object{&corev1.Service{}, &api.Workload{}, &corev1.Pod{}, &api.Unit{}} {
@@ -85,9 +85,9 @@ func scratch(t *testing.T) *e2e.Namespace {
 	return ns
 }
 
-// settle waits until the machine has done with the set-up, which shows as less than half a core in use.
-// On a machine that never gets there the figures are measured all the same, and the log says so.
-func settle(t *testing.T) {
+// awaitIdleMachine waits until the work of the setup is over, which shows as less than half a core in use. If that
+// never happens, the figures are measured anyway, and the log says so.
+func awaitIdleMachine(t *testing.T) {
 	const look, looks = 500 * time.Millisecond, 20
 	proc, err := procfs.NewDefaultFS()
 	require.NoError(t, err)

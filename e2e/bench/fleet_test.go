@@ -12,12 +12,12 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// fleet grows one pool on simulated nodes. Two sizes of one cluster cannot take turns, so a bare patch
-// is measured beside each, to show what the API server itself has lost.
-func fleet(t *testing.T, s *stage) {
+// fleet grows one pool on simulated nodes. The two sizes cannot be measured in alternating rounds, so a bare patch is
+// measured at each size, to show how much the API server itself has slowed down.
+func fleet(t *testing.T, s *testCluster) {
 	ns := e2e.NewNamespace(onFailure{t})
-	m, bare := ns.Matchmaker(), newDummy(t, ns)
-	// It would find the nodes silent, and evict their pods.
+	m, bare := ns.Matchmaker(), newDummyUnit(t, ns)
+	// The controller manager would mark the simulated nodes as not Ready, and evict their pods.
 	controlPlane(t, "controller-manager").signal(unix.SIGSTOP)
 	controlPlane(t, "scheduler").signal(unix.SIGSTOP)
 	simulate(t, ns)
@@ -37,9 +37,9 @@ func fleet(t *testing.T, s *stage) {
 	}
 	measure := func(size int32) (at sample) {
 		resize(t, ns, pool, size)
-		settle(t)
+		awaitIdleMachine(t)
 		n := 0
-		all := alternate(40, rested(bare.patch), rested(func() float64 {
+		all := alternate(40, afterPause(bare.patch), afterPause(func() float64 {
 			n++
 			id, start := fmt.Sprint("match-", size, "-", n), time.Now()
 			_, answered := allocate(t, m.Via(n), id)
@@ -53,16 +53,16 @@ func fleet(t *testing.T, s *stage) {
 	}
 	const small, large = 500, 5000
 	before, after := measure(small), measure(large)
-	s.times("allocation at 5,000 units, until the answer", millis, after.allocations, "at 500", before.allocations, atMost(1.5))
-	s.times("a bare patch at 5,000 units", millis, after.patches, "at 500", before.patches, nil)
-	s.beside("the controller's memory for each unit at 5,000", kibibytes, (after.controller-empty)/large, "at 500", (before.controller-empty)/small, atMost(1.5))
-	s.beside("the controller's anonymous memory at 5,000 units", mebibytes, after.controller, "with none", empty, nil)
-	s.alone("the API server's memory for each further unit", kibibytes, (after.server-before.server)/(large-small), nil)
+	s.addLatencies("allocation at 5,000 units, until the answer", millis, after.allocations, "at 500", before.allocations, atMost(1.5))
+	s.addLatencies("a bare patch at 5,000 units", millis, after.patches, "at 500", before.patches, nil)
+	s.addComparison("the controller's memory for each unit at 5,000", kibibytes, (after.controller-empty)/large, "at 500", (before.controller-empty)/small, atMost(1.5))
+	s.addComparison("the controller's anonymous memory at 5,000 units", mebibytes, after.controller, "with none", empty, nil)
+	s.addFigure("the API server's memory for each further unit", kibibytes, (after.server-before.server)/(large-small), nil)
 
 	const writes = 500
 	used := server.cpu() + etcd.cpu()
 	for range writes {
 		bare.patch()
 	}
-	s.alone(fmt.Sprintf("CPU of API server and etcd for a write, beside %d watches", large), millis, (server.cpu()+etcd.cpu()-used)/writes, nil)
+	s.addFigure(fmt.Sprintf("CPU of API server and etcd for a write, beside %d watches", large), millis, (server.cpu()+etcd.cpu()-used)/writes, nil)
 }

@@ -18,8 +18,8 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// hooks takes Zaroz off a node and puts it back. A baseline that ran beside its programs would pay for
-// them too, and look slower than it is.
+// hooks detaches Zaroz's BPF programs from a node and attaches them again. A baseline that ran with the programs
+// attached would pay for them too, and look slower than it is.
 type hooks struct {
 	t     *testing.T
 	agent process
@@ -36,7 +36,7 @@ func newHooks(t *testing.T, node e2e.Node) *hooks {
 	return &hooks{t: t, agent: processOf(t, node.Agent(t)), links: map[string]attachment{}}
 }
 
-// hooksOf has the datapath's programs, and those that watch the given units for players.
+// hooksOf covers the datapath's programs, and those that count the players of the given units.
 func hooksOf(t *testing.T, node e2e.Node, units ...*e2e.Pod) *hooks {
 	h := newHooks(t, node)
 	h.add(node, 1, append(node.Pins(t, "uplink-*/*"), node.Pins(t, "cgroup-*/*")...))
@@ -50,7 +50,7 @@ func (h *hooks) addWatch(unit *e2e.Pod) {
 	h.add(unit.Node(), unit.PID(), unit.Node().Pins(h.t, "players/pod-"+string(unit.UID)+"/link-*"))
 }
 
-// add takes links whose devices are in the network namespace of a process.
+// add takes over the pinned links, whose devices are in the network namespace of the process pid.
 func (h *hooks) add(node e2e.Node, pid int, pins []string) {
 	t, network := h.t, node.Path(fmt.Sprintf("/proc/%d/ns/net", pid))
 	for _, pin := range pins {
@@ -70,7 +70,7 @@ func (h *hooks) add(node e2e.Node, pid int, pins []string) {
 	t.Cleanup(func() { h.set(true) })
 }
 
-// cgroupRoot opens the node's own cgroup v2, in either layout.
+// cgroupRoot opens the root of the node's cgroup v2 hierarchy, with or without v1 controllers beside it.
 func cgroupRoot(t *testing.T, node e2e.Node) int {
 	dir, err := os.Open(node.Path("/sys/fs/cgroup/unified"))
 	if errors.Is(err, os.ErrNotExist) {
@@ -81,7 +81,8 @@ func cgroupRoot(t *testing.T, node e2e.Node) int {
 	return int(dir.Fd())
 }
 
-// set also stops the agent while its programs are away, or it would put them back.
+// set attaches or detaches the programs. It freezes the agent while they are detached, or the agent would put them
+// back.
 func (h *hooks) set(on bool) {
 	if h.off != on {
 		return
@@ -101,7 +102,7 @@ func (h *hooks) set(on bool) {
 	}
 }
 
-// attach uses up its goroutine's thread, which it leaves in another network namespace.
+// attach leaves its thread in another network namespace, so it must run on a goroutine of its own.
 func (h *hooks) attach() error {
 	runtime.LockOSThread()
 	for pin, a := range h.links {
@@ -123,8 +124,8 @@ func (h *hooks) attach() error {
 	return nil
 }
 
-// perPacket is the mean time of a run of the programs on links during the work, by the kernel's
-// statistics. Those read the clock twice for each packet, and part of that is in the figure.
+// perPacket returns the mean run time of the tc programs during work, from the kernel's BPF statistics. Those read the
+// clock twice for each packet, and part of that cost is in the result.
 func (h *hooks) perPacket(work func()) float64 {
 	stats, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	require.NoError(h.t, err)

@@ -23,26 +23,26 @@ const (
 	leakRounds = 6
 	// Zaroz mostly lets no flow through, so its mean takes more samples.
 	signalsPerRound = 10
-	// kube-proxy writes its rules once a second at most, and may owe a write for the round before. After
-	// this pause it is free to act at once.
-	proxyRest = 2200 * time.Millisecond
+	// kube-proxy writes its rules at most once a second, and may still have a write pending from the round before.
+	// After this pause it can act at once.
+	proxySyncPause = 2200 * time.Millisecond
 )
 
-func leak(t *testing.T, s *stage) {
-	ns := scratch(t)
-	ours, theirs := ns.Expose(e2e.ArenaService("arena")), ns.Expose(proxied("open"))
-	ns.Expose(proxied("other"))
+func leak(t *testing.T, s *testCluster) {
+	ns := rowNamespace(t)
+	ours, theirs := ns.Expose(e2e.ArenaService("arena")), ns.Expose(kubeProxyService("open"))
+	ns.Expose(kubeProxyService("other"))
 	specs := []*corev1.Pod{e2e.PlainPod("plain-a", 1), e2e.PlainPod("plain-b", 1), e2e.PlainPod("other", 1)}
 	specs[0].Labels["open"], specs[1].Labels["open"] = "true", "true"
 	plains := ns.Start(specs...)
-	unit := speakFor(t, ns.StartUnits(e2e.ArenaPod("unit-a", 1), e2e.ArenaPod("unit-b", 1))[0])
+	unit := signallerFor(t, ns.StartUnits(e2e.ArenaPod("unit-a", 1), e2e.ArenaPod("unit-b", 1))[0])
 	toOurs := e2e.Route{From: e2e.Client, Network: e2e.UDP, To: ours.NodePort(1, e2e.IPv4, e2e.UDP)}
 	toTheirs := e2e.Route{From: e2e.Client, Network: e2e.UDP, To: theirs.NodePort(1, e2e.IPv4, e2e.UDP)}
 	toOurs.Await(t, "unit-a", "unit-b")
 	toTheirs.Await(t, "plain-a", "plain-b")
-	settle(t)
+	awaitIdleMachine(t)
 
-	race := func(where string, rest func(), limit float64) {
+	compare := func(where string, rest func(), limit float64) {
 		all := alternate(leakRounds, func() float64 {
 			flows := startArrivals(t, toOurs)
 			defer flows.stop()
@@ -50,7 +50,7 @@ func leak(t *testing.T, s *stage) {
 			for range signalsPerRound {
 				leaked = append(leaked, flows.leaked("unit-a", func(on bool) { require.NoError(t, unit.write(strconv.FormatBool(on))) }))
 			}
-			// kube-proxy may lose an answer when it forgets a pod's flows. Zaroz may not.
+			// kube-proxy may lose an answer when it removes a pod's conntrack entries. Zaroz must lose none.
 			flows.stop()
 			require.Zero(t, flows.lost, "flows without an answer")
 			return leaked.mean()
@@ -60,9 +60,9 @@ func leak(t *testing.T, s *stage) {
 			defer flows.stop()
 			return flows.leaked("plain-a", func(on bool) { label(t, plains[0], "open", on) })
 		})
-		s.beside("mean of new flows that reach a full unit, "+where, plain, all[0].mean(), "kube-proxy", all[1].mean(), atMost(limit))
+		s.addComparison("mean of new flows that reach a full unit, "+where, plain, all[0].mean(), "kube-proxy", all[1].mean(), atMost(limit))
 	}
-	race("quiet cluster", func() { time.Sleep(proxyRest) }, 1.0/50)
+	compare("quiet cluster", func() { time.Sleep(proxySyncPause) }, 1.0/50)
 
 	ctx, stop := context.WithCancel(t.Context())
 	var churn sync.WaitGroup
@@ -74,8 +74,9 @@ func leak(t *testing.T, s *stage) {
 			<-tick
 		}
 	})
-	// The last round ended on kube-proxy's beat, and this one must begin anywhere between two.
-	race("5 other changes a second", func() { pause(0, time.Second) }, 1.0/500)
+	// The last round ended just after one of kube-proxy's writes, and this one must begin at a random time between
+	// two.
+	compare("5 other changes a second", func() { pause(0, time.Second) }, 1.0/500)
 }
 
 func label(t *testing.T, pod *e2e.Pod, name string, on bool) {

@@ -12,22 +12,22 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// apiLoad counts what each step of a unit's life costs the API server, the kubelet's and the scheduler's
-// share included. The steps are far enough apart for no batch to hold two.
-func apiLoad(t *testing.T, s *stage) {
+// apiLoad counts the API writes for each step of a unit's life, including those of the kubelet and the scheduler. The
+// steps are so far apart that no two are merged into one write.
+func apiLoad(t *testing.T, s *testCluster) {
 	const units, apart = 4, 600 * time.Millisecond
-	ns := scratch(t)
+	ns := rowNamespace(t)
 	pool := probeWorkload("arena", 0, 0)
 	ns.Create(pool)
 	ns.Expose(e2e.ArenaService("arena"))
 	m := ns.Matchmaker()
-	count := func(what string, lull time.Duration, step func(i int)) {
+	count := func(what string, extraWait time.Duration, step func(i int)) {
 		before := readAPIRequests(t)
 		for i := range units {
 			step(i)
 			time.Sleep(apart)
 		}
-		time.Sleep(lull)
+		time.Sleep(extraWait)
 		after := readAPIRequests(t)
 		each := func(kinds ...string) float64 { return (after.writes(kinds...) - before.writes(kinds...)) / units }
 		s.add(line{what: "API writes for " + what, unit: plain, figure: each(unitKinds...), spread: [3]string{
@@ -35,10 +35,10 @@ func apiLoad(t *testing.T, s *stage) {
 		}})
 	}
 
-	settle(t)
+	awaitIdleMachine(t)
 	watches := readAPIRequests(t).watches(unitKinds...)
 	count("a unit's start", untilQuiet, func(i int) { resize(t, ns, pool, int32(i+1)) })
-	s.alone("watches for each unit", plain, (readAPIRequests(t).watches(unitKinds...)-watches)/units, nil)
+	s.addFigure("watches for each unit", plain, (readAPIRequests(t).watches(unitKinds...)-watches)/units, nil)
 	pods := ns.AwaitPool(pool)
 	for _, pod := range pods {
 		pod.Signal("idle", "")

@@ -16,33 +16,34 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-func memoryAtFew(t *testing.T, s *stage)  { memory(t, s, few, 24<<20) }
-func memoryAtMany(t *testing.T, s *stage) { memory(t, s, many, 48<<20) }
+func memoryAtSmallPool(t *testing.T, s *testCluster) { memory(t, s, smallPool, 24<<20) }
+func memoryAtLargePool(t *testing.T, s *testCluster) { memory(t, s, largePool, 48<<20) }
 
-// memory takes the highest reading while every unit signals, so that the heap goes through its swings.
-func memory(t *testing.T, s *stage, size int32, limit float64) {
+// memory takes the highest reading while every unit signals, so that the heap goes through several garbage
+// collections.
+func memory(t *testing.T, s *testCluster, size int32, limit float64) {
 	ns := s.grow(t, size)
 	agent, most := processOf(t, e2e.Node(1).Agent(t)), 0.0
-	pods := ns.AwaitPool(s.crowd)
-	for i := range 2 * many {
+	pods := ns.AwaitPool(s.pool)
+	for i := range 2 * largePool {
 		// An even number of passes leaves each unit in the set.
-		if pass := i / len(pods); pass < 2*(many/len(pods)) {
+		if pass := i / len(pods); pass < 2*(largePool/len(pods)) {
 			pods[i%len(pods)].Signal("accepting", fmt.Sprint(pass%2 == 1))
 		}
 		time.Sleep(10 * time.Millisecond)
 		most = max(most, agent.anonymous())
 	}
 	at := fmt.Sprintf(" at %d units", size)
-	s.alone("the agent's anonymous memory"+at, mebibytes, most, atMost(limit))
-	s.alone("BPF maps"+at, mebibytes, mapBytes(t, 1), nil)
-	s.alone("files in the units' tmpfs"+at, mebibytes, tmpfsBytes(t, 1), nil)
+	s.addFigure("the agent's anonymous memory"+at, mebibytes, most, atMost(limit))
+	s.addFigure("BPF maps"+at, mebibytes, mapBytes(t, 1), nil)
+	s.addFigure("files in the units' tmpfs"+at, mebibytes, tmpfsBytes(t, 1), nil)
 }
 
 func mapBytes(t *testing.T, node e2e.Node) (sum float64) {
 	for _, pin := range slices.Concat(node.MapPins(t), node.Pins(t, "players/wakeups"), node.Pins(t, "players/*/table-*")) {
 		info, err := pinnedMap(t, pin).Info()
 		require.NoError(t, err)
-		size, _ := info.Memlock() // what is stored with sockets has none
+		size, _ := info.Memlock() // Socket storage reports no size.
 		sum += float64(size)
 	}
 	require.NotZero(t, sum)

@@ -18,31 +18,32 @@ import (
 
 const barePatch = "bare patch"
 
-// dummy is a Unit with no pod and no agent. A patch of its status is the API server's floor.
-type dummy struct {
+// dummyUnit is a Unit with no pod and no agent. A patch of its status is the least that a write to the API server can
+// cost.
+type dummyUnit struct {
 	t    *testing.T
 	unit *api.Unit
 }
 
-func newDummy(t *testing.T, ns *e2e.Namespace) dummy {
+func newDummyUnit(t *testing.T, ns *e2e.Namespace) dummyUnit {
 	unit := &api.Unit{ObjectMeta: metav1.ObjectMeta{GenerateName: "dummy-"}, Spec: api.UnitSpec{Origin: api.OriginPod}}
 	ns.Create(unit)
-	return dummy{t, unit}
+	return dummyUnit{t, unit}
 }
 
-// patch returns the time until the answer. It is made by the cluster's admin, whom no policy holds up.
-func (d dummy) patch() float64 {
+// patch returns the seconds until the answer. The cluster's admin makes it, so no admission policy slows it down.
+func (d dummyUnit) patch() float64 {
 	patch := fmt.Appendf(nil, `{"status": {"accepting": %t}}`, !d.unit.Status.Accepting)
 	start := time.Now()
 	assert.NoError(d.t, e2e.Kube.Status().Patch(d.t.Context(), d.unit, client.RawPatch(types.MergePatchType, patch)))
 	return time.Since(start).Seconds()
 }
 
-// rested has a contender begin after what the last one caused has died down. That also keeps a unit's
-// signals below the rate from which its agent gathers them into one write.
-func rested(contender func() float64) func() float64 {
+// afterPause delays a measurement until the effects of the previous one are over. That also keeps a unit's signals
+// below the rate at which its agent merges them into one write.
+func afterPause(measure func() float64) func() float64 {
 	return func() float64 {
 		pause(55*time.Millisecond, 10*time.Millisecond)
-		return contender()
+		return measure()
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The plot's measures, in pixels.
+// These are the plot's dimensions, in pixels.
 const (
 	plotWidth, barsLeft, barsWidth = 1000, 450, 280
 	headHeight, lineHeight         = 40, 30

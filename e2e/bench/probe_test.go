@@ -28,8 +28,8 @@ func buildProbe(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 }
 
-// probing makes a pod run the probe in place of the game server.
-func probing(pod *corev1.Pod, args ...string) *corev1.Pod {
+// withProbe makes a pod run the probe program in place of the game server.
+func withProbe(pod *corev1.Pod, args ...string) *corev1.Pod {
 	pod.Spec.Containers[0].Image, pod.Spec.Containers[0].Args = probeImage, args
 	return pod
 }
@@ -37,13 +37,13 @@ func probing(pod *corev1.Pod, args ...string) *corev1.Pod {
 // probeWorkload is a pool on one node, or with node 0 on any.
 func probeWorkload(name string, node e2e.Node, replicas int32) *api.Workload {
 	w := e2e.ArenaWorkload(replicas)
-	w.Name, w.Spec.Template.Spec = name, probing(e2e.PlainPod("", node), serveGame...).Spec
+	w.Name, w.Spec.Template.Spec = name, withProbe(e2e.PlainPod("", node), serveGame...).Spec
 	return w
 }
 
-// proxied is a Service that kube-proxy serves, for the pods with that label. With its policy Local
-// kube-proxy keeps the client's address, as Zaroz does, and saves itself the masquerading.
-func proxied(label string) *corev1.Service {
+// kubeProxyService is a Service that kube-proxy serves, for the pods with the given label. With the traffic policy
+// Local, kube-proxy keeps the client's address as Zaroz does, and has no masquerading to pay for.
+func kubeProxyService(label string) *corev1.Service {
 	service := e2e.ArenaService(label)
 	service.Labels, service.Spec.Selector = nil, map[string]string{label: "true"}
 	service.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal

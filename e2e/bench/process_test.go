@@ -16,7 +16,7 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// process is one of the cluster's, as the kernel accounts for it.
+// process is a process of the cluster, as /proc shows it.
 type process struct {
 	t    *testing.T
 	proc procfs.Proc
@@ -35,7 +35,7 @@ func processOf(t *testing.T, pod *e2e.Pod) process {
 	return processIn(t, pod.Node().Path("/proc"), pod.PID())
 }
 
-// controlPlane finds api, etcd, scheduler or controller-manager.
+// controlPlane returns the process "api", "etcd", "scheduler" or "controller-manager".
 func controlPlane(t *testing.T, name string) process {
 	text, err := os.ReadFile(filepath.Join(strings.TrimSpace(e2e.Cluster(t, "dir")), name+".pid"))
 	require.NoError(t, err)
@@ -58,7 +58,7 @@ func (p process) cpu() float64 {
 	return stat.CPUTime()
 }
 
-// signal goes through the process's folder, since its number holds only on its node.
+// signal sends a Unix signal through the process's folder in /proc, because its PID is valid only on its node.
 func (p process) signal(sig unix.Signal) {
 	dir, err := os.Open(p.dir)
 	require.NoError(p.t, err)
@@ -66,16 +66,16 @@ func (p process) signal(sig unix.Signal) {
 	require.NoError(p.t, unix.PidfdSendSignal(int(dir.Fd()), sig, nil, 0))
 }
 
-// bill is the CPU time that some processes have used during calls of charge.
-type bill struct {
+// cpuAccount adds up the CPU time that some processes use during calls of measureCPU.
+type cpuAccount struct {
 	name string
 	of   []process
 	cpu  float64
 }
 
-func charge(bills []*bill, work func()) {
+func measureCPU(accounts []*cpuAccount, work func()) {
 	read := func(sign float64) {
-		for _, b := range bills {
+		for _, b := range accounts {
 			for _, p := range b.of {
 				b.cpu += sign * p.cpu()
 			}

@@ -12,19 +12,20 @@ import (
 const (
 	// untilQuiet is how long a unit takes to be found quiet, which is its last write.
 	untilQuiet = 8 * time.Second
-	// window covers the slowest thing that recurs: Go collects garbage at least every two minutes.
+	// window covers the slowest periodic work: Go collects garbage at least every two minutes.
 	window = 2 * time.Minute
 )
 
-// rest has two cases. Only the players of a unit that has not said idle decide whether it is quiet.
-func rest(t *testing.T, s *stage) {
-	pods := s.grow(t, many).AwaitPool(s.crowd)
+// rest measures an agent whose units do nothing, before and after they say idle. The cases differ because a unit's
+// players decide whether it is quiet only until it has said idle.
+func rest(t *testing.T, s *testCluster) {
+	pods := s.grow(t, largePool).AwaitPool(s.pool)
 	agent := processOf(t, e2e.Node(1).Agent(t))
 	var writes float64
 	measure := func(what string) {
 		before, used := readAPIRequests(t), agent.cpu()
 		time.Sleep(window)
-		s.alone("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.002))
+		s.addFigure("the agent at rest with 250 units that "+what, ofCore, (agent.cpu()-used)/window.Seconds(), atMost(0.002))
 		writes += readAPIRequests(t).writes(agentKinds...) - before.writes(agentKinds...)
 	}
 	time.Sleep(untilQuiet)
@@ -32,7 +33,7 @@ func rest(t *testing.T, s *stage) {
 	for _, pod := range pods {
 		pod.Signal("idle", "")
 	}
-	settle(t)
+	awaitIdleMachine(t)
 	measure("have said idle")
-	s.alone("API writes at rest", plain, writes, atMost(0))
+	s.addFigure("API writes at rest", plain, writes, atMost(0))
 }

@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// A unit puts a figure in words.
+// A unit formats a figure with its unit of measurement.
 type unit func(float64) string
 
-// digits rounds to three significant ones.
+// digits formats x with three significant digits.
 func digits(x float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64) // what was just formatted parses
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64) // It cannot fail on what was just formatted.
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
@@ -95,16 +95,18 @@ func (r *results) add(l line) {
 	fmt.Println(strings.Join(l.cells(), " | "))
 }
 
-func (r *results) alone(what string, u unit, figure float64, t *target) {
+// addFigure records a figure that has no baseline.
+func (r *results) addFigure(what string, u unit, figure float64, t *target) {
 	r.add(line{what: what, unit: u, figure: figure, target: t})
 }
 
-func (r *results) beside(what string, u unit, figure float64, against string, baseline float64, t *target) {
+// addComparison records a figure and its ratio to a baseline.
+func (r *results) addComparison(what string, u unit, figure float64, against string, baseline float64, t *target) {
 	r.add(line{what: what, unit: u, figure: figure, against: against, baseline: baseline, ratio: figure / baseline, target: t})
 }
 
-// times compares medians, and shows each p99.
-func (r *results) times(what string, u unit, ours series, against string, theirs series, t *target) {
+// addLatencies compares the medians of two series, and shows the p99 of each.
+func (r *results) addLatencies(what string, u unit, ours series, against string, theirs series, t *target) {
 	tail := func(s series) string { return " (p99 " + u(s.p99()) + ")" }
 	r.add(line{
 		what: what, unit: u, figure: ours.median(), against: against, baseline: theirs.median(),
@@ -112,9 +114,9 @@ func (r *results) times(what string, u unit, ours series, against string, theirs
 	})
 }
 
-// rounds judges the median of the rounds' own ratios, and shows the range that holds the true one with
-// 95% confidence. With a handful of rounds that is all of them, and the confidence is less.
-func (r *results) rounds(what string, u unit, ours series, against string, theirs series, t *target) {
+// addRatios judges the median of the ratios of the single rounds, and shows its 95% confidence interval. With only a
+// few rounds the interval spans all of them, and the confidence is lower.
+func (r *results) addRatios(what string, u unit, ours series, against string, theirs series, t *target) {
 	ratios := ours.over(theirs)
 	margin := min(0.5, 0.98/math.Sqrt(float64(len(ratios))))
 	low, high := ratios.quantile(0.5-margin), ratios.quantile(0.5+margin)
@@ -126,7 +128,7 @@ func (r *results) rounds(what string, u unit, ours series, against string, their
 	})
 }
 
-// table is in Markdown.
+// table returns the results as a Markdown table.
 func (r *results) table() string {
 	table := "| Row | What | Zaroz | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|---|\n"
 	for _, l := range r.lines {

@@ -10,16 +10,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// series holds one contender's samples. Times are in seconds.
+// series holds the samples of one measurement. Times are in seconds.
 type series []float64
 
-// alternate takes one sample of each contender in each round. The order is drawn anew each time, so
-// that none always meets what another has left behind.
-func alternate(rounds int, contenders ...func() float64) []series {
-	all := make([]series, len(contenders))
+// alternate takes one sample of each measurement in each round. The order is random in each round, so that no
+// measurement always runs in the wake of the same other one.
+func alternate(rounds int, measures ...func() float64) []series {
+	all := make([]series, len(measures))
 	for range rounds {
-		for _, i := range rand.Perm(len(contenders)) {
-			all[i] = append(all[i], contenders[i]())
+		for _, i := range rand.Perm(len(measures)) {
+			all[i] = append(all[i], measures[i]())
 		}
 	}
 	return all
@@ -43,7 +43,7 @@ func (s series) mean() float64 {
 	return sum / float64(len(s))
 }
 
-// over divides round by round, which cancels what slowed a whole round down.
+// over divides round by round, which cancels out anything that slowed a whole round down.
 func (s series) over(baseline series) (ratios series) {
 	for i := range s {
 		ratios = append(ratios, s[i]/baseline[i])
@@ -51,8 +51,8 @@ func (s series) over(baseline series) (ratios series) {
 	return ratios
 }
 
-// pause sleeps in the kernel. Go's timers fire together on whole milliseconds, which would tie what
-// follows to the benchmark's other timers.
+// pause sleeps for least plus a random part of spread. It sleeps in the kernel, because Go's timers fire together on
+// whole milliseconds, which would tie what follows to the benchmark's other timers.
 func pause(least, spread time.Duration) {
 	left := unix.NsecToTimespec(int64(least + rand.N(spread)))
 	for interrupted := true; interrupted; {

@@ -17,23 +17,24 @@ import (
 
 type row struct {
 	name    string
-	measure func(*testing.T, *stage)
+	measure func(*testing.T, *testCluster)
 }
 
-// Each list of rows shares a cluster. In the second the pool only grows, which fixes the order.
-var stages = [][]row{
+// Each list of rows shares a cluster. The rows of the second list share a pool that only grows, so their order
+// matters.
+var rowsByCluster = [][]row{
 	{
 		{"load", apiLoad}, {"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
 		{"allocation", allocation}, {"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
 	},
 	{
-		{"start", start}, {"memory", memoryAtFew}, {"burst", burst}, {"memory", memoryAtMany}, {"rest", rest},
-		{"signal", signalInCrowd}, {"scale", scale},
+		{"start", start}, {"memory", memoryAtSmallPool}, {"burst", burst}, {"memory", memoryAtLargePool}, {"rest", rest},
+		{"signal", signalInLargePool}, {"scale", scale},
 	},
 	{{"fleet", fleet}},
 }
 
-// output gets the probe, the table and the plot.
+// output is the folder for the probe's binary, the table and the plot.
 const output = "../bin/bench"
 
 func TestBench(t *testing.T) {
@@ -43,7 +44,7 @@ func TestBench(t *testing.T) {
 	buildProbe(t)
 
 	var results results
-	for _, rows := range stages {
+	for _, rows := range rowsByCluster {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !slices.Contains(wanted, r.name) })
 		if len(rows) == 0 {
 			continue
@@ -53,7 +54,7 @@ func TestBench(t *testing.T) {
 			e2e.FreshCluster(t)
 			e2e.Cluster(t, "image", probeImage, `["/probe"]`, filepath.Dir(probePath))
 			up = true
-			s := &stage{results: &results, t: t}
+			s := &testCluster{results: &results, t: t}
 			for _, r := range rows {
 				results.row = r.name
 				t.Run(r.name, func(t *testing.T) { r.measure(t, s) })
@@ -69,7 +70,7 @@ func TestBench(t *testing.T) {
 // chosenRows reads ROWS. Empty means all.
 func chosenRows(t *testing.T) []string {
 	var all []string
-	for _, r := range slices.Concat(stages...) {
+	for _, r := range slices.Concat(rowsByCluster...) {
 		if !slices.Contains(all, r.name) {
 			all = append(all, r.name)
 		}

@@ -16,14 +16,14 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// The usual size. The other is ten times that.
-const usualUnits, usualServices, usualFlows = many / 10, 10, 1000
+// These are the usual size. The large size is ten times as much.
+const usualUnits, usualServices, usualFlows = largePool / 10, 10, 1000
 
 // size is one of the two nodes that are compared.
 type size struct {
 	t     *testing.T
 	hooks *hooks
-	unit  *speaker
+	unit  *signaller
 	flows []net.Conn
 
 	perPacket, perSignal series
@@ -31,8 +31,8 @@ type size struct {
 
 // scale has the large size on node 1 and the usual one on node 2. Services are on every node, so
 // they come and go between the rounds.
-func scale(t *testing.T, s *stage) {
-	crowded, ns := s.grow(t, many), scratch(t)
+func scale(t *testing.T, s *testCluster) {
+	crowded, ns := s.grow(t, largePool), rowNamespace(t)
 	pool := probeWorkload("arena", 2, usualUnits)
 	ns.Create(pool)
 	usual := newSize(t, ns, ns.AwaitPool(pool)[0], usualFlows)
@@ -45,18 +45,18 @@ func scale(t *testing.T, s *stage) {
 		services(10*usualServices - 2)
 		large.measure()
 	}
-	s.rounds("BPF time for a packet at ten times the size", nanos, large.perPacket, "usual size", usual.perPacket, atMost(1.2))
-	s.times("signal to map at ten times the size", micros, large.perSignal, "usual size", usual.perSignal, atMost(1.2))
-	s.alone("the agent's anonymous memory at that size", mebibytes, large.hooks.agent.anonymous(), nil)
-	s.alone("BPF maps at that size", mebibytes, mapBytes(t, 1), nil)
+	s.addRatios("BPF time for a packet at ten times the size", nanos, large.perPacket, "usual size", usual.perPacket, atMost(1.2))
+	s.addLatencies("signal to map at ten times the size", micros, large.perSignal, "usual size", usual.perSignal, atMost(1.2))
+	s.addFigure("the agent's anonymous memory at that size", mebibytes, large.hooks.agent.anonymous(), nil)
+	s.addFigure("BPF maps at that size", mebibytes, mapBytes(t, 1), nil)
 }
 
 func newSize(t *testing.T, ns *e2e.Namespace, unit *e2e.Pod, flows int) *size {
 	node, service := unit.Node(), ns.Expose(e2e.ArenaService("arena"))
 	awaitServer(t, service.NodePort(node, e2e.IPv4, e2e.TCP))
-	z := &size{t: t, hooks: hooksOf(t, node), unit: speakFor(t, unit)}
+	z := &size{t: t, hooks: hooksOf(t, node), unit: signallerFor(t, unit)}
 	z.open(service.NodePort(node, e2e.IPv4, e2e.UDP), flows)
-	// A flow is confirmed by talk that goes on for two seconds.
+	// The datapath confirms a flow once its packets have gone on for two seconds.
 	z.play()
 	time.Sleep(2 * time.Second)
 	z.play()
@@ -72,13 +72,13 @@ func (z *size) open(to netip.AddrPort, flows int) {
 	}
 }
 
-// play visits each flow once. A flow's first packet in a second costs more than the rest, and in this
-// way both sizes have the same mix.
+// play sends a few packets on each flow. A flow's first packet in each second costs more than the others, and this
+// gives both sizes the same share of such packets.
 func (z *size) play() {
 	const packets = 4
 	packet := make([]byte, 64)
 	for _, flow := range z.flows {
-		require.NoError(z.t, flow.SetDeadline(time.Now().Add(e2e.Patience)))
+		require.NoError(z.t, flow.SetDeadline(time.Now().Add(e2e.WaitTimeout)))
 		for _, step := range []func([]byte) (int, error){flow.Write, flow.Read} {
 			for range packets {
 				_, err := step(packet)
@@ -89,7 +89,7 @@ func (z *size) play() {
 }
 
 func (z *size) measure() {
-	settle(z.t)
+	awaitIdleMachine(z.t)
 	z.perPacket = append(z.perPacket, z.hooks.perPacket(z.play))
 	z.perSignal = append(z.perSignal, alternate(300, z.unit.byFile)[0]...)
 }

@@ -16,9 +16,9 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// shield times a first player's arrival at an empty unit, until a watch shows the pod's shield.
-func shield(t *testing.T, s *stage) {
-	ns, w := scratch(t), e2e.ArenaWorkload(1)
+// shield measures the time from the first player's arrival at an empty unit until a watch shows the pod's shield.
+func shield(t *testing.T, s *testCluster) {
+	ns, w := rowNamespace(t), e2e.ArenaWorkload(1)
 	w.Spec.QuietAfter = &metav1.Duration{Duration: time.Second}
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
@@ -34,14 +34,14 @@ func shield(t *testing.T, s *stage) {
 			}
 		}
 	}
-	settle(t)
+	awaitIdleMachine(t)
 	var all series
 	for i := range 20 {
 		await("false")
 		pause(300*time.Millisecond, 100*time.Millisecond)
 		network := e2e.TCP
 		if i%4 == 0 {
-			network = e2e.UDP // less often, since each one counts for seconds after it has left
+			network = e2e.UDP // UDP is used less often, because such a player counts for seconds after it has left.
 		}
 		start := time.Now()
 		player, _, err := e2e.Route{From: e2e.ControlPlane, Network: network, To: pod.GameAddr(e2e.IPv4)}.Join()
@@ -50,6 +50,6 @@ func shield(t *testing.T, s *stage) {
 		all = append(all, time.Since(start).Seconds())
 		player.Leave()
 	}
-	s.alone("first player until a watch shows the shield, median", millis, all.median(), nil)
-	s.alone("the same, slowest of 20", millis, slices.Max(all), atMost(0.1))
+	s.addFigure("first player until a watch shows the shield, median", millis, all.median(), nil)
+	s.addFigure("the same, slowest of 20", millis, slices.Max(all), atMost(0.1))
 }

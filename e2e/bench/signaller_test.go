@@ -23,8 +23,8 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// speaker flips accepting, and times that until the kernel's map shows it.
-type speaker struct {
+// signaller changes a unit's accepting signal, and measures the time until the BPF map shows it.
+type signaller struct {
 	t       *testing.T
 	set     *ebpf.Map
 	folder  *os.File
@@ -33,16 +33,16 @@ type speaker struct {
 	full    bool
 }
 
-func newSpeaker(t *testing.T, set *ebpf.Map, folder string) *speaker {
+func newSignaller(t *testing.T, set *ebpf.Map, folder string) *signaller {
 	dir, err := os.Open(folder)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = dir.Close() })
-	return &speaker{t: t, set: set, folder: dir}
+	return &signaller{t: t, set: set, folder: dir}
 }
 
-// speakFor leaves the unit in the set when the row ends.
-func speakFor(t *testing.T, pod *e2e.Pod) *speaker {
-	s := newSpeaker(t, setOf(t, pod.Node()), pod.Path("signals"))
+// signallerFor returns a signaller for a real unit, which is put back in the set when the row ends.
+func signallerFor(t *testing.T, pod *e2e.Pod) *signaller {
+	s := newSignaller(t, setOf(t, pod.Node()), pod.Path("signals"))
 	var err error
 	s.socket, err = net.Dial("unix", pod.Path("signal.sock"))
 	require.NoError(t, err)
@@ -54,8 +54,9 @@ func speakFor(t *testing.T, pod *e2e.Pod) *speaker {
 	return s
 }
 
-// startFloor runs the bare loop as the agent runs: in a pod on the node, with the same requests.
-func startFloor(t *testing.T, ns *e2e.Namespace, node e2e.Node) *speaker {
+// startFloor runs the probe's bare inotify loop under the agent's conditions: in a pod on the node, with the same
+// resource requests.
+func startFloor(t *testing.T, ns *e2e.Namespace, node e2e.Node) *signaller {
 	folder, pin := "/run/"+ns.Name, "/sys/fs/bpf/"+ns.Name
 	ours := setOf(t, node)
 	set, err := ebpf.NewMap(&ebpf.MapSpec{Type: ours.Type(), KeySize: ours.KeySize(), ValueSize: ours.ValueSize(), MaxEntries: 1})
@@ -63,8 +64,8 @@ func startFloor(t *testing.T, ns *e2e.Namespace, node e2e.Node) *speaker {
 	t.Cleanup(func() { assert.NoError(t, errors.Join(set.Unpin(), set.Close())) })
 	require.NoError(t, errors.Join(set.Pin(node.Path(pin)), os.Mkdir(node.Path(folder), 0o755)))
 
-	spec := probing(e2e.PlainPod("floor", node), "floor", folder, pin)
-	spec.Spec.HostNetwork = true // a crowded node has no address to spare
+	spec := withProbe(e2e.PlainPod("floor", node), "floor", folder, pin)
+	spec.Spec.HostNetwork = true // A node with the large pool has no pod address left.
 	c := &spec.Spec.Containers[0]
 	c.Ports, c.SecurityContext = nil, &corev1.SecurityContext{Privileged: new(true)}
 	c.Resources = node.Agent(t).Spec.Containers[0].Resources
@@ -74,16 +75,16 @@ func startFloor(t *testing.T, ns *e2e.Namespace, node e2e.Node) *speaker {
 	}
 	pod := ns.Start(spec)[0]
 	e2e.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, pod.Log(c), "watching") })
-	return newSpeaker(t, set, node.Path(folder))
+	return newSignaller(t, set, node.Path(folder))
 }
 
-func (s *speaker) next() string {
+func (s *signaller) next() string {
 	s.full = !s.full
 	return strconv.FormatBool(!s.full)
 }
 
 // write makes the three system calls of `echo false > accepting`.
-func (s *speaker) write(value string) error {
+func (s *signaller) write(value string) error {
 	file, err := unix.Openat(int(s.folder.Fd()), "accepting", unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC|unix.O_CLOEXEC, 0o644)
 	if err != nil {
 		return err
@@ -92,13 +93,13 @@ func (s *speaker) write(value string) error {
 	return errors.Join(err, unix.Close(file))
 }
 
-func (s *speaker) byFile() float64 {
+func (s *signaller) byFile() float64 {
 	value := s.next()
 	return s.untilInMap(func() error { return s.write(value) })
 }
 
 // bySocket uses a connection that stays open.
-func (s *speaker) bySocket() float64 {
+func (s *signaller) bySocket() float64 {
 	value := s.next()
 	request := fmt.Appendf(nil, "POST /accepting HTTP/1.1\r\nHost: unit\r\nContent-Length: %d\r\n\r\n%s", len(value), value)
 	took := s.untilInMap(func() error {
@@ -112,8 +113,9 @@ func (s *speaker) bySocket() float64 {
 	return took
 }
 
-// untilInMap pauses first, so that each signal finds its listener asleep, and none counts as a flood.
-func (s *speaker) untilInMap(say func() error) float64 {
+// untilInMap returns the seconds from calling say until the map changes. It pauses first, so that each signal finds
+// the receiver asleep, and so that the agent does not take the signals for a flood.
+func (s *signaller) untilInMap(say func() error) float64 {
 	before, now := make([]byte, s.set.ValueSize()), make([]byte, s.set.ValueSize())
 	require.NoError(s.t, s.set.Lookup(uint32(0), before))
 	pause(2*time.Millisecond, time.Millisecond)
@@ -122,13 +124,13 @@ func (s *speaker) untilInMap(say func() error) float64 {
 	for err := say(); ; {
 		err = errors.Join(err, s.set.Lookup(uint32(0), now))
 		took := time.Since(start)
-		if err != nil || took > e2e.Patience {
+		if err != nil || took > e2e.WaitTimeout {
 			s.t.Fatalf("the map has not changed after %v (error: %v)", took, err)
 		}
 		if !bytes.Equal(before, now) {
 			return took.Seconds()
 		}
-		// The kernel may have woken the listener on this very core.
+		// The kernel may have woken the receiver on this same core.
 		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 	}
 }

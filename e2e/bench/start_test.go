@@ -17,11 +17,11 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// start is measured with and without the token that Kubernetes gives a pod by default. That is a volume
-// too, and the kubelet takes a short cut for a pod that has none at all.
-func start(t *testing.T, s *stage) {
+// start measures a pod's start with and without the token that Kubernetes mounts by default. The token is a volume
+// too, and the kubelet takes a shortcut for a pod that has no volume at all.
+func start(t *testing.T, s *testCluster) {
 	t.Run("alone", func(t *testing.T) {
-		ns, pods := scratch(t), 0
+		ns, pods := rowNamespace(t), 0
 		starting := func(unit, token bool) func() float64 {
 			return func() float64 {
 				pods++
@@ -30,26 +30,27 @@ func start(t *testing.T, s *stage) {
 					spec = e2e.ArenaPod(spec.Name, 2)
 				}
 				spec.Spec.AutomountServiceAccountToken = &token
-				return untilStarted(t, ns, probing(spec, serveGame...))
+				return untilStarted(t, ns, withProbe(spec, serveGame...))
 			}
 		}
-		settle(t)
+		awaitIdleMachine(t)
 		all := alternate(5, starting(true, true), starting(false, true), starting(true, false), starting(false, false))
-		s.times("pod bound until its program runs", millis, all[0], "without the volume", all[1], atMost(1.1))
-		s.times("the same for a pod with no token volume", millis, all[2], "without any volume", all[3], atMost(1.1))
+		s.addLatencies("pod bound until its program runs", millis, all[0], "without the volume", all[1], atMost(1.1))
+		s.addLatencies("the same for a pod with no token volume", millis, all[2], "without any volume", all[3], atMost(1.1))
 	})
 
 	var warnings corev1.EventList
-	require.NoError(t, s.grow(t, few).Client.List(t.Context(), &warnings, client.MatchingFields{"source": "kubelet", "type": corev1.EventTypeWarning}))
+	require.NoError(t, s.grow(t, smallPool).Client.List(t.Context(), &warnings, client.MatchingFields{"source": "kubelet", "type": corev1.EventTypeWarning}))
 	for _, event := range warnings.Items {
 		t.Log(event.InvolvedObject.Name, event.Reason, event.Message)
 	}
-	s.alone("kubelet retries in a burst of 40 units", plain, float64(len(warnings.Items)), atMost(0))
+	s.addFigure("kubelet retries in a burst of 40 units", plain, float64(len(warnings.Items)), atMost(0))
 }
 
-// untilStarted creates a pod that names its node, and so is bound from the start.
+// untilStarted creates a pod and returns the seconds until its program runs. The pod names its node, so it needs no
+// scheduler.
 func untilStarted(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod) float64 {
-	pause(0, 100*time.Millisecond) // the kubelet looks at volumes on a beat of that length
+	pause(0, 100*time.Millisecond) // The kubelet checks volumes at this interval.
 	ns.Create(spec)
 	bound, pod := time.Now(), ns.Pod(spec.Name)
 	var started int64

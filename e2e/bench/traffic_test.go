@@ -18,10 +18,10 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-// Each way to the server has a port of its own there, so that none inherits another's old connections.
+// Each route to the server has its own port there, so that none inherits the old connections of another.
 const proxiedPort, directPort = e2e.GamePort + 1, e2e.GamePort + 2
 
-// Many short rounds cancel more of a machine's moods than a few long ones.
+// Many short rounds cancel more of the machine's noise than a few long ones.
 const trafficRounds, trafficRound = 80, "20ms"
 
 type load struct {
@@ -36,8 +36,8 @@ var loads = []load{
 	{"connect", "new TCP connections", e2e.TCP, in("k a second", 1e3)},
 }
 
-// lastCore runs both client and server, and so all of a packet's path. The rate is then what one core
-// carries, and no time that Zaroz adds can hide on an idle one.
+// lastCore runs both the client and the server, and so the whole path of a packet. The rate is then what one core can
+// carry, and time that Zaroz adds cannot hide on an idle core.
 var lastCore = strconv.Itoa(runtime.NumCPU() - 1)
 
 func (l load) sent(t *testing.T, to netip.AddrPort, h *hooks, withZaroz bool) func() float64 {
@@ -50,13 +50,13 @@ func (l load) sent(t *testing.T, to netip.AddrPort, h *hooks, withZaroz bool) fu
 	}
 }
 
-// startServer also gives the players' host a route to the pod's own address.
+// startServer starts the probe as a server on lastCore, and gives the players' host a route to the pod's own address.
 func startServer(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod, ports ...int) *e2e.Pod {
 	args := []string{"serve"}
 	for _, port := range ports {
 		args = append(args, strconv.Itoa(port))
 	}
-	c := &probing(spec, args...).Spec.Containers[0]
+	c := &withProbe(spec, args...).Spec.Containers[0]
 	c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: "1"})
 	pod := ns.Start(spec)[0]
 	pod.Node().Run(t, "taskset", "-apc", lastCore, strconv.Itoa(pod.PID()))
@@ -64,16 +64,17 @@ func startServer(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod, ports ...int
 	return pod
 }
 
-// awaitServer tries TCP. A UDP flow that came too early could stay with netfilter's first verdict.
+// awaitServer waits until the server answers. It uses TCP, because conntrack could keep a UDP flow that came too early
+// on the wrong path.
 func awaitServer(t *testing.T, to netip.AddrPort) {
 	require.Eventually(t, func() bool {
 		return exec.Command("./cluster.sh", "client", "timeout", "1", probePath, "connect", to.String(), "1ms").Run() == nil
-	}, e2e.Patience, e2e.Patience/600, "%s answers", to)
+	}, e2e.WaitTimeout, e2e.WaitTimeout/600, "%s answers", to)
 }
 
-func traffic(t *testing.T, s *stage) {
-	ns := scratch(t)
-	spec := proxied("open")
+func traffic(t *testing.T, s *testCluster) {
+	ns := rowNamespace(t)
+	spec := kubeProxyService("open")
 	for i := range spec.Spec.Ports {
 		spec.Spec.Ports[i].TargetPort = intstr.FromInt32(proxiedPort)
 	}
@@ -88,7 +89,7 @@ func traffic(t *testing.T, s *stage) {
 		awaitServer(t, ours.NodePort(node, e2e.IPv4, e2e.TCP))
 		awaitServer(t, theirs.NodePort(node, e2e.IPv4, e2e.TCP))
 		h := hooksOf(t, node, server)
-		settle(t)
+		awaitIdleMachine(t)
 
 		for _, l := range loads {
 			all := alternate(trafficRounds,
@@ -96,39 +97,39 @@ func traffic(t *testing.T, s *stage) {
 				l.sent(t, theirs.NodePort(node, e2e.IPv4, l.network), h, false),
 				l.sent(t, netip.AddrPortFrom(server.Addr(e2e.IPv4), directPort), h, false))
 			what := fmt.Sprintf("%s, node with %s", l.what, mode)
-			s.rounds(what, l.unit, all[0], "kube-proxy", all[1], atLeast(1))
-			s.rounds(what, l.unit, all[0], "pod's address", all[2], atLeast(0.95))
+			s.addRatios(what, l.unit, all[0], "kube-proxy", all[1], atLeast(1))
+			s.addRatios(what, l.unit, all[0], "pod's address", all[2], atLeast(0.95))
 		}
 		if i == 0 {
 			h.set(true)
-			share(s, "BPF time on the uplink for each of those UDP packets", hooksOf(t, node), loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
+			addBPFShare(s, "BPF time on the uplink for each of those UDP packets", hooksOf(t, node), loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
 		}
 		h.set(true)
 	}
 }
 
-// share sets the kernel's timing of the programs on the uplink against all that a packet takes. It is
-// far steadier than a ratio of two rates.
-func share(s *stage, what string, h *hooks, rate func() float64) {
+// addBPFShare compares the kernel's timing of the BPF programs with the whole time that a packet takes. That is far
+// steadier than a ratio of two rates.
+func addBPFShare(s *testCluster, what string, h *hooks, rate func() float64) {
 	var inBPF, whole series
 	for range 20 {
 		inBPF = append(inBPF, h.perPacket(func() { whole = append(whole, 1/rate()) }))
 	}
-	s.beside(what, nanos, inBPF.median(), "its whole way", whole.median(), nil)
+	s.addComparison(what, nanos, inBPF.median(), "its whole way", whole.median(), nil)
 }
 
-// bystander sends to a pod that is no unit, on a node that has a unit and a Service of ours.
-func bystander(t *testing.T, s *stage) {
-	ns := scratch(t)
+// bystander measures traffic to a pod that is not a unit, on a node that has a unit and one of Zaroz's Services.
+func bystander(t *testing.T, s *testCluster) {
+	ns := rowNamespace(t)
 	ours := ns.Expose(e2e.ArenaService("arena"))
-	ns.StartUnits(probing(e2e.ArenaPod("unit", 1), serveGame...))
+	ns.StartUnits(withProbe(e2e.ArenaPod("unit", 1), serveGame...))
 	server := startServer(t, ns, e2e.PlainPod("server", 1), directPort)
 	awaitServer(t, ours.NodePort(1, e2e.IPv4, e2e.TCP))
 	h, to := hooksOf(t, 1), netip.AddrPortFrom(server.Addr(e2e.IPv4), directPort)
-	settle(t)
+	awaitIdleMachine(t)
 	for _, l := range loads {
 		all := alternate(trafficRounds, l.sent(t, to, h, true), l.sent(t, to, h, false))
-		s.rounds("unrelated "+l.what, l.unit, all[0], "no agent", all[1], atLeast(0.98))
+		s.addRatios("unrelated "+l.what, l.unit, all[0], "no agent", all[1], atLeast(0.98))
 	}
-	share(s, "BPF time for each unrelated UDP packet", h, loads[0].sent(t, to, h, true))
+	addBPFShare(s, "BPF time for each unrelated UDP packet", h, loads[0].sent(t, to, h, true))
 }

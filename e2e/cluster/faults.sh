@@ -27,8 +27,8 @@ api_outage() { # stop|drop|freeze|start
   esac
 }
 
-# After an outage the watches of Kubernetes' scheduler and controller manager back off for up to a minute.
-# Meanwhile those act on what they knew before: they use a cordoned node, and take live nodes for dead.
+# After an outage, the watches of Kubernetes' scheduler and controller manager back off for up to a minute. Meanwhile
+# both act on stale caches: they use a cordoned node, and take live nodes for dead.
 refresh_controllers() {
   kill_process scheduler
   kill_process controller-manager
@@ -53,7 +53,7 @@ heal_node() {
 }
 
 kill_node() {
-  # The cable goes first: a machine that loses power sends no resets.
+  # The link is removed first, because a machine that loses power sends no TCP resets.
   [ ! -e "/run/netns/$NAME-n$1" ] || on cp ip link delete "to-n$1"
   kill_host "n$1"
   remove_host "n$1"

@@ -14,7 +14,7 @@ END
   echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$1\"], \"Layers\": [\"layer.tar\"]}]" >"$work/manifest.json"
   for n in $(seq "$NODES"); do
     tar -C "$work" -c config.json manifest.json layer.tar | on_node "$n" ctr -n k8s.io images import - >/dev/null
-    # An image that has lost its tag is still known by its ID, and would fill the memory build by build.
+    # containerd keeps a replaced image under its ID. Remove those, or each build would take more memory.
     on_node "$n" ctr -n k8s.io images list |
       awk 'NR > 1 {if ($1 ~ /^sha256:/) id[$3] = $1; else tagged[$3]} END {for (d in id) if (!(d in tagged)) print id[d]}' |
       on_node "$n" xargs -r ctr -n k8s.io images remove >/dev/null
@@ -22,7 +22,8 @@ END
   rm -r "$work"
 }
 
-# The stamp of a name tells whether the cluster has seen these files under it.
+# A stamp is a checksum of the files from which an image was last loaded, so that it is loaded again only if they
+# change.
 is_current() { [ "$(cat "${@:2}" | cksum)" = "$(cat "$DIR/$1.stamp" 2>/dev/null)" ]; } # NAME FILE...
 stamp() { cat "${@:2}" | cksum >"$DIR/$1.stamp"; }                                     # NAME FILE...
 
@@ -55,7 +56,7 @@ load_test_images() {
 load_zaroz_images() {
   local bin=$REPO/bin/e2e
   say "building zaroz and the example game server"
-  # Without the commit in it, a binary changes only when its code does.
+  # Without the commit ID in it, a binary changes only when its code does.
   CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/zaroz/" ./cmd/zaroz
   CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/" ./examples/arena ./examples/matchmaker
   load_programs zaroz-arena:dev '["arena"]' "$bin/arena" "$bin/matchmaker" "$(command -v curl)"

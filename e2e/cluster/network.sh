@@ -1,4 +1,4 @@
-# The hosts' network namespaces. Each IPv4 address 198.A.B.C has the twin 2001:db8:A:B::C.
+# The hosts' network namespaces. Each IPv4 address 198.A.B.C is paired with 2001:db8:A:B::C.
 #
 #   far ---- router --(MTU 1280)-- cp, with the switch ---- client, n1, n2, ...
 #
@@ -8,7 +8,7 @@ on() { # HOST CMD...
   nsenter --net="/run/netns/$NAME-$1" "${@:2}"
 }
 
-twin() { # A.B.C
+ipv6_of() { # A.B.C
   local a b c
   IFS=. read -r a b c <<<"$1"
   echo "2001:db8:$a:$b::$c"
@@ -24,19 +24,20 @@ forward() { on "$1" sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwardin
 
 add_address() { # HOST LINK A.B.C
   on "$1" ip address add "198.$3/24" dev "$2"
-  on "$1" ip address add "$(twin "$3")/64" dev "$2"
+  on "$1" ip address add "$(ipv6_of "$3")/64" dev "$2"
   on "$1" ip link set "$2" up
 }
 
 add_route() { # HOST A.B|default VIA OPTION...
   local v4=default v6=default
-  [ "$2" = default ] || v4=198.$2.0/24 v6=$(twin "$2.0")/64
+  [ "$2" = default ] || v4=198.$2.0/24 v6=$(ipv6_of "$2.0")/64
   on "$1" ip route add "$v4" via "198.$3" "${@:4}"
-  on "$1" ip -6 route add "$v6" via "$(twin "$3")" "${@:4}"
+  on "$1" ip -6 route add "$v6" via "$(ipv6_of "$3")" "${@:4}"
 }
 
-# plug keeps a host's MAC address across reboots, or its neighbours would go on sending to the old one.
-plug() { # HOST C
+# connect_to_switch connects a host to the switch. The MAC address is fixed, or after a reboot the other hosts would go on sending
+# to the old one.
+connect_to_switch() { # HOST C
   on cp ip link add "to-$1" type veth peer name eth0 netns "$NAME-$1" address "$(printf '02:00:00:00:00:%02x' "$2")"
   on cp ip link set "to-$1" master switch up
   add_address "$1" eth0 "18.0.$2"
@@ -50,7 +51,7 @@ create_network() {
   forward router
   on cp ip link add switch address 02:00:00:00:00:01 type bridge mcast_snooping 0
   add_address cp switch 18.0.1
-  plug client 100
+  connect_to_switch client 100
 
   on cp ip link add narrow mtu 1280 type veth peer name narrow mtu 1280 netns "$NAME-router"
   on router ip link add wide type veth peer name eth0 netns "$NAME-far"
@@ -60,14 +61,15 @@ create_network() {
   add_address far eth0 18.200.100
   add_route cp 18.200 18.201.2
   add_route router default 18.201.1
-  # Whatever far has learned about the path, it leaves the other end to find out for itself.
+  # far always announces a large MSS, so that the other end has to discover the path's MTU for itself.
   add_route far default 18.200.1 advmss 1440
-  # A veth leaves checksums unfinished and trusts what it gets. On this path a wrong one shows.
+  # A veth neither computes nor verifies checksums by default. With offloading off, a wrong checksum is dropped on
+  # this link.
   for host in cp router; do on "$host" ethtool -K narrow tx off rx off >/dev/null; done
 
   for n in $(seq "$NODES"); do
     add_route cp "19.$n" "18.0.1$n"
-    # As a load balancer does that keeps the destination address.
+    # These routes act as a load balancer that keeps the destination address.
     for host in cp client; do add_route "$host" "18.$n" "18.0.1$n"; done
   done
 }
@@ -76,7 +78,7 @@ connect_node() { # N
   local peer
   add_host "n$1"
   forward "n$1"
-  plug "n$1" "1$1"
+  connect_to_switch "n$1" "1$1"
   add_route "n$1" default 18.0.1
   for peer in $(seq "$NODES"); do
     [ "$peer" = "$1" ] || add_route "n$1" "19.$peer" "18.0.1$peer"

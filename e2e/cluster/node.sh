@@ -6,7 +6,7 @@ on_node() { # N CMD...
   parent=$(pid_of "n$1") || die "node $1 is not running"
   init=$(pgrep -P "$parent")
   (
-    # Socket programs go by cgroup, so a command outside the node's would not meet them.
+    # Socket programs are attached to a cgroup, so the command must run in the node's to be subject to them.
     echo "$BASHPID" >"$(head -1 "$DIR/n$1.cgroups")/system/cgroup.procs"
     exec nsenter --target "$init" --all "${@:2}"
   )
@@ -16,9 +16,9 @@ start_node() { # N
   local system=$DIR/n$1.system
   connect_node "$1"
   create_cgroups "n$1"
-  # The node's processes move down a level as soon as the cgroup namespace has its root, as under systemd.
-  # A v2 cgroup can hand controllers to its children only while it has no process of its own. And in
-  # v1's cpu hierarchy, each thread of the kubelet and containerd would weigh as much as all pods together.
+  # The node's processes move into the child cgroup "system" once the cgroup namespace has its root, as under systemd.
+  # A v2 cgroup can pass controllers to its children only while it has no process of its own. And in v1's cpu
+  # hierarchy, each thread of the kubelet and containerd would otherwise weigh as much as all pods together.
   awk 'NR == 1 || /\/cpu(,cpuacct)?\// {print $0 "/system"}' "$DIR/n$1.cgroups" >"$system"
   xargs -d '\n' mkdir <"$system"
   # shellcheck disable=SC2016
@@ -55,7 +55,7 @@ mount_node() { # HOME
   mount -t tmpfs tmpfs /run
   mount --bind "$1/lib" /var/lib
   mount --bind "$1/log" /var/log
-  # The kubelet sets these for the whole machine, unless it reads the values that it wants.
+  # The kubelet would set these for the whole machine. It leaves them alone if it reads the values that it wants.
   for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
     kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
     file=$(mktemp -p /run)
@@ -128,7 +128,7 @@ boot_node() { # N
   containerd -c "$home/containerd.toml" >>"$home/containerd.log" 2>&1 &
   eventually ctr version
   kubelet --config "$home/kubelet.yaml" --kubeconfig "$DIR/kubeconfig" --housekeeping-interval 1m \
-    --node-ip "198.18.0.1$1,$(twin "18.0.1$1")" >>"$home/kubelet.log" 2>&1 &
+    --node-ip "198.18.0.1$1,$(ipv6_of "18.0.1$1")" >>"$home/kubelet.log" 2>&1 &
   eventually kubectl --kubeconfig "$DIR/kubeconfig" --cache-dir "$DIR/kubectl-cache" get "node/n$1"
   kube-proxy --kubeconfig "$DIR/kubeconfig" --proxy-mode "$mode" --cluster-cidr 198.19.0.0/17,2001:db8:19::/56 \
     --nodeport-addresses 0.0.0.0/0,::/0 --conntrack-max-per-core 0 --oom-score-adj 0 >>"$home/kube-proxy.log" 2>&1 &

@@ -19,12 +19,13 @@ cgroup_v1() {
   done </proc/self/cgroup
 }
 
-# create_cgroups lists a host's new cgroups in HOST.cgroups, the v2 one first. That one keeps a
-# socket program at a node's cgroup root from seeing any other host.
+# create_cgroups creates a host's cgroups and lists them in HOST.cgroups, the v2 cgroup first. Because each host has
+# its own, a socket program at a node's cgroup root sees no other host.
 create_cgroups() { # HOST
   local root controller parent dir
   root=$(findmnt -rnf -t cgroup2 -o TARGET) || die "cgroup v2 is not mounted"
-  # Container runtimes turn these on as they go, but a node's cannot reach the machine's root.
+  # A container runtime enables these controllers as it needs them, but a node's runtime cannot reach the machine's
+  # root cgroup.
   for controller in cpu cpuset memory pids; do
     ! grep -qw "$controller" "$root/cgroup.controllers" || echo "+$controller" >"$root/cgroup.subtree_control"
   done
@@ -38,7 +39,7 @@ create_cgroups() { # HOST
       cat "$dir/../cpuset.cpus" >"$dir/cpuset.cpus"
       cat "$dir/../cpuset.mems" >"$dir/cpuset.mems"
     fi
-    # A host is many processes, and would otherwise get the share of one beside a compiler.
+    # A host is many processes. By default it would get only as much CPU as one compiler that runs beside it.
     [ ! -e "$dir/cpu.shares" ] || echo 4096 >"$dir/cpu.shares"
     [ ! -e "$dir/cpu.weight" ] || echo 400 >"$dir/cpu.weight"
   done <"$DIR/$1.cgroups"
@@ -60,7 +61,7 @@ spawn() { # HOST NAME CMD...
   disown
 }
 
-# pid_of fails if the process has ended, also when its number has gone to another since.
+# pid_of fails if the process has ended, even if another process has its PID by now.
 pid_of() { # NAME
   local pid
   pid=$(cat "$DIR/$1.pid" 2>/dev/null) && grep -qs "^0::/$NAME-" "/proc/$pid/cgroup" &&

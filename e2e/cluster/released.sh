@@ -21,9 +21,9 @@ build_release() {
   mv "$work" "$RELEASE_DIR"
 }
 
-# install_release starts the cluster afresh, since a node that has run this checkout has its pins and
-# checkpoint, and the API server has its policies. This checkout's images are loaded too, so that
-# install_zaroz is then no more than the `kubectl apply` of a real upgrade.
+# install_release starts a new cluster, because a node that has run this checkout still has its pins and checkpoint,
+# and the API server still has its policies. This checkout's images are loaded too, so that install_zaroz is then no
+# more than the `kubectl apply` of a real upgrade.
 install_release() {
   build_release
   up

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// floor is the least that any agent could do. It blocks in the kernel, trusts the file, and keeps nothing.
+// floor does the least that any agent could do: it blocks in the kernel, trusts the file, and saves nothing.
 func floor(folder, pin string) {
 	set := must(ebpf.LoadPinnedMap(pin, nil))
 	dir := must(unix.Open(folder, unix.O_DIRECTORY, 0))

@@ -11,15 +11,16 @@ import (
 	"golang.org/x/net/ipv4"
 )
 
-// patience ends a load that has lost a packet.
-const patience = 20 * time.Second
+// timeout ends a load that has lost a packet.
+const timeout = 20 * time.Second
 
-// A step does a little work, and says how much.
+// A step does a little work, and returns how much it did.
 type step func() int
 
 var loads = map[string]func(address string) step{"udp": udp, "stream": stream, "connect": connect}
 
-// rate leaves out a first fifth, in which caches warm up and TCP's window opens.
+// rate returns the work done in a second. It first warms up for a fifth of the duration, so that caches fill and TCP's
+// window opens.
 func rate(next step, duration time.Duration) float64 {
 	for start := time.Now(); time.Since(start) < duration/5; {
 		next()
@@ -32,8 +33,8 @@ func rate(next step, duration time.Duration) float64 {
 }
 
 func dial(network, address string) net.Conn {
-	conn := must((&net.Dialer{Timeout: patience, KeepAlive: -1}).Dial(network, address))
-	check(conn.SetDeadline(time.Now().Add(patience)))
+	conn := must((&net.Dialer{Timeout: timeout, KeepAlive: -1}).Dial(network, address))
+	check(conn.SetDeadline(time.Now().Add(timeout)))
 	return conn
 }
 
@@ -42,8 +43,8 @@ func udp(address string) step {
 	conn, out, in := ipv4.NewPacketConn(dial("udp4", address).(*net.UDPConn)), newBatch(), newBatch()
 	return func() int {
 		sendAll(conn, out)
-		for heard := 0; heard < batchSize; {
-			heard += must(conn.ReadBatch(in, 0))
+		for received := 0; received < batchSize; {
+			received += must(conn.ReadBatch(in, 0))
 		}
 		return 2 * batchSize
 	}

@@ -33,7 +33,7 @@ func main() {
 	}
 }
 
-// check ends the program: a figure that was measured past an error is worth nothing.
+// check ends the program on an error, because a figure that was measured despite an error is worthless.
 func check(err error) {
 	if err != nil {
 		log.Fatal(err)

@@ -29,7 +29,7 @@ func serve(ports []string) {
 		go accept(must(config.Listen(background, "tcp4", ":"+port)))
 	}
 	if _, err := os.Stat(signals); err == nil {
-		say("ready")
+		signal("ready")
 		awaitDrain()
 		return
 	}
@@ -58,11 +58,11 @@ func sendAll(conn *ipv4.PacketConn, batch []ipv4.Message) {
 
 func accept(listener net.Listener) {
 	for {
-		go converse(must(listener.Accept()))
+		go serveConn(must(listener.Accept()))
 	}
 }
 
-func converse(conn net.Conn) {
+func serveConn(conn net.Conn) {
 	defer conn.Close()
 	want := []byte{0}
 	_, err := conn.Read(want)

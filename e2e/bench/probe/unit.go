@@ -15,7 +15,7 @@ const signals = "/zaroz/signals/"
 
 var background = context.Background()
 
-func say(name string) { check(os.WriteFile(signals+name, nil, 0o644)) }
+func signal(name string) { check(os.WriteFile(signals+name, nil, 0o644)) }
 
 // awaitDrain holds a long-poll open, as a real unit would. That is part of what it costs the agent.
 func awaitDrain() {
@@ -34,9 +34,9 @@ func awaitDrain() {
 }
 
 func flood() {
-	say("ready")
+	signal("ready")
 	for {
-		say("idle")
-		say("busy")
+		signal("idle")
+		signal("busy")
 	}
 }
