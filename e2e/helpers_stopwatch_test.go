@@ -16,19 +16,21 @@ import (
 const unreachableWithin = 5 * time.Second
 
 // stopwatch checks a timeout that the product promises, without judging the machine's speed. It leaves out the
-// time in which the server or the test was ready to run and got no CPU. So it is exact on a quiet machine, and
+// time in which a server or the test was ready to run and got no CPU. So it is exact on a quiet machine, and
 // lenient on a busy one.
 type stopwatch struct {
 	t       *testing.T
-	tasks   []string // the task folders in /proc of the test and the server
+	tasks   []string // the task folders in /proc of the test and the servers
 	started time.Time
 	starved time.Duration
 }
 
-func startStopwatch(t *testing.T, server *Pod) *stopwatch {
-	s := &stopwatch{t: t, tasks: []string{"/proc/self/task", server.Node().Path(fmt.Sprintf("/proc/%d/task", server.PID()))}}
-	s.starved = s.starvedSoFar()
-	s.started = time.Now()
+func startStopwatch(t *testing.T, servers ...*Pod) *stopwatch {
+	s := &stopwatch{t: t, tasks: []string{"/proc/self/task"}}
+	for _, server := range servers {
+		s.tasks = append(s.tasks, server.Node().Path(fmt.Sprintf("/proc/%d/task", server.PID())))
+	}
+	s.starved, s.started = s.starvedSoFar(), time.Now()
 	return s
 }
 

@@ -211,7 +211,7 @@ func TestAPIRefusals(t *testing.T) {
 
 func TestAPISaysUnreachableInAnOutage(t *testing.T) {
 	ns := NewNamespace(t)
-	m, controllers := ns.Matchmaker(), ns.Controllers() // Both are in the same order.
+	m, controllers := ns.Matchmaker(), ns.Controllers()
 	w := ArenaWorkload(1)
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
@@ -225,13 +225,12 @@ func TestAPISaysUnreachableInAnOutage(t *testing.T) {
 		}()
 		awaitAllocation(ns, how, api.Pending)
 		end, began := Outage(t, how), time.Now()
-		waitingClock, freshClock := startStopwatch(t, controllers[i%2]), startStopwatch(t, controllers[(i+1)%2])
+		clock := startStopwatch(t, controllers...)
 		fresh := m.Via(i+1).Call(http.StatusServiceUnavailable, http.MethodPost, "/workloads/arena/allocations", "")
-		freshClock.assertWithin(unreachableWithin, how+": a new request got 503")
 		assert.Equal(t, "region-unreachable", fresh.Error)
 		assert.NotEmpty(t, fresh.Header.Get("Retry-After"))
 		assert.Equal(t, "region-unreachable", (<-waiting).Error)
-		waitingClock.assertWithin(unreachableWithin, how+": a waiting request got 503")
+		clock.assertWithin(unreachableWithin, how+": a new and a waiting request got 503")
 		if how == "stop" {
 			time.Sleep(16*time.Second - time.Since(began)) // This outlasts the leader's Lease.
 			assert.Equal(t, pids, []int{controllers[0].PID(), controllers[1].PID()}, "no replica exits")
