@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// bye is a UDP player's last word.
+// bye is what a UDP player sends when it leaves.
 const bye = "bye"
 
 // game answers players on both protocols.
 type game struct {
 	name    string
-	players roster
+	players playerSet
 }
 
 func listen(port int) (*game, error) {
@@ -32,7 +32,7 @@ func listen(port int) (*game, error) {
 		return nil, err
 	}
 	slog.Info("listening", "udp", udp.LocalAddr(), "tcp", tcp.Addr())
-	g := &game{name: name, players: roster{heard: map[string]time.Time{}}}
+	g := &game{name: name, players: playerSet{lastSeen: map[string]time.Time{}}}
 	go g.serveUDP(udp)
 	go g.serveTCP(tcp)
 	return g, nil
@@ -50,7 +50,7 @@ func (g *game) serveUDP(conn *net.UDPConn) {
 			g.players.forget(from.String())
 			continue
 		}
-		g.players.hear(from.String())
+		g.players.seen(from.String())
 		if _, err := conn.WriteToUDP(fmt.Appendf(nil, "%s %s %s", g.name, from, buf[:n]), from); err != nil {
 			slog.Warn("answer", "error", err)
 		}
@@ -65,11 +65,11 @@ func (g *game) serveTCP(listener net.Listener) {
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
-		go g.converse(conn)
+		go g.serveConn(conn)
 	}
 }
 
-func (g *game) converse(conn net.Conn) {
+func (g *game) serveConn(conn net.Conn) {
 	defer conn.Close()
 	g.players.connect()
 	defer g.players.connections.Add(-1)

@@ -1,11 +1,11 @@
 // Arena is a small game server that runs as a Zaroz unit, and its client.
 //
 //	arena [flags]                 serve on UDP and TCP
-//	arena play [flags] HOST:PORT  connect players, and print which units they met
+//	arena play [flags] HOST:PORT  connect players, and print which units they reached
 //
 // A player sends a datagram or a line. The answer is the server's name, the player's address as the
-// server sees it, and what the player sent, with a blank between them. A UDP player leaves by
-// sending "bye", which gets no answer, or by falling silent.
+// server sees it, and what the player sent, with a space between them. A UDP player leaves by
+// sending "bye", which gets no answer, or by sending nothing for five seconds.
 package main
 
 import (

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const patience = 5 * time.Second
+const answerTimeout = 5 * time.Second
 
 // play connects players and prints how many each unit got. With -for they stay, and it fails if one
 // of them misses an answer or is moved to another unit.
@@ -38,13 +38,13 @@ func play(args []string) error {
 	var players []*player
 	perUnit := map[string]int{}
 	for range *count {
-		conn, err := net.DialTimeout(*network, flags.Arg(0), patience)
+		conn, err := net.DialTimeout(*network, flags.Arg(0), answerTimeout)
 		if err != nil {
 			return err
 		}
 		p := &player{conn: conn, answers: bufio.NewReader(conn)}
 		defer p.leave()
-		if err := p.move(); err != nil {
+		if err := p.exchange(); err != nil {
 			return err
 		}
 		players = append(players, p)
@@ -61,12 +61,13 @@ func play(args []string) error {
 	return match(ctx, players)
 }
 
+// match keeps the players sending until ctx ends.
 func match(ctx context.Context, players []*player) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range players {
 		group.Go(func() error {
 			for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-				if err := p.move(); err != nil {
+				if err := p.exchange(); err != nil {
 					return err
 				}
 			}
@@ -76,11 +77,11 @@ func match(ctx context.Context, players []*player) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	moves := 0
+	packets := 0
 	for _, p := range players {
-		moves += p.moves
+		packets += p.packets
 	}
-	fmt.Printf("%d players sent %d packets: none was lost, and nobody changed units\n", len(players), moves)
+	fmt.Printf("%d players sent %d packets: none was lost, and nobody changed units\n", len(players), packets)
 	return nil
 }
 
@@ -88,15 +89,16 @@ type player struct {
 	conn    net.Conn
 	answers *bufio.Reader
 	unit    string
-	moves   int
+	packets int
 }
 
-func (p *player) move() error {
-	if err := p.conn.SetDeadline(time.Now().Add(patience)); err != nil {
+// exchange sends one packet and checks that the same unit as before answers it.
+func (p *player) exchange() error {
+	if err := p.conn.SetDeadline(time.Now().Add(answerTimeout)); err != nil {
 		return err
 	}
-	p.moves++
-	if _, err := fmt.Fprintln(p.conn, p.moves); err != nil {
+	p.packets++
+	if _, err := fmt.Fprintln(p.conn, p.packets); err != nil {
 		return err
 	}
 	answer, err := p.answers.ReadString('\n')
@@ -112,6 +114,6 @@ func (p *player) move() error {
 }
 
 func (p *player) leave() {
-	_, _ = io.WriteString(p.conn, bye) // Silence ends it too.
+	_, _ = io.WriteString(p.conn, bye) // If this is lost, the server times the player out.
 	_ = p.conn.Close()
 }

@@ -31,14 +31,14 @@ func serve(args []string) error {
 		return err
 	}
 	if *ready {
-		say("ready", "")
+		sendSignal("ready", "")
 	}
 	notice := make(chan string)
 	if *drain {
 		go func() { notice <- awaitDrain() }()
 	}
 
-	accepting, doing, draining, stopping := true, "", false, false
+	accepting, lastActivity, draining, stopping := true, "", false, false
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-tick:
@@ -58,13 +58,13 @@ func serve(args []string) error {
 		if draining && players == 0 && !expecting {
 			return nil
 		}
-		if room := !draining && (*capacity == 0 || players < *capacity); room != accepting {
-			accepting = room
-			say("accepting", strconv.FormatBool(room))
+		if hasRoom := !draining && (*capacity == 0 || players < *capacity); hasRoom != accepting {
+			accepting = hasRoom
+			sendSignal("accepting", strconv.FormatBool(hasRoom))
 		}
-		if now := activityOf(players); *activity && now != doing {
-			doing = now
-			say(now, "")
+		if now := activityOf(players); *activity && now != lastActivity {
+			lastActivity = now
+			sendSignal(now, "")
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"zaroz.dev/zaroz/unitdir"
 )
 
-// TestMain doubles as the server.
+// TestMain runs the game server instead of the tests in the child process that startServer starts.
 func TestMain(m *testing.M) {
 	if os.Getenv("ARENA_TEST_SERVER") == "" {
 		os.Exit(m.Run())
@@ -86,12 +86,12 @@ func (s *server) apply(signals unitdir.Signals) error {
 	return nil
 }
 
-func (s *server) show(allocation *unitdir.Allocation, drain string) {
+func (s *server) setView(allocation *unitdir.Allocation, drain string) {
 	s.view.Allocation, s.view.Drain = allocation, drain
 	require.NoError(s.t, s.dir.SetView(s.view))
 }
 
-// visit is a player who leaves at once.
+// visit connects a player who leaves at once.
 func (s *server) visit() {
 	conn, err := net.Dial("tcp", "127.0.0.1:"+s.port)
 	require.NoError(s.t, err)
@@ -113,15 +113,15 @@ func (s *server) awaitExit() {
 func TestDrainWaitsForAMatchWhosePlayersHaveNotCome(t *testing.T) {
 	for name, end := range map[string]func(*server){
 		"they come and go": (*server).visit,
-		"it is released":   func(s *server) { s.show(nil, "replace") },
+		"it is released":   func(s *server) { s.setView(nil, "replace") },
 		"SIGTERM":          func(s *server) { require.NoError(s.t, s.cmd.Process.Signal(syscall.SIGTERM)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := startServer(t)
-			s.show(&unitdir.Allocation{Generation: 1}, "")
+			s.setView(&unitdir.Allocation{Generation: 1}, "")
 			s.visit()
 			time.Sleep(50 * time.Millisecond) // A file's time may be a clock tick early.
-			s.show(&unitdir.Allocation{Generation: 2}, "replace")
+			s.setView(&unitdir.Allocation{Generation: 2}, "replace")
 			// It says accepting=false only once it has decided to stay.
 			require.Eventually(t, func() bool { return s.signals().Full }, 20*time.Second, time.Millisecond, "the server has left")
 			end(s)
@@ -132,8 +132,8 @@ func TestDrainWaitsForAMatchWhosePlayersHaveNotCome(t *testing.T) {
 
 func TestDrainEndsAtOnceAfterTheMatch(t *testing.T) {
 	s := startServer(t)
-	s.show(&unitdir.Allocation{Generation: 1}, "")
+	s.setView(&unitdir.Allocation{Generation: 1}, "")
 	s.visit()
-	s.show(s.view.Allocation, "replace")
+	s.setView(s.view.Allocation, "replace")
 	s.awaitExit()
 }

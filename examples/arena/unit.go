@@ -17,8 +17,8 @@ import (
 
 var unitDir = cmp.Or(os.Getenv("ZAROZ_DIR"), "/zaroz")
 
-// say sends a signal by file, which also works while the agent restarts.
-func say(name, value string) {
+// sendSignal sends a signal by file, which also works while the agent restarts.
+func sendSignal(name, value string) {
 	slog.Info("signal", "name", name, "value", value)
 	if err := os.WriteFile(filepath.Join(unitDir, "signals", name), []byte(value), 0o644); err != nil {
 		slog.Error("signal", "error", err)

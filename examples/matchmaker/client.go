@@ -19,7 +19,7 @@ const (
 	caURL   = "https://kubernetes.default.svc/api/v1/namespaces/zaroz-system/configmaps/zaroz-api-ca"
 )
 
-// errRefused marks an answer that asking again at once would not change.
+// errRefused marks an answer that would be the same if the request were repeated at once.
 var errRefused = errors.New("refused")
 
 // client calls Zaroz's API with the pod's own token.
@@ -38,7 +38,7 @@ func newClient() (*client, error) {
 	return &client{base: "https://zaroz-api.zaroz-system.svc/v1/namespaces/" + string(namespace), kubernetes: trusting(ca)}, nil
 }
 
-// call repeats a request that got no answer, a 503, or the error rate-limited.
+// call makes a request. It tries up to five times if it gets no answer, a server error, or the error rate-limited.
 func (c *client) call(method, path string, request, answer any) error {
 	for try := 1; ; try++ {
 		web, err := c.connect()
@@ -66,6 +66,7 @@ func (c *client) connect() (*http.Client, error) {
 	return web, nil
 }
 
+// trusting returns an HTTP client that trusts only the given CA.
 func trusting(ca []byte) *http.Client {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)

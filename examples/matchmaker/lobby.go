@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// lobby hands each player who waits to the next who comes.
+// lobby pairs each waiting player with the next one who joins.
 type lobby struct {
 	zaroz    *client
 	workload string
@@ -51,7 +51,7 @@ func (l *lobby) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		mine.match <- m
 	}
 	if m := <-mine.match; m != nil {
-		_ = json.NewEncoder(w).Encode(m) // the player has left
+		_ = json.NewEncoder(w).Encode(m) // It fails only if the player has left.
 	} else {
 		http.Error(w, "no server is free: join again", http.StatusServiceUnavailable)
 	}
@@ -59,7 +59,8 @@ func (l *lobby) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (l *lobby) start(players ...string) (*match, error) {
 	m := &match{ID: "match-" + rand.Text(), Players: players}
-	// Also after an error, since a unit may have been allocated with only the answer lost.
+	// The release is scheduled even if the call fails, because a unit may have been allocated and only the answer
+	// lost.
 	time.AfterFunc(l.length, func() {
 		if err := l.zaroz.call(http.MethodDelete, "/allocations/"+m.ID, nil, nil); err != nil {
 			slog.Warn("release", "match", m.ID, "error", err)
@@ -73,7 +74,7 @@ func (l *lobby) start(players ...string) (*match, error) {
 			} `json:"public_endpoints"`
 		}
 	}
-	// The id makes the call safe to repeat, and the unit reads the roster in user-data.json.
+	// The id makes the call safe to repeat, and the unit reads the list of players in user-data.json.
 	request := map[string]any{"id": m.ID, "user_data": map[string]any{"players": players}}
 	if err := l.zaroz.call(http.MethodPost, "/workloads/"+url.PathEscape(l.workload)+"/allocations?wait=30", request, &allocation); err != nil {
 		return nil, err

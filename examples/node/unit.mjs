@@ -9,27 +9,27 @@ import path from "node:path";
 
 const home = process.env.ZAROZ_DIR ?? "/zaroz";
 const load = (name) => JSON.parse(fs.readFileSync(path.join(home, name), "utf8"));
-const say = (name, value = "") => fs.writeFileSync(path.join(home, "signals", name), String(value));
+const signal = (name, value = "") => fs.writeFileSync(path.join(home, "signals", name), String(value));
 
 let played = 0; // the generation of the latest match
 let playing = false;
 
-function play(id, roster) {
+function play(id, userData) {
   playing = true;
-  say("busy");
-  say("accepting", false); // the players keep their connections; nobody else is sent here
-  console.log(`match ${id} starts with ${JSON.stringify(roster)}`);
+  signal("busy");
+  signal("accepting", false); // the players keep their connections; nobody else is sent here
+  console.log(`match ${id} starts with ${JSON.stringify(userData)}`);
   setTimeout(() => {
     console.log(`match ${id} is over`);
     playing = false;
-    say("accepting", true);
-    say("idle");
-    look();
-  }, 1000 * (roster?.seconds ?? 1));
+    signal("accepting", true);
+    signal("idle");
+    readFiles();
+  }, 1000 * (userData?.seconds ?? 1));
 }
 
-// Acting on what the files hold, not on the event, makes a missed or doubled event harmless.
-function look() {
+// This acts on what the files hold and not on the event, so a missed or doubled event is harmless.
+function readFiles() {
   if (playing) return;
   const state = load("state.json"); // first, so that no allocation from before the notice is missed
   const allocation = load("allocation.json");
@@ -44,7 +44,7 @@ function look() {
   }
 }
 
-fs.watch(home, look); // watching the folder also works on macOS and Windows
+fs.watch(home, readFiles); // watching the folder also works on macOS and Windows
 console.log(`unit ${load("unit.json").key} is up`);
-say("ready");
-look();
+signal("ready");
+readFiles();

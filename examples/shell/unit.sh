@@ -1,6 +1,6 @@
 #!/bin/sh
-# A unit in shell. It signals by file and listens with curl's long-polls: one
-# pretend match for each allocation, until it is told to drain.
+# A unit in shell. It signals by file and waits with curl's long-polls. It plays
+# one pretend match for each allocation, until it is told to drain.
 #
 #   zaroz dev -- sh examples/shell/unit.sh
 #   allocate {"players": ["ada", "lin"]}
@@ -8,7 +8,7 @@
 set -eu
 cd "${ZAROZ_DIR:-/zaroz}"
 
-# The socket is away for a blink while the agent is upgraded, and /allocation
+# The socket is briefly away while the agent is upgraded, and /allocation
 # answers 503 while the cluster is unreachable. Neither is a reason to stop.
 ask() {
 	until curl --silent --fail --unix-socket signal.sock "http://unit/$1"; do sleep 1; done
