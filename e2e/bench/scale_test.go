@@ -32,11 +32,11 @@ type size struct {
 // scale has the large size on node 1 and the usual one on node 2. Services are on every node, so
 // they come and go between the rounds.
 func scale(t *testing.T, s *testCluster) {
-	crowded, ns := s.grow(t, largePool), rowNamespace(t)
+	largeNS, ns := s.grow(t, largePool), rowNamespace(t)
 	pool := probeWorkload("arena", 2, usualUnits)
 	ns.Create(pool)
 	usual := newSize(t, ns, ns.AwaitPool(pool)[0], usualFlows)
-	large := newSize(t, crowded, crowded.Pod(crowded.Units(t)[0].Name), 10*usualFlows)
+	large := newSize(t, largeNS, largeNS.Pod(largeNS.Units(t)[0].Name), 10*usualFlows)
 	services := otherServices(t, ns)
 
 	for range 3 {

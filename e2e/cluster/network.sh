@@ -35,8 +35,8 @@ add_route() { # HOST A.B|default VIA OPTION...
   on "$1" ip -6 route add "$v6" via "$(ipv6_of "$3")" "${@:4}"
 }
 
-# connect_to_switch connects a host to the switch. The MAC address is fixed, or after a reboot the other hosts would go on sending
-# to the old one.
+# connect_to_switch gives the host a fixed MAC address, or after a reboot the others would go on sending to the old
+# one.
 connect_to_switch() { # HOST C
   on cp ip link add "to-$1" type veth peer name eth0 netns "$NAME-$1" address "$(printf '02:00:00:00:00:%02x' "$2")"
   on cp ip link set "to-$1" master switch up
