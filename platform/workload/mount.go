@@ -20,7 +20,7 @@ func mountUnit(pod *corev1.Pod) {
 	spec := &pod.Spec
 	name := unitVolume
 	for _, v := range spec.Volumes {
-		if v.HostPath != nil && v.HostPath.Path == api.UnitsPath {
+		if api.IsUnitsVolume(v) {
 			name = v.Name
 		}
 	}

@@ -84,3 +84,12 @@ func TestPodsOutlastASilentNodeForEverUnderNever(t *testing.T) {
 	require.Len(t, pod.Spec.Tolerations, 2)
 	assert.Nil(t, pod.Spec.Tolerations[0].TolerationSeconds)
 }
+
+func TestPastedVolumeIsFoundHoweverItsPathIsSpelled(t *testing.T) {
+	for _, path := range []string{"/run/zaroz/units", "/run/zaroz/units/", "/run//zaroz/units"} {
+		pod := podOf(t, api.OriginPool, `{template: {spec: {containers: [{name: server, volumeMounts: [{name: mine, mountPath: /zaroz}]}],
+  volumes: [{name: mine, hostPath: {path: `+path+`}}]}}}`)
+		assert.Len(t, pod.Spec.Volumes, 1, path)
+		assert.Equal(t, []corev1.VolumeMount{{Name: "mine", MountPath: "/zaroz", SubPathExpr: "$(POD_UID)/zaroz"}}, pod.Spec.Containers[0].VolumeMounts, path)
+	}
+}
