@@ -2,12 +2,14 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"unicode/utf8"
+
+	strictjson "sigs.k8s.io/json"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -32,16 +34,10 @@ func decode(body []byte, into any, fields string) error {
 	return nil
 }
 
+// decodeStrictly refuses unknown fields. As in Kubernetes, the names of fields are case-sensitive.
 func decodeStrictly(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return errors.New("something follows the closing brace")
-	}
-	return nil
+	unknown, err := strictjson.UnmarshalStrict(data, into, strictjson.DisallowUnknownFields)
+	return cmp.Or(append(unknown, err)...)
 }
 
 // parseUserData keeps the value as text, because the API server would round its long numbers. Null is none.

@@ -37,8 +37,9 @@ func TestBadBodiesAreNamed(t *testing.T) {
 	for body, says := range map[string]string{
 		`[]`:                 "must be a JSON object",
 		`{"id": 17}`:         "id cannot be a JSON number",
-		`{"id": "a"} {}`:     "follows",
-		`{"id": "a"`:         "unexpected EOF",
+		`{"id": "a"} {}`:     "after top-level value",
+		`{"id": "a"`:         "unexpected end",
+		`{"ID": "a"}`:        `unknown field "ID"`,
 		"{\"id\": \"\xff\"}": "UTF-8",
 		`{"key": "A/b"}`:     "lower-case",
 		`{"id": ".."}`:       "path",
