@@ -21,6 +21,7 @@ import (
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/endpoints"
 	"zaroz.dev/zaroz/platform/httpapi"
+	"zaroz.dev/zaroz/platform/pki"
 	"zaroz.dev/zaroz/platform/workload"
 )
 
@@ -57,13 +58,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	identity := httpapi.NewIdentity(c, options.APINames, options.CertificateFile)
+	certificate := &pki.Certificate{Client: c.Client, Health: c.Health, Namespace: c.Namespace, ExtraNames: options.APINames, File: options.CertificateFile}
 	go c.Run(watching)
-	go identity.Run(watching)
+	go certificate.Run(watching)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, identity.Ready) })
-	group.Go(func() error { return server.Serve(ctx, options.APIAddress, identity) })
+	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, certificate.Ready) })
+	group.Go(func() error { return server.Serve(ctx, options.APIAddress, certificate.Get) })
 	group.Go(func() error {
 		return c.Lead(ctx, options.Identity, func() []cluster.Loop {
 			return []cluster.Loop{

@@ -103,9 +103,9 @@ func literalIDs(next http.Handler) http.Handler {
 
 // Serve answers until ctx ends. It then ends each wait, so that no unit stays reserved, and returns once
 // every request has its answer.
-func (s *Server) Serve(ctx context.Context, address string, identity *Identity) error {
+func (s *Server) Serve(ctx context.Context, address string, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)) error {
 	server := limit.NewServer(address, s.handler(), maxConnections)
-	server.TLSConfig = &tls.Config{GetCertificate: identity.certificate, MinVersion: tls.VersionTLS12}
+	server.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12}
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	server.WriteTimeout = callTime + limit.TransferTime // answer shortens it
 	failed := make(chan error, 1)

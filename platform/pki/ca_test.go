@@ -1,4 +1,4 @@
-package httpapi
+package pki
 
 import (
 	"crypto/tls"
@@ -34,7 +34,7 @@ func TestRenewalKeepsClientsTrusting(t *testing.T) {
 
 	stranger, err := renewAuthority(nil, nil, now)
 	require.NoError(t, err)
-	assert.True(t, renewed.vouchesFor(pair.Leaf, now))
-	assert.False(t, renewed.vouchesFor(pair.Leaf, now.Add(leafLife/2)))
-	assert.False(t, stranger.vouchesFor(pair.Leaf, now))
+	assert.True(t, renewed.isCurrent(pair.Leaf, now))
+	assert.False(t, renewed.isCurrent(pair.Leaf, now.Add(certificateLife/2)))
+	assert.False(t, stranger.isCurrent(pair.Leaf, now))
 }

@@ -1,4 +1,4 @@
-package httpapi
+package pki
 
 import (
 	"crypto"
@@ -17,19 +17,19 @@ import (
 )
 
 const (
-	leafLife = 90 * 24 * time.Hour
-	// skew is how far a client's clock may be behind.
-	skew = time.Hour
+	certificateLife = 90 * 24 * time.Hour
+	// clockSkew is how far a client's clock may be behind.
+	clockSkew = time.Hour
 )
 
-// authority is the CA.
+// authority is the CA: its certificate and its key.
 type authority struct {
 	certPEM, keyPEM []byte
 	cert            *x509.Certificate
 	key             crypto.Signer
 }
 
-// renewAuthority makes a CA if there is none, and signs it afresh after half of its ten years. The key stays,
+// renewAuthority makes a CA if there is none, and signs it again after half of its ten years. The key stays the same,
 // so a client with the old certificate has five years to fetch the new one.
 func renewAuthority(certPEM, keyPEM []byte, now time.Time) (ca authority, err error) {
 	if len(certPEM)+len(keyPEM) == 0 {
@@ -42,30 +42,30 @@ func renewAuthority(certPEM, keyPEM []byte, now time.Time) (ca authority, err er
 			return ca, fmt.Errorf("read the CA (delete the Secret to get a new one): %w", err)
 		}
 		ca = authority{certPEM, keyPEM, pair.Leaf, pair.PrivateKey.(crypto.Signer)}
-		if young(ca.cert, now) {
+		if inFirstHalfOfLife(ca.cert, now) {
 			return ca, nil
 		}
 	}
-	if ca.cert, err = cert.NewSelfSignedCACert(cert.Config{CommonName: authorityName, NotBefore: now.Add(-skew)}, ca.key); err != nil {
+	if ca.cert, err = cert.NewSelfSignedCACert(cert.Config{CommonName: caName, NotBefore: now.Add(-clockSkew)}, ca.key); err != nil {
 		return ca, fmt.Errorf("sign the CA: %w", err)
 	}
 	ca.certPEM, err = cert.EncodeCertificates(ca.cert)
 	return ca, err
 }
 
-func young(c *x509.Certificate, now time.Time) bool {
+func inFirstHalfOfLife(c *x509.Certificate, now time.Time) bool {
 	return now.Sub(c.NotBefore) < c.NotAfter.Sub(now)
 }
 
-// vouchesFor says whether a serving certificate is this CA's, and not yet due for renewal.
-func (ca authority) vouchesFor(leaf *x509.Certificate, now time.Time) bool {
-	return young(leaf, now) && leaf.CheckSignatureFrom(ca.cert) == nil
+// isCurrent reports whether this CA signed a serving certificate, and it is not yet due for renewal.
+func (ca authority) isCurrent(leaf *x509.Certificate, now time.Time) bool {
+	return inFirstHalfOfLife(leaf, now) && leaf.CheckSignatureFrom(ca.cert) == nil
 }
 
 // issue returns a serving certificate and its key, as PEM.
 func (ca authority) issue(names []string, now time.Time) ([]byte, error) {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: serviceName}, NotBefore: now.Add(-skew), NotAfter: now.Add(leafLife),
+		Subject: pkix.Name{CommonName: serviceName}, NotBefore: now.Add(-clockSkew), NotAfter: now.Add(certificateLife),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	for _, name := range names {
