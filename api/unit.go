@@ -44,6 +44,14 @@ func (u *Unit) AnswerToOffer() *Answer {
 	return answer
 }
 
+// DropUserData removes the user data of the Unit and of its offer, which can be large.
+func (u *Unit) DropUserData() {
+	u.Spec.UserData = UserData{}
+	if u.Spec.Allocation != nil {
+		u.Spec.Allocation.UserData = UserData{}
+	}
+}
+
 // UnitList is a list of Units.
 //
 // +kubebuilder:object:root=true

@@ -73,6 +73,14 @@ type Report struct {
 	Allocations int64 `json:"allocations,omitempty"`
 }
 
+// AcceptedOffer returns the node's answer while the unit is allocated, and otherwise the zero Answer.
+func (r *Report) AcceptedOffer() Answer {
+	if r.Allocation == nil || r.Allocation.State != Accepted {
+		return Answer{}
+	}
+	return *r.Allocation
+}
+
 // ActivityState is what the program last said that it does, and when that changed.
 type ActivityState struct {
 	Activity Activity `json:"activity,omitempty"`

@@ -56,8 +56,6 @@ func trim(obj client.Object) {
 	case *api.Allocation:
 		obj.Spec.UserData = api.UserData{}
 	case *api.Unit:
-		if obj.Spec.UserData = (api.UserData{}); obj.Spec.Allocation != nil {
-			obj.Spec.Allocation.UserData = api.UserData{}
-		}
+		obj.DropUserData()
 	}
 }

@@ -43,10 +43,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 		Name: m.name, Workload: m.workload, State: inSet, Free: m.Free() && m.workload != "",
 		GettingPlayers: slices.ContainsFunc(services, m.getsPlayersFrom),
 		Activity:       said.Activity, PublicEndpoints: said.PublicEndpoints,
-		Players: said.Players, DrainDeadline: m.Status.DrainDeadline,
-	}
-	if a := said.Allocation; a != nil && a.State == api.Accepted {
-		u.Allocation = a.ID
+		Allocation: said.AcceptedOffer().ID, Players: said.Players, DrainDeadline: m.Status.DrainDeadline,
 	}
 	object := "unit/" + m.name
 	var agent *Finding

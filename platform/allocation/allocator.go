@@ -62,7 +62,7 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 				return p, err
 			}
 		}
-		if offered, answer := plan.Standing(al, p.unit); offered && answer == nil {
+		if plan.Offered(al, p.unit) && p.unit.AnswerToOffer() == nil {
 			p.open = a.openFor(c.Token)
 		}
 	}

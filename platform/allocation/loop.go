@@ -54,7 +54,7 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	requested := pending && al.Spec.Expires != nil
 	if c := al.Spec.Candidate; requested && c != nil && al.DeletionTimestamp == nil {
 		if left := headStart - time.Since(c.Since.Time); left > 0 {
-			if offered, _ := plan.Standing(al, a.Units.Get(candidateOf(al))); offered {
+			if plan.Offered(al, a.Units.Get(candidateOf(al))) {
 				a.openFor(c.Token) // the node's time to answer runs meanwhile
 			}
 			return min(left, headStart), nil

@@ -31,7 +31,7 @@ func (a *Allocator) offer(ctx context.Context, p progress) error {
 
 // withdraw takes an offer back, and holds it against the node if that declined or let it lapse.
 func (a *Allocator) withdraw(ctx context.Context, p progress) error {
-	_, answer := plan.Standing(p.Allocation, p.unit)
+	answer := p.unit.AnswerToOffer()
 	if answer != nil {
 		a.rest(p.unit)
 	}

@@ -66,18 +66,18 @@ func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 
 // releaseOrRestore deals with a unit's offer if no Allocation stands behind it.
 func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error {
-	if backs(a.Allocations.Get(offeredTo(unit)), unit) {
+	if plan.Offered(a.Allocations.Get(offeredTo(unit)), unit) {
 		return nil
 	}
 	al, err := a.Allocations.Fetch(ctx, offeredTo(unit))
-	if err != nil || backs(al, unit) {
+	if err != nil || plan.Offered(al, unit) {
 		return err
 	}
 	// What cannot be read may be the very field that ties the two together.
 	if al != nil && al.Fault != "" && al.Status.Phase == api.Allocated {
 		return nil
 	}
-	if plan.Playing(unit) {
+	if plan.MatchRunning(unit) {
 		switch lost, err := a.lostWithDefinition(ctx, unit.Spec.Allocation); {
 		case err != nil:
 			return err
@@ -88,20 +88,12 @@ func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error 
 	return a.clearOffer(ctx, unit)
 }
 
-func backs(al *api.Allocation, unit *api.Unit) bool {
-	if al == nil {
-		return false
-	}
-	offered, _ := plan.Standing(al, unit)
-	return offered
-}
-
 // Release deletes an Allocation, and frees its unit at once for the caller's next request.
 func (a *Allocator) Release(ctx context.Context, al *api.Allocation) error {
 	if err := a.Client.Delete(ctx, al, client.Preconditions{UID: &al.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete the Allocation: %w", err)
 	}
-	if unit := a.Units.Get(candidateOf(al)); unit != nil && backs(al, unit) {
+	if unit := a.Units.Get(candidateOf(al)); plan.Offered(al, unit) {
 		_ = a.clearOffer(ctx, unit) // if this fails, Releases does it
 	}
 	return nil

@@ -89,7 +89,7 @@ func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
 	if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); err != nil {
 		return err
 	}
-	if unit != nil && plan.Playing(unit) && unit.Spec.Allocation.Token == offer.Token && unit.Spec.Allocation.Since.Equal(&offer.Since) {
+	if unit != nil && plan.MatchRunning(unit) && unit.Spec.Allocation.Token == offer.Token && unit.Spec.Allocation.Since.Equal(&offer.Since) {
 		return a.restore(ctx, unit, created)
 	}
 	return a.Allocations.Delete(ctx, created)

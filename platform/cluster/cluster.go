@@ -95,7 +95,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 		Namespaces:  newStore(direct, &corev1.Namespace{}, &corev1.NamespaceList{}),
 	}
 	ours := labels.NewSelector().Add(*labelled)
-	c.Units.trim, c.Units.topics = trimUnit, unitTopics
+	c.Units.trim, c.Units.topics = (*api.Unit).DropUserData, unitTopics
 	c.Allocations.trim, c.Allocations.topics = trimAllocation, allocationTopics
 	c.Nodes.trim, c.Nodes.topics = trimNode, nodeTopics
 	c.Pods.selector, c.Pods.trim, c.Pods.topics = ours, trimPod, labelTopics

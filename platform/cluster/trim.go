@@ -18,13 +18,6 @@ func Digest(data []byte) string {
 	return string(sum[:])
 }
 
-func trimUnit(u *api.Unit) {
-	u.Spec.UserData = api.UserData{}
-	if u.Spec.Allocation != nil {
-		u.Spec.Allocation.UserData = api.UserData{}
-	}
-}
-
 // trimAllocation keeps only the verdict on the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
 	if a.Status.Phase != api.Allocated && a.Fault == "" {

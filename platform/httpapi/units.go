@@ -52,15 +52,12 @@ func (s *Server) describeUnit(u *api.Unit) unitState {
 	if view := s.cluster.View(u); u.Spec.Origin != api.OriginPod && (!view.Live() || view.Ended()) {
 		report = &api.Report{}
 	}
-	state := unitState{
+	return unitState{
 		unitBody: identify(u, report.PrivateName, report.PublicEndpoints),
 		Phase:    cmp.Or(u.Status.Phase, api.PhaseStarting), Message: orNull(u.Status.Message),
 		Ready: report.Ready, Accepting: report.Accepting, Activity: orNull(string(report.Activity)),
+		AllocationID: orNull(report.AcceptedOffer().ID),
 	}
-	if a := report.Allocation; a != nil && a.State == api.Accepted {
-		state.AllocationID = &a.ID
-	}
-	return state
 }
 
 func orNull(text string) *string {

@@ -29,18 +29,18 @@ const OfferTimeout = 3 * time.Second
 // Any number of replicas may advance one Allocation at once, and it never holds two units: the candidate
 // changes only once the offer to the last one is gone and cannot be made again.
 func Advance(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp bool) Move {
-	offered, answer := Standing(a, unit)
-	accepted := answer != nil && answer.State != api.Declined
+	offered := Offered(a, unit)
+	answered := offered && unit.AnswerToOffer() != nil
 	switch {
-	case a.Status.Phase == api.Allocated && offered && !over(unit, answer):
+	case a.Status.Phase == api.Allocated && offered && !matchOver(unit):
 		return Stay
 	case a.Status.Phase == api.Allocated && (a.Fault != "" || unit != nil && unit.Fault != ""):
 		return Stay // what looks like the match's end may be a field that could not be read
 	case a.Status.Phase == api.Allocated:
 		return Drop
-	case offered && accepted:
+	case answered && unit.AnswerToOffer().State != api.Declined:
 		return Confirm
-	case offered && (answer != nil || giveUp || open >= OfferTimeout):
+	case answered, offered && (giveUp || open >= OfferTimeout):
 		return Withdraw
 	case offered:
 		return Stay
@@ -52,31 +52,22 @@ func Advance(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp bool)
 	return Pick
 }
 
-// Standing says whether unit, which may be nil, carries the Allocation's offer, and what its node answered.
-func Standing(a *api.Allocation, unit *api.Unit) (offered bool, answer *api.Answer) {
-	c := a.Spec.Candidate
-	if c == nil || unit == nil {
-		return false, nil
+// Offered reports whether the unit carries the Allocation's offer. Either of them may be nil.
+func Offered(a *api.Allocation, unit *api.Unit) bool {
+	if a == nil || a.Spec.Candidate == nil || unit == nil || unit.Spec.Allocation == nil {
+		return false
 	}
-	// A copy of an Allocation has its token too.
-	if o := unit.Spec.Allocation; o == nil || o.Token != c.Token || o.Name != a.Name {
-		return false, nil
-	}
-	if answer = unit.Status.Allocation; answer == nil || answer.Token != c.Token {
-		return true, nil
-	}
-	return true, answer
+	// The name is compared too, because a copy of an Allocation has the same token.
+	return unit.Spec.Allocation.Token == a.Spec.Candidate.Token && unit.Spec.Allocation.Name == a.Name
 }
 
-// Playing says whether a unit's node has accepted its offer, and the match has not ended.
-func Playing(unit *api.Unit) bool {
-	offer, answer := unit.Spec.Allocation, unit.Status.Allocation
-	return offer != nil && answer != nil && answer.Token == offer.Token && !over(unit, answer)
-}
+// MatchRunning reports whether the unit's node has accepted its offer, and the match has not ended.
+func MatchRunning(unit *api.Unit) bool { return unit.AnswerToOffer() != nil && !matchOver(unit) }
 
-// over does not rely on the node alone, which may be dead.
-func over(unit *api.Unit, answer *api.Answer) bool {
-	pod := unit.Spec.Allocation.PodUID
+// matchOver reports whether the match on a unit with an offer has ended. It does not rely on the node's answer
+// alone, because the node may be dead.
+func matchOver(unit *api.Unit) bool {
+	pod, answer := unit.Spec.Allocation.PodUID, unit.AnswerToOffer()
 	return answer != nil && answer.State != api.Accepted || unit.Status.PodUID != pod || unit.Status.Shutdown ||
 		unit.Spec.LastRun != nil && unit.Spec.LastRun.PodUID == pod
 }

@@ -21,15 +21,8 @@ func Order(pod types.UID, reason api.DrainReason, now time.Time) *api.Drain {
 // proposal returns a drain that the node obeys only if the unit is still as it is seen here.
 func proposal(u Unit, reason api.DrainReason, now time.Time) *api.Drain {
 	drain := Order(u.Pod.UID, reason, now)
-	drain.If, drain.IfAllocation = u.Report().ActivityState.DeepCopy(), acceptedToken(u.Report())
+	drain.If, drain.IfAllocation = u.Report().ActivityState.DeepCopy(), u.Report().AcceptedOffer().Token
 	return drain
-}
-
-func acceptedToken(r *api.Report) string {
-	if r.Allocation != nil && r.Allocation.State == api.Accepted {
-		return r.Allocation.Token
-	}
-	return ""
 }
 
 // settleDrain follows up on the node's answer to a proposal: it makes it firm, or takes it back.
@@ -54,7 +47,7 @@ func settleDrain(u Unit, now time.Time) (Step, bool) {
 			}
 			s.Stopped = s.Stopped || report.DrainReason == api.DrainStop && !wanted
 		}), true
-	case drain != nil && (!equality.Semantic.DeepEqual(*drain.If, report.ActivityState) || drain.IfAllocation != acceptedToken(report)):
+	case drain != nil && (!equality.Semantic.DeepEqual(*drain.If, report.ActivityState) || drain.IfAllocation != report.AcceptedOffer().Token):
 		return edit(u, func(s *api.UnitSpec) { s.Drain, s.RestartAfter = nil, "" }), true
 	}
 	return Step{}, false

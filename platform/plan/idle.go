@@ -32,7 +32,7 @@ func idleTimeLeft(u Unit, w *api.Workload, now time.Time) (left time.Duration, i
 		offered = u.Spec.Allocation.Token
 	}
 	// The tokens differ while an offer or a release is under way.
-	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || offered != acceptedToken(report) {
+	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || offered != report.AcceptedOffer().Token {
 		return 0, false
 	}
 	since := report.ActivitySince.Time

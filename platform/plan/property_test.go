@@ -146,7 +146,7 @@ func (w *world) live(s *simulated, stale bool) {
 	u := w.view(s, s.own, stale)
 	if offer := u.Spec.Allocation; offer != nil {
 		i, _ := strconv.Atoi(offer.Name)
-		if offered, _ := Standing(w.allocations[i].latest(), u.Unit); !offered || w.allocations[i].gone {
+		if !Offered(w.allocations[i].latest(), u.Unit) || w.allocations[i].gone {
 			w.clearOffer(s, u)
 			return
 		}
@@ -177,7 +177,7 @@ func (w *world) live(s *simulated, stale bool) {
 }
 
 func (w *world) clearOffer(s *simulated, seen Unit) {
-	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.allocated() && acceptedToken(&s.truth) == seen.Spec.Allocation.Token {
+	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.allocated() && s.truth.AcceptedOffer().Token == seen.Spec.Allocation.Token {
 		i, _ := strconv.Atoi(seen.Spec.Allocation.Name)
 		require.True(w, s.exited || w.allocations[i].gone, "an accepted offer is taken from %s", s.name)
 	}

@@ -81,7 +81,7 @@ func (u Unit) Leaving() bool {
 		u.drain() != nil && u.drain().If == nil || u.Pod != nil && u.Pod.DeletionTimestamp != nil
 }
 
-func (u Unit) allocated() bool { return acceptedToken(u.Report()) != "" }
+func (u Unit) allocated() bool { return u.Report().AcceptedOffer().Token != "" }
 
 func (u Unit) taken() bool { return u.Spec.Allocation != nil || u.Report().Activity == api.Busy }
 

@@ -93,7 +93,7 @@ func (w *world) named(name string) *simulated {
 	return w.units[slices.IndexFunc(w.units, func(s *simulated) bool { return s.name == name })]
 }
 
-func (s *simulated) allocated() bool { return acceptedToken(&s.truth) != "" }
+func (s *simulated) allocated() bool { return s.truth.AcceptedOffer().Token != "" }
 
 func (s *simulated) inSet() bool {
 	return s.truth.Ready && s.truth.Accepting && s.truth.DrainReason == "" && !s.exited
@@ -136,7 +136,7 @@ func (w *world) node(s *simulated) {
 		s.truth.Allocation = nil
 	}
 	if d := u.drain(); d != nil && s.truth.DrainReason == "" &&
-		(d.If == nil || equality.Semantic.DeepEqual(*d.If, s.truth.ActivityState) && d.IfAllocation == acceptedToken(&s.truth)) {
+		(d.If == nil || equality.Semantic.DeepEqual(*d.If, s.truth.ActivityState) && d.IfAllocation == s.truth.AcceptedOffer().Token) {
 		if d.Reason == api.DrainDestroy && u.DeletionTimestamp == nil {
 			require.Equal(w, api.Idle, s.truth.Activity, "idleAction hits %s", s.name)
 		}
