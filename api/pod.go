@@ -49,11 +49,19 @@ func MayRestart(c corev1.Container) bool {
 	return len(c.RestartPolicyRules) > 0 || c.RestartPolicy != nil && *c.RestartPolicy != corev1.ContainerRestartPolicyNever
 }
 
-// Holds says whether a condition of the pod is true.
-func Holds(pod *corev1.Pod, condition corev1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == condition && c.Status == corev1.ConditionTrue
-	})
+// Condition returns the pod's condition of a type, or the zero condition if it has none.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// Holds reports whether a condition of the pod is true.
+func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return Condition(pod, kind).Status == corev1.ConditionTrue
 }
 
 // TargetPort returns the pod's port behind a Service's, or 0 if it has none of that name and protocol.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"zaroz.dev/zaroz/platform/allocation"
@@ -49,7 +50,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	// The stores outlast the rest: a request that is cut short needs them to take its offer back.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
-	c, err := cluster.New(watching, config, options.Namespace)
+	c, err := cluster.New(watching, config, options.Namespace, clock.RealClock{})
 	if err != nil {
 		return err
 	}

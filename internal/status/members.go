@@ -7,12 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // member is a pod, a Unit, or the two together. One that has no Unit has an empty one.
 type member struct {
-	plan.Unit
+	view.Unit
 	name, workload string
 }
 
@@ -24,17 +24,17 @@ func (f *Facts) members() []member {
 	}
 	byName := map[string]member{}
 	for name, pod := range pods {
-		byName[name] = member{plan.Unit{Unit: &api.Unit{}, Pod: pod, Node: f.nodeState(pod)}, name, pod.Labels[api.WorkloadLabel]}
+		byName[name] = member{view.Unit{Unit: &api.Unit{}, Pod: pod, Node: f.nodeState(pod)}, name, pod.Labels[api.WorkloadLabel]}
 	}
 	for i := range f.Units.Items {
 		u := &f.Units.Items[i]
 		m, hasPod := byName[u.Name]
 		switch {
-		case plan.Owns(u, m.Pod):
+		case view.Owns(u, m.Pod):
 			m.Unit.Unit = u
 			byName[u.Name] = m
 		case !hasPod || u.Spec.Origin != api.OriginPod:
-			byName[u.Name] = member{plan.Unit{Unit: u}, u.Name, u.Spec.Workload}
+			byName[u.Name] = member{view.Unit{Unit: u}, u.Name, u.Spec.Workload}
 		}
 	}
 	var members []member

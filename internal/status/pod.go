@@ -8,14 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// condition returns an empty one if the pod has none of that type.
-func condition(pod *corev1.Pod, t corev1.PodConditionType) corev1.PodCondition {
-	if c := find(pod.Status.Conditions, func(c *corev1.PodCondition) bool { return c.Type == t }); c != nil {
-		return *c
-	}
-	return corev1.PodCondition{}
-}
-
 // containerTrouble is the kubelet's word on why a container does not run, if it has more to say than
 // that it is starting.
 func containerTrouble(pod *corev1.Pod) string {

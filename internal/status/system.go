@@ -7,14 +7,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
-func (f *Facts) nodeState(pod *corev1.Pod) plan.Node {
+func (f *Facts) nodeState(pod *corev1.Pod) view.Node {
 	if pod.Spec.NodeName == "" || !f.couldRead(unreadNodes) {
-		return plan.Node{}
+		return view.Node{}
 	}
-	return plan.JudgeNode(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
+	return view.NodeOf(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
 }
 
 // systemPods returns the pods of one part of Zaroz: on a node, or with none named, anywhere.

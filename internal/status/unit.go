@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const inSet = "InSet"
@@ -49,7 +49,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	var agent *Finding
 	if m.Pod != nil {
 		u.Node = m.Pod.Spec.NodeName
-		if mountsUnits(&m.Pod.Spec) && m.Node.State != plan.Silent {
+		if mountsUnits(&m.Pod.Spec) && m.Node.State != view.Silent {
 			agent = f.agentFault(u.Node)
 		}
 	}
@@ -64,13 +64,13 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 		r.add(object, noLabel(slipUnless(len(said.PublicEndpoints) > 0)))
 	}
 	switch m.Node.State {
-	case plan.Cordoned:
+	case view.Cordoned:
 		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units are allocated last, and leave if that lasts and they can.", u.Node), ""))
-	case plan.Doomed:
+	case view.Doomed:
 		r.add(object, note("NodeDoomed", fmt.Sprintf("Node %s is about to be removed, so its units drain and get no allocation.", u.Node), ""))
 	default:
 	}
-	if failure := m.Broken(); failure != "" {
+	if failure := m.SidecarFailure(); failure != "" {
 		r.add(object, problem("ContainerFailed", sentence("It gets no allocation, and a Workload replaces it when it has no match", failure),
 			"Make that container a native sidecar, which restarts: move it to initContainers, with restartPolicy: Always."))
 	}
@@ -98,13 +98,13 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	case !mountsUnits(&m.Pod.Spec):
 		return volumeFault(&m.Pod.Spec)
 	case node == "":
-		return problem("NotScheduled", sentence("Its pod has no node", condition(m.Pod, corev1.PodScheduled).Message+plan.Avoidance(m.Pod)),
+		return problem("NotScheduled", sentence("Its pod has no node", m.SchedulerMessage()),
 			"Add nodes, or loosen the pod's requests and constraints.")
 	case said.Shutdown:
 		return note(string(api.ReasonShutDown), "Its program said shutdown.", "")
 	case m.Pod.Status.Phase == corev1.PodSucceeded:
 		return note("Finished", "Its program exited with code 0.", "")
-	case m.Node.State == plan.Silent:
+	case m.Node.State == view.Silent:
 		return problem("NodeSilent", fmt.Sprintf("Node %s is dead or cut off. Players who still reach it play on.", node),
 			"Bring it back, or if it is gone for good: kubectl delete node "+node)
 	case agent != nil:
@@ -121,7 +121,7 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 				"If the program is in another container, name that in the annotation "+api.ContainerAnnotation+", and mount the volume there.\n"+
 				"For a program that never will, set readiness: pod on the Workload, or remove the pod's readiness gate "+api.ReadyGate+".")
 	case said.Reason == api.ReasonPodNotReady:
-		return problem(string(said.Reason), sentence("Its pod is not ready", condition(m.Pod, corev1.ContainersReady).Message),
+		return problem(string(said.Reason), sentence("Its pod is not ready", api.Condition(m.Pod, corev1.ContainersReady).Message),
 			"A probe fails, or another container is down. The pod's Events say which: kubectl describe pod")
 	case said.Reason == api.ReasonNotAccepting:
 		return note(string(said.Reason), "Its program said accepting=false: it keeps its players, and gets no new ones.",

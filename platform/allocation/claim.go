@@ -56,7 +56,7 @@ func (a *Allocator) claim(al *api.Allocation) *api.Candidate {
 	units = slices.DeleteFunc(units, func(u *api.Unit) bool {
 		return u.Fault != "" || wish.Rush && !a.claimed[cluster.KeyOf(u)].until.IsZero()
 	})
-	best := plan.Best(units, a.View, wish)
+	best := plan.Best(units, a.View.Unit, wish)
 	if best == nil {
 		return nil
 	}

@@ -19,7 +19,7 @@ const headStart = 5 * time.Second
 // Loop returns the leader's loop over Allocations.
 func (a *Allocator) Loop() cluster.Loop {
 	return cluster.Loop{Name: "allocation", Reconcile: a.reconcile, Triggers: []cluster.Trigger{
-		cluster.On(a.Allocations, 0, cluster.Self),
+		cluster.On(a.Allocations, 0, cluster.KeyOf),
 		cluster.On(a.Units, 0, offeredTo),
 		cluster.Every(recheckTime, a.due),
 		cluster.Fan(a.Units, func(_, now *api.Unit) []cluster.Key {

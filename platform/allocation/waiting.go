@@ -25,7 +25,7 @@ func (a *Allocator) due() (keys []cluster.Key) {
 			continue
 		}
 		free := slices.DeleteFunc(a.Units.By(cluster.ByWorkload, workload), func(u *api.Unit) bool {
-			return !u.Status.InSet || u.Fault != "" || !a.View(u).Free()
+			return !u.Status.InSet || u.Fault != "" || !a.View.Unit(u).Free()
 		})
 		slices.SortFunc(waiting, seniority)
 		for _, al := range waiting {

@@ -22,10 +22,12 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/apihealth"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Cluster holds a store for each kind that the controller follows.
@@ -37,6 +39,8 @@ type Cluster struct {
 	Client client.Client
 	Events record.EventRecorder
 	Health *apihealth.Tracker
+	// Clock gives the time for every decision.
+	Clock clock.Clock
 
 	Workloads   *Store[*api.Workload]
 	Units       *Store[*api.Unit]
@@ -51,15 +55,15 @@ type Cluster struct {
 	Agents *Store[*corev1.Pod]
 	// Namespaces is there for their UIDs.
 	Namespaces *Store[*corev1.Namespace]
-
-	nodeClock nodeClock
+	// View joins the objects of the stores.
+	View *view.Viewer
 
 	leases  coordinationclient.LeasesGetter
 	leading atomic.Bool
 }
 
 // New makes no request, so that the controller can start in an outage. ctx bounds the sending of Events.
-func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, error) {
+func New(ctx context.Context, config *rest.Config, namespace string, clk clock.Clock) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = api.ControllerName
 	config.QPS = -1 // the API server's own priority and fairness does the limiting
@@ -81,7 +85,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	events.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
 
 	c := &Cluster{
-		Namespace: namespace, Config: config, Client: direct, leases: leases, Health: apihealth.New(slog.Default()),
+		Namespace: namespace, Config: config, Client: direct, Clock: clk, leases: leases, Health: apihealth.New(slog.Default()),
 		Events:      events.NewRecorder(scheme, corev1.EventSource{Component: api.ControllerName}),
 		Workloads:   newStore(direct, &api.Workload{}, &api.WorkloadList{}),
 		Units:       newStore(direct, &api.Unit{}, &api.UnitList{}),
@@ -104,6 +108,7 @@ func New(ctx context.Context, config *rest.Config, namespace string) (*Cluster, 
 	c.Budgets.selector = ours
 	c.Agents.namespace, c.Agents.selector = namespace, labels.Set{api.PartLabel: api.AgentName}.AsSelector()
 	c.Agents.trim, c.Agents.topics = trimPod, agentTopics
+	c.View = c.newViewer()
 	return c, nil
 }
 

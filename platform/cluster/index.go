@@ -7,6 +7,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // The indexes, for Store.By.
@@ -65,10 +66,8 @@ func labelTopics[T Object](obj T) []Topic { return []Topic{{ByWorkload, Labelled
 func agentTopics(p *corev1.Pod) []Topic { return []Topic{{ByNode, NodeKey(p.Spec.NodeName)}} }
 
 func nodeTopics(n *corev1.Node) []Topic {
-	for _, c := range n.Status.Conditions {
-		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionUnknown {
-			return []Topic{{Index: Reporting}}
-		}
+	if ready := view.ReadyCondition(n).Status; ready == "" || ready == corev1.ConditionUnknown {
+		return nil
 	}
-	return nil
+	return []Topic{{Index: Reporting}}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -44,7 +45,7 @@ func TestListsComeInPagesAndLeaveUserDataBehind(t *testing.T) {
 	defer server.Close()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	c, err := New(ctx, &rest.Config{Host: server.URL}, "system")
+	c, err := New(ctx, &rest.Config{Host: server.URL}, "system", clock.RealClock{})
 	require.NoError(t, err)
 	go c.Allocations.run(ctx)
 	<-c.Allocations.listed()

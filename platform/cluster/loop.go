@@ -42,9 +42,6 @@ func On[T Object](s *Store[T], delay time.Duration, of func(T) Key) Trigger {
 	})
 }
 
-// Self is for On: an object's own key.
-func Self[T Object](obj T) Key { return KeyOf(obj) }
-
 // Fan reconciles the keys that affected gives for a change. Unlike the function of On, affected may read
 // the stores. One of old and now may be nil.
 func Fan[T Object](s *Store[T], affected func(old, now T) []Key) Trigger {

@@ -22,7 +22,7 @@ import (
 type Key = types.NamespacedName
 
 // KeyOf returns an object's key.
-func KeyOf(obj client.Object) Key { return client.ObjectKeyFromObject(obj) }
+func KeyOf[T client.Object](obj T) Key { return client.ObjectKeyFromObject(obj) }
 
 // Object is a pointer to a Kubernetes object.
 type Object interface {

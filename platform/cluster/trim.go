@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // UserDataDigest is a pod annotation that exists only in the store, where it stands in for the user data.
@@ -29,9 +30,7 @@ func trimAllocation(a *api.Allocation) {
 }
 
 func trimNode(n *corev1.Node) {
-	n.Status = corev1.NodeStatus{Allocatable: n.Status.Allocatable, Conditions: slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type != corev1.NodeReady
-	})}
+	n.Status = corev1.NodeStatus{Allocatable: n.Status.Allocatable, Conditions: []corev1.NodeCondition{view.ReadyCondition(n)}}
 }
 
 func trimPod(p *corev1.Pod) {

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 func service() *corev1.Service {
@@ -27,9 +27,9 @@ func service() *corev1.Service {
 	}}
 }
 
-func unit(n int, port int32) plan.Unit {
+func unit(n int, port int32) view.Unit {
 	name := fmt.Sprintf("unit-%03d", n)
-	return plan.Unit{
+	return view.Unit{
 		Unit: &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: api.UnitStatus{Report: api.Report{PodUID: types.UID(name), InSet: true}}},
 		Pod: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{UID: types.UID(name)},
@@ -45,24 +45,24 @@ func noZone(string) string { return "" }
 
 func TestWhoIsListed(t *testing.T) {
 	for name, c := range map[string]struct {
-		change func(*plan.Unit)
+		change func(*view.Unit)
 		want   string
 	}{
-		"in the set":   {func(*plan.Unit) {}, "ready"},
-		"cordoned":     {func(u *plan.Unit) { u.Node.State = plan.Cordoned }, "ready"},
-		"full":         {func(u *plan.Unit) { u.Status.InSet = false }, "serving"},
-		"terminating":  {func(u *plan.Unit) { u.Pod.DeletionTimestamp = &metav1.Time{} }, "serving"},
-		"not running":  {func(u *plan.Unit) { u.Status.Reason = api.ReasonNotRunning }, ""},
-		"shut down":    {func(u *plan.Unit) { u.Status.Shutdown = true }, ""},
-		"finished":     {func(u *plan.Unit) { u.Pod.Status.Phase = corev1.PodFailed }, ""},
-		"silent node":  {func(u *plan.Unit) { u.Node.State = plan.Silent }, ""},
-		"another pod":  {func(u *plan.Unit) { u.Pod.UID = "next" }, ""},
-		"no such port": {func(u *plan.Unit) { u.Pod.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolTCP }, ""},
+		"in the set":   {func(*view.Unit) {}, "ready"},
+		"cordoned":     {func(u *view.Unit) { u.Node.State = view.Cordoned }, "ready"},
+		"full":         {func(u *view.Unit) { u.Status.InSet = false }, "serving"},
+		"terminating":  {func(u *view.Unit) { u.Pod.DeletionTimestamp = &metav1.Time{} }, "serving"},
+		"not running":  {func(u *view.Unit) { u.Status.Reason = api.ReasonNotRunning }, ""},
+		"shut down":    {func(u *view.Unit) { u.Status.Shutdown = true }, ""},
+		"finished":     {func(u *view.Unit) { u.Pod.Status.Phase = corev1.PodFailed }, ""},
+		"silent node":  {func(u *view.Unit) { u.Node.State = view.Silent }, ""},
+		"another pod":  {func(u *view.Unit) { u.Pod.UID = "next" }, ""},
+		"no such port": {func(u *view.Unit) { u.Pod.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolTCP }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u, got := unit(1, 7777), ""
 			c.change(&u)
-			for _, slice := range pack(nil, groupUnits(service(), []plan.Unit{u}, noZone)) {
+			for _, slice := range pack(nil, groupUnits(service(), []view.Unit{u}, noZone)) {
 				state := slice.Endpoints[0].Conditions
 				assert.True(t, *state.Serving && !*state.Terminating)
 				got += map[bool]string{true: "ready", false: "serving"}[*state.Ready]
@@ -77,7 +77,7 @@ func TestEndpointsStayInTheirSlices(t *testing.T) {
 	var packed []*discoveryv1.EndpointSlice
 	home := map[string]int{}
 	for range 15 {
-		var units []plan.Unit
+		var units []view.Unit
 		for n := range 450 {
 			if random.IntN(10) > 0 {
 				units = append(units, unit(n, 7777+int32(n%2)))
@@ -113,7 +113,7 @@ func TestWarnings(t *testing.T) {
 	} {
 		s := service()
 		change(&s.Spec)
-		assert.Equal(t, want, strings.Join(slices.Collect(maps.Keys(warnings(s, []plan.Unit{unit(1, 7777)}))), ","))
+		assert.Equal(t, want, strings.Join(slices.Collect(maps.Keys(warnings(s, []view.Unit{unit(1, 7777)}))), ","))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // group is the endpoints that may share a slice: those of one family, with the same port numbers.
@@ -29,7 +29,7 @@ func groupName(family discoveryv1.AddressType, ports []discoveryv1.EndpointPort)
 }
 
 // groupUnits returns a Service's endpoints by group name. zone gives a node's zone, or "".
-func groupUnits(service *corev1.Service, units []plan.Unit, zone func(node string) string) map[string]*group {
+func groupUnits(service *corev1.Service, units []view.Unit, zone func(node string) string) map[string]*group {
 	groups := map[string]*group{}
 	for _, u := range units {
 		if !u.Live() {
@@ -61,7 +61,7 @@ func familyOf(ip string) discoveryv1.AddressType {
 	return ""
 }
 
-func endpointOf(u plan.Unit, ip, zone string) discoveryv1.Endpoint {
+func endpointOf(u view.Unit, ip, zone string) discoveryv1.Endpoint {
 	e := discoveryv1.Endpoint{
 		Addresses: []string{ip},
 		NodeName:  new(u.Pod.Spec.NodeName),

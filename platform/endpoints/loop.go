@@ -16,7 +16,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // batch is how long changes are gathered. Every node hears every write of a slice.
@@ -38,7 +38,7 @@ func Slices(c *cluster.Cluster) cluster.Loop {
 		cluster.On(c.Slices, batch, cluster.Labelled),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
 		cluster.On(c.Pods, batch, cluster.Labelled),
-		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.WorkloadOf(u)} }),
+		c.OnNodeState(cluster.WorkloadOf),
 	}}
 }
 
@@ -66,7 +66,7 @@ func (w *writer) write(ctx context.Context, workload, key cluster.Key) error {
 	var groups map[string]*group
 	service := w.Services.Get(key)
 	if service != nil && cluster.Labelled(service) == workload && api.HasClusterIP(service) {
-		units := w.Views(cluster.ByWorkload, workload)
+		units := w.UnitsOf(workload)
 		if api.Balanced(service) {
 			groups = groupUnits(service, units, w.zone)
 		}
@@ -115,7 +115,7 @@ func (w *writer) zone(name string) string {
 	return ""
 }
 
-func (w *writer) warn(service *corev1.Service, units []plan.Unit) {
+func (w *writer) warn(service *corev1.Service, units []view.Unit) {
 	for reason, message := range warnings(service, units) {
 		key := string(service.UID) + message
 		if _, done := w.warned.Get(key); !done {

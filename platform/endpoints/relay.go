@@ -23,7 +23,7 @@ func Relays(c *cluster.Cluster) cluster.Loop {
 	return cluster.Loop{
 		Name: "relays",
 		Triggers: []cluster.Trigger{
-			cluster.On(c.Nodes, 0, cluster.Self),
+			cluster.On(c.Nodes, 0, cluster.KeyOf),
 			cluster.On(c.Agents, 0, func(p *corev1.Pod) cluster.Key { return cluster.NodeKey(p.Spec.NodeName) }),
 		},
 		Reconcile: func(ctx context.Context, key cluster.Key) (time.Duration, error) {

@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // warnings returns what cannot be balanced about a Service, by the reason of its Event.
-func warnings(service *corev1.Service, units []plan.Unit) map[string]string {
+func warnings(service *corev1.Service, units []view.Unit) map[string]string {
 	found := map[string]string{}
 	if len(service.Spec.Selector) > 0 {
 		found["HasSelector"] = "Kubernetes lists full units as ready for a Service with a selector: remove spec.selector"
@@ -23,7 +23,7 @@ func warnings(service *corev1.Service, units []plan.Unit) map[string]string {
 				"port %d is SCTP, and Zaroz balances only TCP and UDP: it is left to kube-proxy, which follows signals later", p.Port)
 			continue
 		}
-		if slices.ContainsFunc(units, func(u plan.Unit) bool { return u.Pod != nil && api.TargetPort(p, &u.Pod.Spec) == 0 }) {
+		if slices.ContainsFunc(units, func(u view.Unit) bool { return u.Pod != nil && api.TargetPort(p, &u.Pod.Spec) == 0 }) {
 			found["UnknownPortName"] = fmt.Sprintf(
 				"port %d leads to %q, and units without a %s container port of that name get none of its traffic: correct targetPort or name the port",
 				p.Port, p.TargetPort.StrVal, p.Protocol)

@@ -120,7 +120,7 @@ func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
 	for err == nil {
 		state := s.describeUnit(u)
 		switch {
-		case state.Ready && state.Phase == api.PhaseRunning && u.Spec.Drain == nil && !s.cluster.View(u).Leaving():
+		case state.Ready && state.Phase == api.PhaseRunning && u.Spec.Drain == nil && !s.cluster.View.Unit(u).Leaving():
 			return http.StatusOK, state, nil
 		case patience.Err() != nil, u.Spec.Stopped && (state.Phase == api.PhaseStopped || state.Phase == api.PhaseFailed):
 			return http.StatusAccepted, state, nil

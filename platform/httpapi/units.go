@@ -49,7 +49,7 @@ func identify(u *api.Unit, privateName string, endpoints []api.PublicEndpoint) *
 
 func (s *Server) describeUnit(u *api.Unit) unitState {
 	report := &u.Status.Report
-	if view := s.cluster.View(u); u.Spec.Origin != api.OriginPod && (!view.Live() || view.Ended()) {
+	if v := s.cluster.View.Unit(u); u.Spec.Origin != api.OriginPod && (!v.Live() || v.Ended()) {
 		report = &api.Report{}
 	}
 	return unitState{

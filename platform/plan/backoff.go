@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const (
@@ -19,8 +20,8 @@ const (
 // one round, and a new template, or a unit that has started well since, wipes the slate.
 func backOff(w *api.Workload, c census, now time.Time) *api.BackOff {
 	hold := w.Status.BackOff
-	proved := func(u Unit) bool {
-		return u.ready() && !u.CreationTimestamp.Before(&hold.Until) &&
+	proved := func(u view.Unit) bool {
+		return u.Ready() && !u.CreationTimestamp.Before(&hold.Until) &&
 			(u.Report().Allocations > 0 || now.Sub(u.Pod.CreationTimestamp.Time) >= earlyFailure)
 	}
 	if hold != nil && (w.Status.Revision != c.revision || !now.Before(hold.Until.Add(forgiveness)) || slices.ContainsFunc(c.current, proved)) {
@@ -41,7 +42,7 @@ func backOff(w *api.Workload, c census, now time.Time) *api.BackOff {
 	return hold
 }
 
-func (c census) crashed(u Unit) bool {
+func (c census) crashed(u view.Unit) bool {
 	return u.Spec.LastRun != nil && u.Spec.LastRun.Early && u.DeletionTimestamp == nil &&
 		(u.Pod == nil || c.runsTemplate(u))
 }

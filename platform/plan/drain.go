@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Order returns a drain that the node obeys whatever the unit does.
@@ -19,24 +20,24 @@ func Order(pod types.UID, reason api.DrainReason, now time.Time) *api.Drain {
 }
 
 // proposal returns a drain that the node obeys only if the unit is still as it is seen here.
-func proposal(u Unit, reason api.DrainReason, now time.Time) *api.Drain {
+func proposal(u view.Unit, reason api.DrainReason, now time.Time) *api.Drain {
 	drain := Order(u.Pod.UID, reason, now)
 	drain.If, drain.IfAllocation = u.Report().ActivityState.DeepCopy(), u.Report().AcceptedOffer().Token
 	return drain
 }
 
 // settleDrain follows up on the node's answer to a proposal: it makes it firm, or takes it back.
-func settleDrain(u Unit, now time.Time) (Step, bool) {
-	drain, report := u.drain(), u.Report()
+func settleDrain(u view.Unit, now time.Time) (Step, bool) {
+	drain, report := u.Drain(), u.Report()
 	wanted := u.Spec.RestartAfter == u.Pod.UID
 	switch {
 	case drain != nil && drain.If == nil:
 	case u.Pod.DeletionTimestamp != nil:
 		// The pod may be gone before its end is seen, and with it the sign that it was evicted.
-		if u.restarts() && api.Holds(u.Pod, corev1.DisruptionTarget) {
+		if shouldRun(u) && api.Holds(u.Pod, corev1.DisruptionTarget) {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) }), true
 		}
-	case report.DrainReason == api.DrainDestroy && drain != nil && u.restarts() && !wanted:
+	case report.DrainReason == api.DrainDestroy && drain != nil && shouldRun(u) && !wanted:
 		return Step{Action: Destroy}, true
 	case report.DrainReason != "":
 		// There may be no proposal: the node can obey one in the instant in which it is taken back.
@@ -54,11 +55,11 @@ func settleDrain(u Unit, now time.Time) (Step, bool) {
 }
 
 // nextOfRunning begins a drain that is called for, and ends one that is over.
-func nextOfRunning(u Unit, w *api.Workload, now time.Time) Step {
+func nextOfRunning(u view.Unit, w *api.Workload, now time.Time) Step {
 	if u.Pod.DeletionTimestamp != nil {
 		return Step{}
 	}
-	drain := u.drain()
+	drain := u.Drain()
 	if reason := mustDrain(u, w, now); reason != "" && (drain == nil || drain.If != nil) {
 		return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, reason, now) })
 	}
@@ -66,16 +67,16 @@ func nextOfRunning(u Unit, w *api.Workload, now time.Time) Step {
 		return nextOfDraining(u, w, now)
 	}
 	// A request unit has no successor beside it, so it keeps even the players that it has not spoken of.
-	if failure := u.Broken(); failure != "" && w != nil && !u.inUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
+	if failure := u.SidecarFailure(); failure != "" && w != nil && !u.InUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
 		return edit(u, func(s *api.UnitSpec) { s.Drain = replacement(u, failure, now) })
 	}
 	var wait time.Duration
-	if u.Node.State == Unserved && unstarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
+	if u.Node.State == view.AgentDown && unstarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
 		// The next pod avoids the node. Should it land there all the same, it too waits.
-		if wait = max(u.Node.mayReturn(now), timeLeft(u.Pod.CreationTimestamp.Time, agentPatience, now)); wait == 0 {
+		if wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now)); wait == 0 {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) })
 		}
-	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == Unserved {
+	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown {
 		_, wait = LeavesCordon(u, w, now)
 	}
 	step := nextOfIdle(u, w, now)
@@ -84,15 +85,15 @@ func nextOfRunning(u Unit, w *api.Workload, now time.Time) Step {
 }
 
 // replacement is the proposal to replace a unit that cannot work.
-func replacement(u Unit, failure string, now time.Time) *api.Drain {
+func replacement(u view.Unit, failure string, now time.Time) *api.Drain {
 	drain := proposal(u, api.DrainReplace, now)
 	drain.Failure = failure
 	return drain
 }
 
 // nextOfDraining sends SIGTERM once that cuts no match, or the time is up.
-func nextOfDraining(u Unit, w *api.Workload, now time.Time) Step {
-	drain, report := u.drain(), u.Report()
+func nextOfDraining(u view.Unit, w *api.Workload, now time.Time) Step {
+	drain, report := u.Drain(), u.Report()
 	idleLeft, idle := idleTimeLeft(u, w, now)
 	switch {
 	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), unstarted(u):
@@ -118,8 +119,8 @@ func nextOfDraining(u Unit, w *api.Workload, now time.Time) Step {
 const warningDelay = 10 * time.Second
 
 // Deadline is when a draining unit gets SIGTERM at the latest, or nil if there is no such time.
-func Deadline(u Unit, w *api.Workload) *metav1.Time {
-	drain := u.drain()
+func Deadline(u view.Unit, w *api.Workload) *metav1.Time {
+	drain := u.Drain()
 	if drain == nil || drain.If != nil {
 		return nil
 	}
@@ -132,7 +133,7 @@ func Deadline(u Unit, w *api.Workload) *metav1.Time {
 	return &end
 }
 
-func mustDrain(u Unit, w *api.Workload, now time.Time) api.DrainReason {
+func mustDrain(u view.Unit, w *api.Workload, now time.Time) api.DrainReason {
 	cordoned, _ := LeavesCordon(u, w, now)
 	switch {
 	case u.DeletionTimestamp != nil && u.Spec.Origin != api.OriginPod:
@@ -140,15 +141,15 @@ func mustDrain(u Unit, w *api.Workload, now time.Time) api.DrainReason {
 	case u.Spec.Stopped:
 		return api.DrainStop
 	// Without an agent, no proposal would get an answer.
-	case leavesDoom(u), cordoned && (u.Spec.Origin == api.OriginRequest || u.Node.State == Unserved):
+	case leavesDoom(u), cordoned && (u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown):
 		return api.DrainReplace
 	}
 	return ""
 }
 
 // unstarted says whether there is no program to give notice to. On a silent node nobody knows.
-func unstarted(u Unit) bool {
-	if u.Pod.Status.Phase != corev1.PodPending || u.Node.State == Silent {
+func unstarted(u view.Unit) bool {
+	if u.Pod.Status.Phase != corev1.PodPending || u.Node.State == view.Silent {
 		return false
 	}
 	return !runs(u.Pod) && !u.Live()

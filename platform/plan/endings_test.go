@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 func byKubelet(reason string) trait {
@@ -35,7 +36,7 @@ func askedAt(afterEpoch time.Duration) trait {
 func players(n int32) trait { return func(u *Unit) { u.Status.Players = &n } }
 
 func TestControllerShieldsWhereNoAgentDoes(t *testing.T) {
-	agentless := func(u *Unit) { u.Node.Agentless = true }
+	agentless := func(u *Unit) { u.Node.NoAgent = true }
 	for name, c := range map[string]struct {
 		traits []trait
 		must   bool
@@ -44,9 +45,9 @@ func TestControllerShieldsWhereNoAgentDoes(t *testing.T) {
 		"the agent counts":        {[]trait{players(1)}, false, 0},
 		"an older agent":          {nil, true, 0},
 		"whose unit is quiet":     {[]trait{quiet}, false, 0},
-		"an agent restarts":       {[]trait{quiet, players(0), nodeIs(Unserved, time.Second), agentless}, false, 9 * time.Second},
-		"and stays away":          {[]trait{quiet, players(0), unserved, agentless}, true, 0},
-		"it only has a full /run": {[]trait{quiet, players(0), unserved}, false, 0},
+		"an agent restarts":       {[]trait{quiet, players(0), nodeIs(view.AgentDown, time.Second), agentless}, false, 9 * time.Second},
+		"and stays away":          {[]trait{quiet, players(0), agentDown, agentless}, true, 0},
+		"it only has a full /run": {[]trait{quiet, players(0), agentDown}, false, 0},
 	} {
 		must, wait := MustShield(unit("u", c.traits...), epoch)
 		assert.Equal(t, c.must, must, name)
@@ -94,20 +95,20 @@ func TestEndings(t *testing.T) {
 		"its own deadline":                {[]trait{request, exited(137), byKubelet("DeadlineExceeded")}, "stopped, ran Failed"},
 		"the kubelet has yet to say why":  {[]trait{request, lived(-time.Hour, -time.Second)}, "rest 4s"},
 
-		"a short cordon":           {[]trait{request, nodeIs(Cordoned, 5*time.Second)}, "rest 11s"},
+		"a short cordon":           {[]trait{request, nodeIs(view.Cordoned, 5*time.Second)}, "rest 11s"},
 		"nowhere to go":            {[]trait{request, cordoned, stuck}, "rest"},
 		"doomed":                   {[]trait{allocated, doomed}, "drain replace"},
 		"doomed, another's pod":    {[]trait{foreign, doomed}, "drain replace"},
-		"landed on a doomed node":  {[]trait{quiet, young, nodeIs(Doomed, time.Minute)}, "rest"},
-		"and has players":          {[]trait{young, nodeIs(Doomed, time.Minute)}, "drain replace"},
-		"waits for an agent":       {[]trait{pending, nodeIs(Unserved, time.Second)}, "rest 9s"},
-		"but not for long":         {[]trait{pending, unserved}, "drain replace"},
-		"nor at once":              {[]trait{pending, young, unserved}, "rest 9s"},
-		"then its pod goes":        {[]trait{request, pending, unserved, ordered(replace, 0)}, "delete pod"},
-		"and a world starts again": {[]trait{request, pending, unserved, ordered(replace, 0), sigterm, exited(137)}, "ran Stopped"},
-		"no agent, and a cordon":   {[]trait{allocated, unserved, alsoCordoned}, "drain replace"},
-		"of a moment":              {[]trait{allocated, nodeIs(Unserved, 5*time.Second), alsoCordoned}, "rest 11s"},
-		"plays on without":         {[]trait{unserved}, "rest"},
+		"landed on a doomed node":  {[]trait{quiet, young, nodeIs(view.Doomed, time.Minute)}, "rest"},
+		"and has players":          {[]trait{young, nodeIs(view.Doomed, time.Minute)}, "drain replace"},
+		"waits for an agent":       {[]trait{pending, nodeIs(view.AgentDown, time.Second)}, "rest 9s"},
+		"but not for long":         {[]trait{pending, agentDown}, "drain replace"},
+		"nor at once":              {[]trait{pending, young, agentDown}, "rest 9s"},
+		"then its pod goes":        {[]trait{request, pending, agentDown, ordered(replace, 0)}, "delete pod"},
+		"and a world starts again": {[]trait{request, pending, agentDown, ordered(replace, 0), sigterm, exited(137)}, "ran Stopped"},
+		"no agent, and a cordon":   {[]trait{allocated, agentDown, alsoCordoned}, "drain replace"},
+		"of a moment":              {[]trait{allocated, nodeIs(view.AgentDown, 5*time.Second), alsoCordoned}, "rest 11s"},
+		"plays on without":         {[]trait{agentDown}, "rest"},
 		"idle and allocated":       {[]trait{allocated, idle, ordered(stop, 0), told(stop)}, "delete pod"},
 		"not idle for long enough": {[]trait{allocated, idleFor(time.Minute), ordered(replace, 0), told(replace)}, "rest 4m0s"},
 
@@ -166,37 +167,6 @@ func TestDeadline(t *testing.T) {
 	}
 }
 
-func TestJudgeNode(t *testing.T) {
-	const ready = "status: {conditions: [{type: Ready, status: 'True'}]}"
-	serving := []*corev1.Pod{{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Ready: true}}}}}
-	faulty := []*corev1.Pod{serving[0].DeepCopy()}
-	faulty[0].Annotations = map[string]string{api.FaultAnnotation: "full"}
-	pulling := []*corev1.Pod{{Status: corev1.PodStatus{Phase: corev1.PodPending}}}
-	for _, c := range []struct {
-		node    string
-		agents  []*corev1.Pod
-		want    NodeState
-		avoided bool
-	}{
-		{ready, serving, Healthy, false},
-		{ready + ", spec: {unschedulable: true}", serving, Cordoned, false},
-		{ready + ", spec: {unschedulable: true, taints: [{key: karpenter.sh/disrupted}, {key: node.kubernetes.io/unschedulable}]}", serving, Doomed, true},
-		{ready + ", metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", serving, Doomed, true},
-		{"status: {conditions: [{type: Ready, status: 'False', message: node is shutting down}]}", serving, Doomed, true},
-		{"status: {conditions: [{type: Ready, status: Unknown}]}", nil, Silent, false},
-		{ready, nil, Unserved, true},
-		{ready, faulty, Unserved, true},
-		{ready, pulling, Unserved, true},
-		{ready + ", metadata: {creationTimestamp: '2026-01-01T00:00:00Z'}", pulling, Unserved, false},
-	} {
-		var node corev1.Node
-		require.NoError(t, yaml.Unmarshal([]byte("{"+c.node+"}"), &node))
-		judged := JudgeNodeAndAgents(&node, c.agents, epoch)
-		assert.Equal(t, c.want, judged.State, c.node)
-		assert.Equal(t, c.avoided, judged.Avoided(epoch), c.node)
-	}
-}
-
 func TestFits(t *testing.T) {
 	var node corev1.Node
 	require.NoError(t, yaml.Unmarshal([]byte("{metadata: {labels: {zone: a}}, spec: {taints: [{key: games, effect: NoSchedule}]}, status: {allocatable: {cpu: 2}}}"), &node))
@@ -234,9 +204,9 @@ func TestPoolBesideTrouble(t *testing.T) {
 		"then one unit tries":       {100, refusals(6 * time.Second), "start 1"},
 		"and is waited for":         {100, refusals(6*time.Second, unit("z", born(0), pending)), ""},
 		"and lets two more start":   {100, refusals(6*time.Second, unit("z", born(0), runningFor(0))), "start 2"},
-		"a short cordon":            {1, []Unit{unit("a", nodeIs(Cordoned, 5*time.Second))}, ""},
-		"no agent":                  {2, []Unit{unit("a", unserved), unit("b", unserved, allocated)}, "start 1"},
-		"an agent restarts":         {1, []Unit{unit("a", nodeIs(Unserved, time.Second))}, ""},
+		"a short cordon":            {1, []Unit{unit("a", nodeIs(view.Cordoned, 5*time.Second))}, ""},
+		"no agent":                  {2, []Unit{unit("a", agentDown), unit("b", agentDown, allocated)}, "start 1"},
+		"an agent restarts":         {1, []Unit{unit("a", nodeIs(view.AgentDown, time.Second))}, ""},
 		"a slow start":              {1000, nil, "start 16"},
 		"doubles":                   {1000, several(100), "start 100"},
 		"and waits for pods":        {1000, several(16, unborn), ""},

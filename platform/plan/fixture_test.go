@@ -8,9 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Unit saves the tables of cases a prefix.
+type Unit = view.Unit
 
 type trait func(*Unit)
 
@@ -59,8 +63,8 @@ func full(u *Unit)     { u.Status.Accepting, u.Status.InSet = false, false }
 func busy(u *Unit)     { u.Status.Activity = api.Busy }
 func quiet(u *Unit)    { u.Status.Quiet = true }
 func old(u *Unit)      { u.Pod.Labels[api.RevisionLabel] = "old" }
-func cordoned(u *Unit) { u.Node.State = Cordoned }
-func silent(u *Unit)   { u.Node.State = Silent }
+func cordoned(u *Unit) { u.Node.State = view.Cordoned }
+func silent(u *Unit)   { u.Node.State = view.Silent }
 func request(u *Unit)  { u.Spec.Origin = api.OriginRequest }
 func foreign(u *Unit)  { u.Spec.Origin = api.OriginPod }
 func stopped(u *Unit)  { u.Spec.Stopped = true }
@@ -130,11 +134,11 @@ func describeDrain(d *api.Drain) string {
 	return string(d.Reason)
 }
 
-func nodeIs(state NodeState, since time.Duration) trait {
-	return func(u *Unit) { u.Node = Node{State: state, Since: epoch.Add(-since)} }
+func nodeIs(state view.NodeState, since time.Duration) trait {
+	return func(u *Unit) { u.Node = view.Node{State: state, Since: epoch.Add(-since)} }
 }
 
-var doomed, unserved = nodeIs(Doomed, 0), nodeIs(Unserved, time.Minute)
+var doomed, agentDown = nodeIs(view.Doomed, 0), nodeIs(view.AgentDown, time.Minute)
 
 func deadSidecar(code int32) trait {
 	return func(u *Unit) {

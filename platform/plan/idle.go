@@ -4,13 +4,14 @@ import (
 	"time"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // nextOfIdle applies idleAction. It spares every free pool unit: one that the pool does not need is taken
 // by scale-down, without a wait.
-func nextOfIdle(u Unit, w *api.Workload, now time.Time) Step {
+func nextOfIdle(u view.Unit, w *api.Workload, now time.Time) Step {
 	left, idle := idleTimeLeft(u, w, now)
-	if !idle || u.Spec.Origin == api.OriginPool && u.Report().InSet && !u.allocated() {
+	if !idle || u.Spec.Origin == api.OriginPool && u.Report().InSet && !u.Allocated() {
 		return Step{}
 	} else if left > 0 {
 		return Step{After: left}
@@ -23,7 +24,7 @@ func nextOfIdle(u Unit, w *api.Workload, now time.Time) Step {
 }
 
 // idleTimeLeft says whether idleAction applies to the unit as it is, and how much of idleTimeout remains.
-func idleTimeLeft(u Unit, w *api.Workload, now time.Time) (left time.Duration, idle bool) {
+func idleTimeLeft(u view.Unit, w *api.Workload, now time.Time) (left time.Duration, idle bool) {
 	if w == nil || w.Spec.IdleTimeout == nil || w.Spec.IdleAction != api.IdleStop && w.Spec.IdleAction != api.IdleDestroy {
 		return 0, false
 	}

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Action is one thing to do for a unit.
@@ -30,7 +31,7 @@ type Step struct {
 }
 
 // Next decides a unit's next step. Its Workload may be nil. A nil Pod must be certain, not just unseen.
-func Next(u Unit, w *api.Workload, now time.Time) Step {
+func Next(u view.Unit, w *api.Workload, now time.Time) Step {
 	if u.Spec.Origin == api.OriginPod {
 		return nextOfForeign(u, now)
 	}
@@ -56,28 +57,28 @@ func Next(u Unit, w *api.Workload, now time.Time) Step {
 	return nextOfRunning(u, w, now)
 }
 
-func edit(u Unit, change func(*api.UnitSpec)) Step {
+func edit(u view.Unit, change func(*api.UnitSpec)) Step {
 	step := Step{Action: Edit, Spec: *u.Spec.DeepCopy()}
 	change(&step.Spec)
 	return step
 }
 
 // nextOfForeign is for somebody else's pod, which is drained only on request or on a doomed node.
-func nextOfForeign(u Unit, now time.Time) Step {
+func nextOfForeign(u view.Unit, now time.Time) Step {
 	gone := u.Pod == nil || api.Finished(u.Pod)
 	switch {
 	case u.DeletionTimestamp != nil && slices.Contains(u.Finalizers, api.Finalizer) && (gone || u.Spec.Allocation == nil):
 		return Step{Action: Finalize}
 	case gone:
 		return Step{}
-	case u.Spec.Drain != nil && u.drain() == nil:
+	case u.Spec.Drain != nil && u.Drain() == nil:
 		// A StatefulSet's next pod has the same name, and is not the one that was to stop.
 		return edit(u, func(s *api.UnitSpec) { s.Drain, s.Stopped = nil, false })
 	}
 	return nextOfRunning(u, nil, now)
 }
 
-func nextWithoutPod(u Unit, now time.Time) Step {
+func nextWithoutPod(u view.Unit, now time.Time) Step {
 	if run := vanished(u, now); run != nil {
 		return record(u, run)
 	}
@@ -107,7 +108,7 @@ const evictionRound = 8 * time.Second
 const kubeletPatience = 2 * time.Minute
 
 // nextAfterRun clears a pod away once its end is on record. A failed one is left for its logs.
-func nextAfterRun(u Unit, now time.Time) Step {
+func nextAfterRun(u view.Unit, now time.Time) Step {
 	running := runs(u.Pod)
 	left := u.Spec.LastRun.At.Add(kubeletPatience).Sub(now)
 	switch {
@@ -116,19 +117,13 @@ func nextAfterRun(u Unit, now time.Time) Step {
 	case api.Finished(u.Pod) && running && left > 0:
 		// A finished pod is deleted without grace, and the next could start on a volume that is still in use.
 		return Step{After: left}
-	case running || u.DeletionTimestamp != nil || u.restarts() || u.Spec.LastRun.Phase == api.PhaseStopped:
+	case running || u.DeletionTimestamp != nil || shouldRun(u) || u.Spec.LastRun.Phase == api.PhaseStopped:
 		return Step{Action: DeletePod}
 	}
 	return Step{}
 }
 
-// Ended says whether the present pod's end is on record. For a pool unit, that is the end of the unit.
-func (u Unit) Ended() bool {
-	run := u.Spec.LastRun
-	return run != nil && (u.Spec.Origin == api.OriginPool || u.Pod != nil && u.Pod.UID == run.PodUID)
-}
-
-func (u Unit) restarts() bool {
+func shouldRun(u view.Unit) bool {
 	return u.Spec.Origin == api.OriginRequest && !u.Spec.Stopped && u.DeletionTimestamp == nil
 }
 
@@ -152,4 +147,14 @@ func Ask(u *api.Unit, now time.Time) (starts bool) {
 		u.Spec.RestartAfter = status.PodUID
 	}
 	return starts
+}
+
+// Soonest returns the shortest of the waits that are not zero.
+func Soonest(waits ...time.Duration) (least time.Duration) {
+	for _, wait := range waits {
+		if wait > 0 && (least == 0 || wait < least) {
+			least = wait
+		}
+	}
+	return least
 }

@@ -12,12 +12,16 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
+
+// cordonGrace is how long a cordon must last before units leave. Some upgrades cordon every node for a few seconds.
+const cordonGrace = 15 * time.Second
 
 // LeavesCordon says whether a unit is to leave its cordoned node now, or else how long the cordon has yet
 // to stand. It need not leave if its successor could land there again, for that would go on for ever.
-func LeavesCordon(u Unit, w *api.Workload, now time.Time) (due bool, wait time.Duration) {
-	if u.Node.State != Cordoned && !u.Node.Unschedulable || w == nil {
+func LeavesCordon(u view.Unit, w *api.Workload, now time.Time) (due bool, wait time.Duration) {
+	if u.Node.State != view.Cordoned && !u.Node.Unschedulable || w == nil {
 		return false, 0
 	}
 	pod := &w.Spec.Template.Spec
@@ -25,14 +29,14 @@ func LeavesCordon(u Unit, w *api.Workload, now time.Time) (due bool, wait time.D
 		return false, 0
 	}
 	// The taint's time is rounded down to a second.
-	wait = timeLeft(u.Node.Since, cordonPatience+time.Second, now)
+	wait = view.TimeLeft(u.Node.Since, cordonGrace+time.Second, now)
 	return wait == 0 && !u.Stuck, wait
 }
 
 // leavesDoom says whether a unit gets the notice because its node is about to go. A pod that came after
 // that was known does so only once it has a match, since its successor may land there too.
-func leavesDoom(u Unit) bool {
-	return u.Node.State == Doomed && (!u.Pod.CreationTimestamp.After(u.Node.Since) || u.ready() && !u.Report().Quiet)
+func leavesDoom(u view.Unit) bool {
+	return u.Node.State == view.Doomed && (!u.Pod.CreationTimestamp.After(u.Node.Since) || u.Ready() && !u.Report().Quiet)
 }
 
 // Fits says whether a node could take a pod and its volumes. It leaves out the pods that are there already.

@@ -4,17 +4,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Phase says where a unit is in its life, and how its last pod ended if that is why.
-func Phase(u Unit) (api.Phase, string) {
+func Phase(u view.Unit) (api.Phase, string) {
 	if u.Spec.Origin == api.OriginPod {
 		return phaseOfForeign(u), ""
 	}
 	run, report := u.Spec.LastRun, u.Report()
 	switch {
 	case u.Pod != nil && !u.Ended():
-	case u.restarts() || run == nil && !u.Leaving():
+	case shouldRun(u) || run == nil && !u.Leaving():
 		return api.PhaseStarting, ""
 	case run == nil:
 		return api.PhaseStopped, ""
@@ -34,7 +35,7 @@ func Phase(u Unit) (api.Phase, string) {
 }
 
 // phaseOfForeign needs no pod, for most of these are not watched.
-func phaseOfForeign(u Unit) api.Phase {
+func phaseOfForeign(u view.Unit) api.Phase {
 	switch {
 	case u.Status.Shutdown, u.Pod != nil && u.Pod.Status.Phase == corev1.PodSucceeded:
 		return api.PhaseStopped

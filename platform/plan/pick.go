@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Wish says which unit an allocation would like.
@@ -30,9 +31,9 @@ type Wish struct {
 //
 // Finding a unit's pod and node is most of the work in a large pool, so view is asked only about a unit
 // that would win if it were free, not cordoned and of the newest template.
-func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Unit) {
+func Best(units []*api.Unit, viewOf func(*api.Unit) view.Unit, wish Wish) (best *api.Unit) {
 	if wish.Revision == "" {
-		wish.Revision = wish.youngestRevision(units, view)
+		wish.Revision = wish.youngestRevision(units, viewOf)
 	}
 	var bestRank rank
 	beats := func(u *api.Unit, r rank) bool {
@@ -43,8 +44,8 @@ func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Un
 		if !beats(u, wish.rank(u, false, true)) {
 			continue
 		}
-		if v := view(u); wish.fits(v) {
-			if r := wish.rank(u, v.Node.State == Cordoned, revisionOf(v) == wish.Revision); beats(u, r) {
+		if v := viewOf(u); wish.fits(v) {
+			if r := wish.rank(u, v.Node.State == view.Cordoned, revisionOf(v) == wish.Revision); beats(u, r) {
 				best, bestRank = u, r
 			}
 		}
@@ -52,15 +53,15 @@ func Best(units []*api.Unit, view func(*api.Unit) Unit, wish Wish) (best *api.Un
 	return best
 }
 
-func (w Wish) fits(u Unit) bool {
+func (w Wish) fits(u view.Unit) bool {
 	byKey := w.Key != "" || u.Spec.Origin == api.OriginRequest
 	return u.Free() && (!byKey || u.Name == w.Key) && w.Selector.Matches(labels.Set(u.Labels))
 }
 
-func (w Wish) youngestRevision(units []*api.Unit, view func(*api.Unit) Unit) (revision string) {
+func (w Wish) youngestRevision(units []*api.Unit, viewOf func(*api.Unit) view.Unit) (revision string) {
 	var born time.Time
 	for _, u := range units {
-		if v := view(u); w.fits(v) && v.Pod.CreationTimestamp.After(born) {
+		if v := viewOf(u); w.fits(v) && v.Pod.CreationTimestamp.After(born) {
 			revision, born = revisionOf(v), v.Pod.CreationTimestamp.Time
 		}
 	}
@@ -83,7 +84,7 @@ func last(is bool) int {
 	return 0
 }
 
-func revisionOf(u Unit) string {
+func revisionOf(u view.Unit) string {
 	l := u.Pod.Labels
 	return cmp.Or(l[api.RevisionLabel], l[appsv1.DefaultDeploymentUniqueLabelKey], l[appsv1.ControllerRevisionHashLabelKey])
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // Pool is what to do about a Workload's pool.
@@ -30,16 +31,16 @@ type census struct {
 	revision string
 	// formerName is what pods call the same template if their revision was computed from the Go types.
 	formerName     string
-	current, stale []Unit // the members; stale ones have an old template, or are on a cordoned node
-	leaving, ended []Unit
+	current, stale []view.Unit // the members; stale ones have an old template, or are on a cordoned node
+	leaving, ended []view.Unit
 	// lost units are on a silent node, or out of use on one without an agent. They are replaced, but not
 	// drained: they may be in mid-match, and if they come back, scale-down picks whom to spare.
-	lost []Unit
+	lost []view.Unit
 	// wait is how soon time alone changes the census, or zero.
 	wait time.Duration
 }
 
-func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
+func takeCensus(w *api.Workload, units []view.Unit, now time.Time) census {
 	c := census{revision: Revision(w), formerName: hashWith(w, w.Spec.Template)}
 	for _, u := range units {
 		if u.Spec.Origin != api.OriginPool {
@@ -52,7 +53,7 @@ func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
 			c.ended = append(c.ended, u)
 		case u.Leaving():
 			c.leaving = append(c.leaving, u)
-		case u.Node.State == Silent, u.Node.State == Unserved && !u.inUse() && !unstarted(u):
+		case u.Node.State == view.Silent, u.Node.State == view.AgentDown && !u.InUse() && !unstarted(u):
 			c.lost = append(c.lost, u)
 		case u.Pod != nil && !c.runsTemplate(u) || cordoned:
 			c.stale = append(c.stale, u)
@@ -63,30 +64,30 @@ func takeCensus(w *api.Workload, units []Unit, now time.Time) census {
 	return c
 }
 
-func (c census) runsTemplate(u Unit) bool {
+func (c census) runsTemplate(u view.Unit) bool {
 	revision := u.Pod.Labels[api.RevisionLabel]
 	return revision == c.revision || revision == c.formerName
 }
 
 // Keep decides how a pool gets to its size and its template. units may hold any of the workload's.
-func Keep(w *api.Workload, units []Unit, now time.Time) Pool { return keep(w, units, now, true) }
+func Keep(w *api.Workload, units []view.Unit, now time.Time) Pool { return keep(w, units, now, true) }
 
 // KeepWithoutOverlap is Keep for a template that writes to a volume which only one may write to. A unit
 // starts only when the one that it replaces has ended.
-func KeepWithoutOverlap(w *api.Workload, units []Unit, now time.Time) Pool {
+func KeepWithoutOverlap(w *api.Workload, units []view.Unit, now time.Time) Pool {
 	return keep(w, units, now, false)
 }
 
-func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
+func keep(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Pool {
 	c := takeCensus(w, units, now)
 	size, limit := c.size(w)
 	// Stale units that are in use stop counting as they drain, so they need no successors.
-	goal := min(size, sizeOf(w, count(c.current, Unit.inUse)))
+	goal := min(size, sizeOf(w, count(c.current, view.Unit.InUse)))
 
 	var p Pool
 	surge := max(1, (size+3)/4)
 	// A replacement that lands on a silent node is lost at once. Replacing each of those would have no end.
-	stillborn := count(c.lost, func(u Unit) bool { return u.Status.Phase != api.PhaseRunning })
+	stillborn := count(c.lost, func(u view.Unit) bool { return u.Status.Phase != api.PhaseRunning })
 	p.Start = max(0, min(goal, size+surge-len(c.stale), 2*size-stillborn)-len(c.current))
 	for _, u := range victims(c.current, len(c.current)-size) {
 		p.dismiss(u, api.DrainScaleDown, now)
@@ -104,7 +105,7 @@ func keep(w *api.Workload, units []Unit, now time.Time, overlap bool) Pool {
 		p.After = Soonest(p.After, hold.Until.Add(forgiveness).Sub(now))
 	}
 	for _, u := range c.lost {
-		p.holdOneStart(u.Node.mayReturn(now))
+		p.holdOneStart(u.Node.GraceLeft(now))
 	}
 	refused := p.holdAfterRefusals(c, now)
 	for _, u := range c.ended {
@@ -132,9 +133,7 @@ func (p *Pool) holdOneStart(wait time.Duration) {
 	}
 }
 
-func (u Unit) ready() bool { return u.Live() && u.Report().Ready }
-
-func count(units []Unit, is func(Unit) bool) (n int) {
+func count(units []view.Unit, is func(view.Unit) bool) (n int) {
 	for _, u := range units {
 		if is(u) {
 			n++

@@ -156,7 +156,7 @@ func TestAFlappingNodeStartsNoUnit(t *testing.T) {
 	units := []Unit{unit("a", silent, since(time.Second)), unit("b", silent, since(time.Minute)), unit("c", silent, since(-time.Hour))}
 	pool := Keep(workload(3), units, epoch)
 	assert.Equal(t, "start 2", describePool(pool))
-	assert.Equal(t, flapTime-time.Second, pool.After)
+	assert.Equal(t, 5*time.Second-time.Second, pool.After)
 	assert.Equal(t, "start 3", describePool(Keep(workload(3), units, epoch.Add(pool.After))))
 }
 

@@ -164,7 +164,7 @@ func (w *world) live(s *simulated, stale bool) {
 		}
 	case DeletePod:
 		if s.latest().Pod != nil {
-			timedOut := u.drain() != nil && w.now.Sub(u.drain().Since.Time) >= time.Hour
+			timedOut := u.Drain() != nil && w.now.Sub(u.Drain().Since.Time) >= time.Hour
 			require.True(w, s.exited || timedOut || s.truth.DrainReason != "" && (s.quiet() || s.truth.Activity == api.Idle), "SIGTERM cuts the match on %s", s.name)
 			s.exited = true
 			w.writePod(s, sigterm)

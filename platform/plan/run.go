@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // An end this soon after the start, that nobody asked for, looks like a broken template.
@@ -20,7 +21,7 @@ const (
 )
 
 // outcome returns how the unit's pod ended, or nil if it has not. Other containers do not keep it alive.
-func outcome(u Unit, now time.Time) *api.Run {
+func outcome(u view.Unit, now time.Time) *api.Run {
 	run := &api.Run{PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now)}
 	exit, started := exitOf(u.Pod), u.Pod.CreationTimestamp.Time
 	// If players stay after that container's end, it was not their server.
@@ -34,7 +35,8 @@ func outcome(u Unit, now time.Time) *api.Run {
 	case u.Report().Shutdown:
 		run.Message = "the program said shutdown"
 	case disrupted(u.Pod, exit):
-		run.Message = "its node ended the pod: " + disruptionOf(u.Pod)
+		run.Message = "its node ended the pod: " + cmp.Or(api.Condition(u.Pod, corev1.DisruptionTarget).Message,
+			strings.TrimSpace(u.Pod.Status.Reason+" "+u.Pod.Status.Message), "it was lost, as in a reboot")
 		run.Moved = u.Spec.Origin == api.OriginRequest
 		// Before this pod runs, the phase may also be empty, or an earlier pod's end.
 		run.Refused = !u.Status.Phase.Live() && (exit == nil || exit.StartedAt.IsZero())
@@ -42,16 +44,16 @@ func outcome(u Unit, now time.Time) *api.Run {
 	case exit != nil:
 		run.Message = strings.TrimSpace(fmt.Sprintf("exit code %d %s", exit.ExitCode, exit.Reason))
 		// Dying of the SIGTERM that ends a drain is no failure.
-		if exit.ExitCode != 0 && (u.drain() == nil || u.Pod.DeletionTimestamp == nil) {
+		if exit.ExitCode != 0 && (u.Drain() == nil || u.Pod.DeletionTimestamp == nil) {
 			run.Phase = api.PhaseFailed
 		}
-	case u.Pod.Status.Phase == corev1.PodFailed && u.drain() == nil:
+	case u.Pod.Status.Phase == corev1.PodFailed && u.Drain() == nil:
 		run.Phase, run.Message = api.PhaseFailed, failureOf(u.Pod)
 	case !api.Finished(u.Pod):
 		return nil
 	}
 	lived := now.Sub(started)
-	unasked := !u.Leaving() || u.drain() != nil && u.drain().Failure != ""
+	unasked := !u.Leaving() || u.Drain() != nil && u.Drain().Failure != ""
 	run.Early = unasked && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
 	return run
 }
@@ -68,25 +70,16 @@ func disrupted(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) bool {
 	return lost || api.Finished(pod) && (byKubelet || api.Holds(pod, corev1.DisruptionTarget))
 }
 
-func disruptionOf(pod *corev1.Pod) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.DisruptionTarget && c.Message != "" {
-			return c.Message
-		}
-	}
-	return cmp.Or(strings.TrimSpace(pod.Status.Reason+" "+pod.Status.Message), "it was lost, as in a reboot")
-}
-
 // verdictDelay bounds the time from a container's exit until the kubelet says that it evicted the pod.
 const verdictDelay = 5 * time.Second
 
 // awaitVerdict says how long to wait before a request unit's exit is taken for the program's own doing.
-func awaitVerdict(u Unit, now time.Time) time.Duration {
+func awaitVerdict(u view.Unit, now time.Time) time.Duration {
 	exit := exitOf(u.Pod)
-	if exit == nil || !u.restarts() || api.Finished(u.Pod) || u.Leaving() || u.Report().Shutdown {
+	if exit == nil || !shouldRun(u) || api.Finished(u.Pod) || u.Leaving() || u.Report().Shutdown {
 		return 0
 	}
-	return timeLeft(exit.FinishedAt.Time, verdictDelay, now)
+	return view.TimeLeft(exit.FinishedAt.Time, verdictDelay, now)
 }
 
 // exitOf returns how the unit's container ended, or nil. One that has its public ports counts as well.
@@ -128,7 +121,7 @@ func failureOf(pod *corev1.Pod) string {
 
 // vanished returns the run of a pod that went before its end was seen. One that never got as far as
 // Running, and that nobody asked to go, does not count: it is simply made again.
-func vanished(u Unit, now time.Time) *api.Run {
+func vanished(u view.Unit, now time.Time) *api.Run {
 	status := &u.Status
 	run := &api.Run{PodUID: status.PodUID, Phase: api.PhaseStopped, Message: "the pod was deleted", At: metav1.NewTime(now)}
 	switch {
@@ -136,7 +129,7 @@ func vanished(u Unit, now time.Time) *api.Run {
 		run.PodUID = u.Spec.Drain.PodUID
 	case !status.Phase.Live(), status.PodUID == "", u.Spec.LastRun != nil && u.Spec.LastRun.PodUID == status.PodUID:
 		return nil
-	case u.Node.State == Silent:
+	case u.Node.State == view.Silent:
 		run.Message, run.Moved = "the pod was lost with its node", u.Spec.Origin == api.OriginRequest
 	case !status.Shutdown && status.DrainReason == "":
 		run.Phase = api.PhaseFailed
@@ -145,7 +138,7 @@ func vanished(u Unit, now time.Time) *api.Run {
 }
 
 // record writes a run down, and stops a request unit unless it is to start again.
-func record(u Unit, run *api.Run) Step {
+func record(u view.Unit, run *api.Run) Step {
 	var ordered, told api.DrainReason
 	if d := u.Spec.Drain; d != nil && d.PodUID == run.PodUID {
 		if d.If == nil {
@@ -169,7 +162,7 @@ func record(u Unit, run *api.Run) Step {
 }
 
 // askedAgain says whether the unit was asked for when the run was ending or over.
-func askedAgain(u Unit, run *api.Run) bool {
+func askedAgain(u view.Unit, run *api.Run) bool {
 	if u.Spec.RestartAfter == run.PodUID {
 		return true
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // shortfall says what keeps the pool from being complete and up to date, or "" if nothing does.
@@ -15,14 +16,14 @@ func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, 
 	if err := w.Spec.Check(); err != nil {
 		return "InvalidSpec", err.Error()
 	}
-	ready := count(c.current, Unit.ready)
+	ready := count(c.current, view.Unit.Ready)
 	if ready >= size && len(c.stale) == 0 {
 		return "", ""
 	}
 	worst := -1
 	reason, message = "Starting", "units are being created"
 	for _, u := range c.current {
-		if u.ready() {
+		if u.Ready() {
 			continue
 		}
 		// Ties go by text, or the message would change with the order of the units.
@@ -30,11 +31,11 @@ func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, 
 			worst, reason, message = weight, why, "unit "+u.Name+": "+text
 		}
 	}
-	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u Unit) bool { return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused })
+	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u view.Unit) bool { return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused })
 	switch {
 	case worst > 2:
 	case len(refused) > 0:
-		u := slices.MinFunc(refused, func(a, b Unit) int { return strings.Compare(a.Name, b.Name) })
+		u := slices.MinFunc(refused, func(a, b view.Unit) int { return strings.Compare(a.Name, b.Name) })
 		reason, message = "FailedCreate", "unit "+u.Name+": "+u.Spec.LastRun.Message
 	case hold != nil:
 		reason, message = "BackOff", "units end soon after they start; "+hold.Message
@@ -48,17 +49,15 @@ func shortfall(w *api.Workload, c census, size int, hold *api.BackOff) (reason, 
 
 // obstacle says why a unit is not ready, as a condition's reason and message. The lower the weight, the
 // more likely it passes by itself.
-func obstacle(u Unit) (weight int, reason, message string) {
+func obstacle(u view.Unit) (weight int, reason, message string) {
 	if u.Pod == nil {
 		if u.Status.Message != "" {
 			return 4, "FailedCreate", u.Status.Message
 		}
 		return 0, "Starting", "its pod is being created"
 	}
-	for _, c := range u.Pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return 3, "Unschedulable", c.Message + Avoidance(u.Pod)
-		}
+	if api.Condition(u.Pod, corev1.PodScheduled).Status == corev1.ConditionFalse {
+		return 3, "Unschedulable", u.SchedulerMessage()
 	}
 	for _, s := range slices.Concat(u.Pod.Status.InitContainerStatuses, u.Pod.Status.ContainerStatuses) {
 		if wait := s.State.Waiting; wait != nil && wait.Reason != "ContainerCreating" && wait.Reason != "PodInitializing" {
@@ -66,8 +65,8 @@ func obstacle(u Unit) (weight int, reason, message string) {
 		}
 	}
 	switch report := u.Report(); {
-	case u.Broken() != "":
-		return 3, "ContainerFailed", u.Broken()
+	case u.SidecarFailure() != "":
+		return 3, "ContainerFailed", u.SidecarFailure()
 	case report.Reason == api.ReasonWaitingForReady:
 		return 2, string(report.Reason), "the program in container " + u.Pod.Annotations[api.ContainerAnnotation] +
 			" has not said ready (if it never does, set readiness: pod)"
@@ -77,13 +76,4 @@ func obstacle(u Unit) (weight int, reason, message string) {
 		return 1, "Starting", "the agent on node " + u.Pod.Spec.NodeName + " has not reported it yet"
 	}
 	return 0, "Starting", "its container has not started yet"
-}
-
-// Avoidance is what to add to the scheduler's message, which blames node affinity for the nodes that the
-// controller keeps a pod off.
-func Avoidance(pod *corev1.Pod) string {
-	if nodes := pod.Annotations[api.AvoidedNodesAnnotation]; nodes != "" {
-		return " It avoids nodes that have no working agent or are about to go: " + nodes
-	}
-	return ""
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const (
@@ -26,10 +27,10 @@ const (
 
 // startsAtOnce lets a pool double with each round whose pods were admitted, and stops it at a refusal.
 func (c census) startsAtOnce() int {
-	if slices.ContainsFunc(c.current, func(u Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
+	if slices.ContainsFunc(c.current, func(u view.Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
 		return 0
 	}
-	waiting := count(c.current, func(u Unit) bool { return u.Pod == nil })
+	waiting := count(c.current, func(u view.Unit) bool { return u.Pod == nil })
 	return max(0, max(firstStarts, len(c.current)+len(c.stale)-waiting)-waiting)
 }
 
@@ -51,12 +52,12 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 	}
 	next, settled := past, len(c.current) > 0
 	for _, u := range c.current {
-		if u.Status.Phase == api.PhaseRunning || u.ready() {
+		if u.Status.Phase == api.PhaseRunning || u.Ready() {
 			continue
 		}
 		settled = false
 		started := startOf(u)
-		if started.IsZero() || u.drain() != nil || u.Node.State == Unserved {
+		if started.IsZero() || u.Drain() != nil || u.Node.State == view.AgentDown {
 			continue
 		}
 		round := past.Rounds
@@ -76,7 +77,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 		}
 	}
 	// Until a unit that was started since the last miss is ready, the next one still needs the longer time.
-	proved := slices.ContainsFunc(c.current, func(u Unit) bool { return !u.CreationTimestamp.Before(&past.At) })
+	proved := slices.ContainsFunc(c.current, func(u view.Unit) bool { return !u.CreationTimestamp.Before(&past.At) })
 	if next.Rounds == 0 || settled && proved {
 		return nil
 	}
@@ -84,7 +85,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 }
 
 // startOf returns when the unit's container began to run, or zero.
-func startOf(u Unit) time.Time {
+func startOf(u view.Unit) time.Time {
 	if u.Pod != nil {
 		for _, s := range u.Pod.Status.ContainerStatuses {
 			if s.Name == u.Pod.Annotations[api.ContainerAnnotation] && s.State.Running != nil {
@@ -98,10 +99,10 @@ func startOf(u Unit) time.Time {
 // holdAfterRefusals slows a pool whose pods the kubelet refuses, which takes it only moments. It returns the
 // names of the ended units that are to stay for now, since they are what remembers the refusals.
 func (p *Pool) holdAfterRefusals(c census, now time.Time) map[string]bool {
-	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u Unit) bool {
+	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u view.Unit) bool {
 		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= longestBackOff
 	})
-	slices.SortFunc(refused, func(a, b Unit) int {
+	slices.SortFunc(refused, func(a, b view.Unit) int {
 		return cmp.Or(b.Spec.LastRun.At.Compare(a.Spec.LastRun.At.Time), strings.Compare(a.Name, b.Name))
 	})
 	stay := map[string]bool{}

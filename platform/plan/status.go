@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.Time) api.WorkloadStatus {
 	members := slices.Concat(c.current, c.stale)
-	ready := count(members, Unit.ready)
+	ready := count(members, view.Unit.Ready)
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation,
 		Selector:           labels.Set{api.WorkloadLabel: w.Name, api.OriginLabel: string(api.OriginPool)}.String(),
@@ -23,8 +24,8 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 		DesiredReplicas:    int32(size),
 		Replicas:           int32(len(members)),
 		ReadyReplicas:      int32(ready),
-		FreeReplicas:       int32(count(members, Unit.Free)),
-		AllocatedReplicas:  int32(count(members, Unit.allocated) + count(c.leaving, Unit.allocated)),
+		FreeReplicas:       int32(count(members, view.Unit.Free)),
+		AllocatedReplicas:  int32(count(members, view.Unit.Allocated) + count(c.leaving, view.Unit.Allocated)),
 		UpdatedReplicas:    int32(len(c.current)),
 		DrainingReplicas:   int32(len(c.leaving)),
 		BackOff:            hold,
@@ -43,7 +44,7 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 	}
 	set(api.ConditionAvailable, ready >= size, reason, message)
 	set(api.ConditionReady, reason == "", reason, message)
-	inUse := count(members, Unit.inUse)
+	inUse := count(members, view.Unit.InUse)
 	reason, message = "AtMaxReplicas", fmt.Sprintf("maxReplicas leaves no room for %d spare units", w.Spec.Spare)
 	if size < sizeOf(w, inUse) {
 		reason, message = api.ReasonNeverFree, "new units are full or busy from their start, so the pool has stopped growing"
@@ -53,10 +54,10 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 }
 
 // Terminating is the status of a deleted Workload that waits for its units.
-func Terminating(w *api.Workload, units []Unit, now time.Time) api.WorkloadStatus {
+func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.WorkloadStatus {
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation, Selector: w.Status.Selector, Conditions: slices.Clone(w.Status.Conditions),
-		AllocatedReplicas: int32(count(units, Unit.allocated)), DrainingReplicas: int32(len(units)),
+		AllocatedReplicas: int32(count(units, view.Unit.Allocated)), DrainingReplicas: int32(len(units)),
 	}
 	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionHeadroom} {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{

@@ -135,7 +135,7 @@ func (w *world) node(s *simulated) {
 	if answer := s.truth.Allocation; answer != nil && (offer == nil || offer.Token != answer.Token) {
 		s.truth.Allocation = nil
 	}
-	if d := u.drain(); d != nil && s.truth.DrainReason == "" &&
+	if d := u.Drain(); d != nil && s.truth.DrainReason == "" &&
 		(d.If == nil || equality.Semantic.DeepEqual(*d.If, s.truth.ActivityState) && d.IfAllocation == s.truth.AcceptedOffer().Token) {
 		if d.Reason == api.DrainDestroy && u.DeletionTimestamp == nil {
 			require.Equal(w, api.Idle, s.truth.Activity, "idleAction hits %s", s.name)

@@ -11,10 +11,23 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // mostAvoided bounds what a cluster without agents adds to each pod.
 const mostAvoided = 100
+
+// nodesToAvoid returns, in order, the nodes that the scheduler might choose for a pod but that cannot serve a unit.
+func nodesToAvoid(v *view.Viewer, nodes []*corev1.Node, pod *corev1.Pod) (names []string) {
+	for _, node := range nodes {
+		if v.Node(node.Name).Avoided(v.Clock.Now()) && plan.Fits(pod, nil, node) {
+			names = append(names, node.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // avoidNodes keeps a new pod off nodes that look fine to the scheduler and cannot serve a unit.
 func avoidNodes(pod *corev1.Pod, nodes []string) {
@@ -52,7 +65,7 @@ func avoidsNodes(pod *corev1.Pod) bool {
 // Karpenter, for one, starts no node for a pod that names nodes.
 func (r units) reconsider(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	recovered := func(name string) bool {
-		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.JudgeNode(name).Avoided(time.Now())
+		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(time.Now())
 	}
 	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
 		return 0, r.Pods.Delete(ctx, pod)

@@ -8,6 +8,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // deleteOrphan deletes a pod whose Unit was torn from its finalizer. The garbage collector would not: the
@@ -17,17 +18,17 @@ func (r units) deleteOrphan(ctx context.Context, key cluster.Key) error {
 	if pod == nil || pod.Annotations[api.UnitAnnotation] == "" || pod.DeletionTimestamp != nil {
 		return nil
 	}
-	if u := r.Units.Get(key); u != nil && plan.Owns(u, pod) {
+	if u := r.Units.Get(key); u != nil && view.Owns(u, pod) {
 		return nil
 	}
-	if u, err := r.Units.Fetch(ctx, key); err != nil || u != nil && plan.Owns(u, pod) {
+	if u, err := r.Units.Fetch(ctx, key); err != nil || u != nil && view.Owns(u, pod) {
 		return err
 	}
 	return r.Pods.Delete(ctx, pod)
 }
 
 // destroyIdle only stops a unit that has volumes from an earlier template.
-func (r units) destroyIdle(ctx context.Context, u plan.Unit) error {
+func (r units) destroyIdle(ctx context.Context, u view.Unit) error {
 	claims, err := r.claimsOf(ctx, u.Unit)
 	if err != nil {
 		return err

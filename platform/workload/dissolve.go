@@ -11,6 +11,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // dissolve destroys the units of a Workload that is being deleted, and lets it go once they have drained.
@@ -24,10 +25,10 @@ func (r *pools) dissolve(ctx context.Context, key cluster.Key, w *api.Workload) 
 	if err := r.count(ctx, key); err != nil {
 		return err
 	}
-	var owned []plan.Unit
+	var owned []view.Unit
 	var left int
 	var errs []error
-	for _, u := range r.Views(cluster.ByWorkload, key) {
+	for _, u := range r.UnitsOf(key) {
 		if u.Spec.Origin != api.OriginPod {
 			left++
 		}

@@ -53,12 +53,12 @@ type refusal struct {
 func Pools(c *cluster.Cluster) cluster.Loop {
 	r := &pools{Cluster: c, shared: cache.NewExpiring(), protected: cache.NewExpiring()}
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
-		cluster.On(c.Workloads, 0, cluster.Self),
+		cluster.On(c.Workloads, 0, cluster.KeyOf),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
 		cluster.On(c.Pods, batch, cluster.Labelled),
 		cluster.On(c.Budgets, batch, cluster.Labelled),
 		cluster.On(c.Services, batch, cluster.Labelled),
-		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.WorkloadOf(u)} }),
+		c.OnNodeState(cluster.WorkloadOf),
 	}}
 }
 
@@ -110,7 +110,7 @@ func (r *pools) protect(ctx context.Context, w *api.Workload) time.Duration {
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
-	units := r.Views(cluster.ByWorkload, cluster.KeyOf(w))
+	units := r.UnitsOf(cluster.KeyOf(w))
 	exclusive, err := r.writesExclusively(ctx, w)
 	now := time.Now()
 	if err != nil || !exclusive {

@@ -52,7 +52,7 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	}
 	pod := podFor(w, u)
 	anchor(pod, namespace)
-	avoidNodes(pod, r.AvoidedNodes(pod))
+	avoidNodes(pod, nodesToAvoid(r.View, r.Nodes.All(), pod))
 	_, err = r.Pods.Create(ctx, pod)
 	return taken(err, "pod", u.Name)
 }

@@ -11,6 +11,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // lookAgain is for what no watch would tell: a refusal that is lifted, or an unwatched pod that ends.
@@ -25,9 +26,9 @@ type units struct {
 func Units(c *cluster.Cluster) cluster.Loop {
 	r := units{c, &retries{byWorkload: map[cluster.Key]retry{}}}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
-		cluster.On(c.Units, 0, cluster.Self),
-		cluster.On(c.Pods, 0, cluster.Self),
-		c.OnNodeState(func(u *api.Unit) []cluster.Key { return []cluster.Key{cluster.KeyOf(u)} }),
+		cluster.On(c.Units, 0, cluster.KeyOf),
+		cluster.On(c.Pods, 0, cluster.KeyOf),
+		c.OnNodeState(cluster.KeyOf),
 		cluster.Fan(c.Workloads, func(old, now *api.Workload) []cluster.Key {
 			if now == nil {
 				r.retries.forget(cluster.KeyOf(old))
@@ -71,7 +72,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 
 	// One reading of the clock, or a cordon could fall due after the check that the unit has somewhere to go.
-	u, now := r.ViewWith(unit, pod), time.Now()
+	u, now := r.View.UnitWith(unit, pod), time.Now()
 	if due, _ := plan.LeavesCordon(u, w, now); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
 		if u.Stuck, err = stuck(ctx, r.Cluster, w, unit); err != nil {
 			return 0, err
@@ -121,11 +122,11 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	key := cluster.KeyOf(u)
 	undisturbed := u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
-		u.Status.Reason != api.ReasonNotRunning && r.JudgeNode(u.Spec.Node).State != plan.Doomed
+		u.Status.Reason != api.ReasonNotRunning && r.View.Node(u.Spec.Node).State != view.Doomed
 	if undisturbed || plan.Dormant(u) && u.Spec.Origin != api.OriginPod {
 		return r.Pods.Get(key), nil
 	}
-	if pod := r.Pods.Get(key); plan.Owns(u, pod) {
+	if pod := r.Pods.Get(key); view.Owns(u, pod) {
 		return pod, nil
 	}
 	return r.Pods.Fetch(ctx, key)

@@ -10,7 +10,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
-	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 // upkeep brings what can change in a running pod up to date. The Workload may be nil.
-func (r units) upkeep(ctx context.Context, u plan.Unit, w *api.Workload, shield bool) error {
+func (r units) upkeep(ctx context.Context, u view.Unit, w *api.Workload, shield bool) error {
 	if u.Pod == nil || u.Pod.DeletionTimestamp != nil || u.Ended() {
 		return nil
 	}

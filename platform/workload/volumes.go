@@ -12,6 +12,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // lookElsewhere is how often a unit that is stuck on a cordoned node looks for another.
@@ -78,6 +79,6 @@ func stuck(ctx context.Context, c *cluster.Cluster, w *api.Workload, u *api.Unit
 		volumes = append(volumes, volume)
 	}
 	return !slices.ContainsFunc(c.Nodes.All(), func(n *corev1.Node) bool {
-		return c.JudgeNode(n.Name).State == plan.Healthy && plan.Fits(pod, volumes, n)
+		return c.View.Node(n.Name).State == view.Healthy && plan.Fits(pod, volumes, n)
 	}), nil
 }

@@ -1,0 +1,118 @@
+package view
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// Unit is a Unit object together with its pod and the state of its node.
+type Unit struct {
+	*api.Unit
+	// Pod is nil if none is known.
+	Pod  *corev1.Pod
+	Node Node
+	// Stuck is set if no other node could take the unit and its volumes. It matters only on a cordoned node.
+	Stuck bool
+}
+
+// Owns reports whether pod, which may be nil, belongs to the unit, and does not merely have its name.
+func Owns(u *api.Unit, pod *corev1.Pod) bool {
+	switch {
+	case pod == nil:
+		return false
+	case u.Spec.Origin == api.OriginPod:
+		return pod.UID == u.Status.PodUID && pod.Spec.NodeName == u.Status.Node && pod.Annotations[api.UnitAnnotation] == ""
+	}
+	return pod.Annotations[api.UnitAnnotation] == string(u.UID)
+}
+
+// LooksFree is the part of Free that the Unit object shows by itself, without its pod and its node.
+func LooksFree(u *api.Unit) bool {
+	return u.Status.InSet && u.Spec.Allocation == nil && u.Status.Activity != api.Busy
+}
+
+// Free reports whether the unit may be offered an allocation.
+func (u Unit) Free() bool {
+	return LooksFree(u.Unit) && u.InSet() && (u.Node.State == Healthy || u.Node.State == Cordoned) && !u.Leaving() &&
+		u.DeletionTimestamp == nil && u.Drain() == nil && u.Report().Fault == "" && u.SidecarFailure() == ""
+}
+
+var noReport api.Report
+
+// Report returns what the agent has reported about the present pod. It is empty if there is nothing yet.
+func (u Unit) Report() *api.Report {
+	if u.Pod == nil || u.Pod.UID != u.Status.PodUID {
+		return &noReport
+	}
+	return &u.Status.Report
+}
+
+// Live reports whether the unit's program runs, as far as anyone can tell. It need not be in the set.
+func (u Unit) Live() bool {
+	r := u.Report()
+	return r.PodUID != "" && u.Node.State != Silent && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
+}
+
+// Ready reports whether the unit runs and is ready.
+func (u Unit) Ready() bool { return u.Live() && u.Report().Ready }
+
+// InSet reports whether the unit wants new flows.
+func (u Unit) InSet() bool { return u.Live() && u.Report().InSet && u.Pod.DeletionTimestamp == nil }
+
+// Allocated reports whether the unit's node has accepted an allocation.
+func (u Unit) Allocated() bool { return u.Report().AcceptedOffer().Token != "" }
+
+// HasMatch reports whether the unit has an offer, accepted or not, or is busy.
+func (u Unit) HasMatch() bool { return u.Spec.Allocation != nil || u.Report().Activity == api.Busy }
+
+// InUse reports whether the unit has a match or is full. Either way it cannot serve as a spare.
+func (u Unit) InUse() bool { return u.HasMatch() || u.Ready() && !u.Report().Accepting }
+
+// Drain returns the request to drain. It returns nil if there is none, or if it was meant for an earlier pod.
+func (u Unit) Drain() *api.Drain {
+	if d := u.Spec.Drain; d != nil && (u.Pod == nil || d.PodUID == u.Pod.UID) {
+		return d
+	}
+	return nil
+}
+
+// Leaving reports whether the unit's pod is certain to end. A drain that its node may still refuse does not count.
+func (u Unit) Leaving() bool {
+	return u.DeletionTimestamp != nil && u.Spec.Origin != api.OriginPod || u.Spec.Stopped || u.Report().DrainReason != "" ||
+		u.Drain() != nil && u.Drain().If == nil || u.Pod != nil && u.Pod.DeletionTimestamp != nil
+}
+
+// Ended reports whether the end of the present pod is recorded in the spec. A pool unit gets no further pod.
+func (u Unit) Ended() bool {
+	run := u.Spec.LastRun
+	return run != nil && (u.Spec.Origin == api.OriginPool || u.Pod != nil && u.Pod.UID == run.PodUID)
+}
+
+// SidecarFailure describes a container beside the program that has ended and will not restart, or returns "". Exit
+// code 0 counts only if it keeps the pod from being ready, or if that container may have been the program itself.
+func (u Unit) SidecarFailure() string {
+	if !u.Live() {
+		return ""
+	}
+	dead := api.DeadSidecar(u.Pod, u.Pod.Annotations[api.ContainerAnnotation])
+	if dead == nil {
+		return ""
+	}
+	if dead.State.Terminated.ExitCode == 0 && u.Report().Reason != api.ReasonPodNotReady && dead.Name != u.Pod.Annotations[api.FirstContainerAnnotation] {
+		return ""
+	}
+	return fmt.Sprintf("container %s exited with code %d, and does not restart", dead.Name, dead.State.Terminated.ExitCode)
+}
+
+// SchedulerMessage says why the unit's pod has no node. The scheduler blames node affinity for the nodes that the
+// controller keeps a pod off, so those are named too.
+func (u Unit) SchedulerMessage() string {
+	message := api.Condition(u.Pod, corev1.PodScheduled).Message
+	if nodes := u.Pod.Annotations[api.AvoidedNodesAnnotation]; nodes != "" {
+		message += " It avoids nodes that have no working agent or are about to go: " + nodes
+	}
+	return message
+}
