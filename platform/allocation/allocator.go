@@ -4,7 +4,6 @@ package allocation
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,15 +16,12 @@ import (
 	"zaroz.dev/zaroz/platform/plan"
 )
 
-// Allocator is one replica's. What it remembers saves writes; no guarantee rests on it.
+// Allocator gives units to Allocations. Each replica has one.
 type Allocator struct {
 	*cluster.Cluster
 
-	picking sync.Mutex
-	claimed map[cluster.Key]claim // the units that this replica is about to make an offer to, or that declined
-	opened  *cache.Expiring       // when an offer was first seen, by token
-
-	failures   nodeFailures
+	picker     *picker
+	offersSeen *cache.Expiring // by token, when this replica first saw an offer
 	waiters    *limit.Shares
 	newWaiters *limit.Rates
 }
@@ -33,7 +29,8 @@ type Allocator struct {
 // New returns an Allocator for a cluster whose stores have synced by the time that it is used.
 func New(c *cluster.Cluster) *Allocator {
 	return &Allocator{
-		Cluster: c, claimed: map[cluster.Key]claim{}, opened: cache.NewExpiring(), failures: nodeFailures{counts: cache.NewExpiring()},
+		Cluster: c, offersSeen: cache.NewExpiringWithClock(c.Clock),
+		picker:  &picker{cluster: c, reserved: map[cluster.Key]reservation{}, failures: cache.NewExpiringWithClock(c.Clock)},
 		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
 	}
 }
@@ -72,9 +69,9 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 
 // openFor goes by this replica's own clock, and does not hold slow writes before the offer against the node.
 func (a *Allocator) openFor(token string) time.Duration {
-	since, ok := a.opened.Get(token)
+	since, ok := a.offersSeen.Get(token)
 	if !ok {
-		a.opened.Set(token, time.Now(), time.Minute)
+		a.offersSeen.Set(token, time.Now(), time.Minute)
 		return 0
 	}
 	return time.Since(since.(time.Time))
@@ -84,19 +81,19 @@ func (a *Allocator) openFor(token string) time.Duration {
 func (a *Allocator) perform(ctx context.Context, p progress) (err error) {
 	switch p.move {
 	case plan.Pick:
-		candidate := a.claim(p.Allocation)
+		candidate := a.picker.pick(p.Allocation)
 		if candidate == nil {
 			return ErrNoCapacity
 		}
 		if _, err = a.Allocations.Patch(ctx, p.Allocation, func(al *api.Allocation) { al.Spec.Candidate = candidate }); err != nil {
-			a.unclaim(p.Namespace, candidate)
+			a.picker.unpick(p.Namespace, candidate)
 		}
 	case plan.Offer:
 		err = a.offer(ctx, p)
 	case plan.Withdraw:
 		err = a.withdraw(ctx, p)
 	case plan.Confirm:
-		a.failures.reset(p.unit.Status.Node)
+		a.picker.failures.Delete(p.unit.Status.Node)
 		if err = a.renewOffer(ctx, p); err == nil {
 			_, err = a.Allocations.PatchStatus(ctx, p.Allocation, func(al *api.Allocation) { al.Status = allocated(p.unit) })
 		}

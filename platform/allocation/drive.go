@@ -14,7 +14,7 @@ import (
 func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
 	wake := make(chan struct{}, 1)
 	defer r.Allocations.Notify(cluster.Topic{Key: cluster.KeyOf(al)}, wake)()
-	defer r.Units.Notify(cluster.Topic{Index: cluster.Offerable, Key: workloadOf(al)}, wake)()
+	defer r.Units.Notify(cluster.Topic{Index: cluster.Free, Key: workloadOf(al)}, wake)()
 	unwatch := func() {}
 	defer func() { unwatch() }()
 	abandoned := r.abandoned

@@ -10,6 +10,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // headStart is how long the leader leaves an offer to the replica that holds the request. In a burst that
@@ -23,7 +24,7 @@ func (a *Allocator) Loop() cluster.Loop {
 		cluster.On(a.Units, 0, offeredTo),
 		cluster.Every(recheckTime, a.due),
 		cluster.Fan(a.Units, func(_, now *api.Unit) []cluster.Key {
-			if now == nil || !now.Status.InSet || now.Spec.Allocation != nil {
+			if now == nil || !view.LooksFree(now) {
 				return nil
 			}
 			waiting := a.Allocations.By(cluster.Waiting, cluster.WorkloadOf(now))

@@ -33,16 +33,16 @@ func (a *Allocator) offer(ctx context.Context, p progress) error {
 func (a *Allocator) withdraw(ctx context.Context, p progress) error {
 	answer := p.unit.AnswerToOffer()
 	if answer != nil {
-		a.rest(p.unit)
+		a.picker.skip(p.unit)
 	}
 	if err := a.clearOffer(ctx, p.unit); err != nil {
 		return err
 	}
 	switch {
 	case answer != nil:
-		a.failures.add(p.unit.Status.Node, 1)
+		a.picker.addFailures(p.unit.Status.Node, 1)
 	case p.open >= plan.OfferTimeout:
-		a.failures.add(p.unit.Status.Node, suspectAt)
+		a.picker.addFailures(p.unit.Status.Node, suspectAt)
 	}
 	return nil
 }

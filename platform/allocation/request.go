@@ -83,7 +83,7 @@ func (r *request) open(ctx context.Context, ask bool) (*api.Allocation, error) {
 		}
 		al.Name = vacant
 	}
-	al.Spec.Candidate = r.claim(al)
+	al.Spec.Candidate = r.picker.pick(al)
 	switch {
 	case al.Spec.Candidate != nil:
 	case time.Now().Before(r.waitUntil) && !r.terminating(al):
@@ -98,7 +98,7 @@ func (r *request) open(ctx context.Context, ask bool) (*api.Allocation, error) {
 	candidate := al.Spec.Candidate
 	al, err := r.Allocations.Create(ctx, al)
 	if err != nil {
-		r.unclaim(r.want.Namespace, candidate)
+		r.picker.unpick(r.want.Namespace, candidate)
 	}
 	return al, err
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 )
@@ -24,15 +22,13 @@ func (a *Allocator) due() (keys []cluster.Key) {
 		if len(waiting) == 0 {
 			continue
 		}
-		free := slices.DeleteFunc(a.Units.By(cluster.ByWorkload, workload), func(u *api.Unit) bool {
-			return !u.Status.InSet || u.Fault != "" || !a.View.Unit(u).Free()
-		})
+		free := slices.DeleteFunc(a.Units.By(cluster.Free, workload), func(u *api.Unit) bool { return !a.View.Unit(u).Free() })
 		slices.SortFunc(waiting, seniority)
 		for _, al := range waiting {
 			message := a.shortage(al)
 			if err := a.check(al); err != nil {
 				message = err.Error()
-			} else if anyFits(al, free) {
+			} else if criteria, _ := criteriaOf(al); slices.ContainsFunc(free, criteria.Matches) {
 				message = ""
 			}
 			if message == "" || message != al.Status.Message {
@@ -43,19 +39,12 @@ func (a *Allocator) due() (keys []cluster.Key) {
 	return keys
 }
 
-func anyFits(al *api.Allocation, free []*api.Unit) bool {
-	selector, err := selectorOf(al)
-	return err == nil && slices.ContainsFunc(free, func(u *api.Unit) bool {
-		return (u.Name == al.Spec.Key || al.Spec.Key == "" && u.Spec.Origin != api.OriginRequest) && selector.Matches(labels.Set(u.Labels))
-	})
-}
-
 // check finds what stands in an Allocation's way however many units are free.
 func (a *Allocator) check(al *api.Allocation) error {
 	if al.Fault != "" {
 		return errors.New(al.Fault)
 	}
-	if _, err := selectorOf(al); err != nil {
+	if _, err := criteriaOf(al); err != nil {
 		return fmt.Errorf("selector: %w", err)
 	}
 	for _, other := range a.Allocations.By(cluster.ByID, idOf(al)) {

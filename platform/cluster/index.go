@@ -15,7 +15,7 @@ const (
 	ByWorkload = "workload"  // Units, Pods, Services and Slices, by namespace and workload
 	ByNode     = "node"      // Units and Agents, by NodeKey
 	ByID       = "id"        // Allocations, and Units with an offer, by namespace and id
-	Offerable  = "free"      // Units that look free and are not asked for by key, by namespace and workload
+	Free       = "free"      // Units that look free and are not asked for by key, by namespace and workload
 	InUse      = "in use"    // Units that are allocated or busy, by NodeKey
 	Waiting    = "waiting"   // Allocations that are Pending, by namespace and workload
 	Reporting  = "reporting" // Nodes whose kubelet is heard from, by the empty key
@@ -47,8 +47,8 @@ func unitTopics(u *api.Unit) []Topic {
 	switch {
 	case u.Spec.Allocation != nil || u.Status.Activity == api.Busy:
 		return append(topics, Topic{InUse, node})
-	case u.Status.InSet && u.Spec.Origin != api.OriginRequest:
-		return append(topics, Topic{Offerable, WorkloadOf(u)})
+	case view.LooksFree(u):
+		return append(topics, Topic{Free, WorkloadOf(u)})
 	}
 	return topics
 }

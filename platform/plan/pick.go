@@ -12,78 +12,69 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// Wish says which unit an allocation would like.
-type Wish struct {
+// Criteria say which units an allocation can take, and which of them it prefers.
+type Criteria struct {
 	Key      string
 	Selector labels.Selector
-	// Revision is the newest template. Without one, that of the youngest pod is taken for it.
+	// Revision is that of the newest template. If it is empty, the revision of the youngest pod is used.
 	Revision string
-	// Load gives the units in use on a node, or a negative number for a node that has let an offer lapse.
+	// Load returns how many units are in use on a node, or a negative number for a node on which offers fail.
 	Load func(node string) int
-	// Half, 0 or 1, is the half of the units that this replica tries first among equals, so that two
-	// replicas seldom reach for the same one. In a Rush that comes before filling the busiest node.
-	Half byte
-	Rush bool
 }
 
-// Best returns the free unit that fits best, or nil: one on a cordoned node last, the newest template
-// first, then the busiest node, which lets the others empty.
+// Matches reports whether the unit is one that the allocation asks for. A request unit is only given out by its key.
+func (c Criteria) Matches(u *api.Unit) bool {
+	byKey := c.Key != "" || u.Spec.Origin == api.OriginRequest
+	return u.Fault == "" && (!byKey || u.Name == c.Key) && c.Selector.Matches(labels.Set(u.Labels))
+}
+
+// Best returns the free unit that fits best, or nil. It prefers, in this order, a node on which offers do not fail,
+// a node that is not cordoned, the newest template, and the busiest node, which lets the others empty. Of equal
+// units it takes the first.
 //
-// Finding a unit's pod and node is most of the work in a large pool, so view is asked only about a unit
-// that would win if it were free, not cordoned and of the newest template.
-func Best(units []*api.Unit, viewOf func(*api.Unit) view.Unit, wish Wish) (best *api.Unit) {
-	if wish.Revision == "" {
-		wish.Revision = wish.youngestRevision(units, viewOf)
+// Finding a unit's pod and node is most of the work in a large pool. So viewOf is called only for a unit that
+// would win if it were free, not cordoned and of the newest template.
+func Best(units []*api.Unit, viewOf func(*api.Unit) view.Unit, c Criteria) (best *api.Unit) {
+	if c.Revision == "" {
+		c.Revision = c.youngestRevision(units, viewOf)
 	}
-	var bestRank rank
-	beats := func(u *api.Unit, r rank) bool {
-		order := slices.Compare(r[:], bestRank[:])
-		return best == nil || order < 0 || order == 0 && u.Name < best.Name
-	}
+	var bestRank [4]int
+	beats := func(rank [4]int) bool { return best == nil || slices.Compare(rank[:], bestRank[:]) < 0 }
 	for _, u := range units {
-		if !beats(u, wish.rank(u, false, true)) {
+		load := c.Load(u.Status.Node)
+		rank := [4]int{lastIf(load < 0), 0, 0, -load}
+		if !beats(rank) || !c.Matches(u) {
 			continue
 		}
-		if v := viewOf(u); wish.fits(v) {
-			if r := wish.rank(u, v.Node.State == view.Cordoned, revisionOf(v) == wish.Revision); beats(u, r) {
-				best, bestRank = u, r
+		if v := viewOf(u); v.Free() {
+			rank[1], rank[2] = lastIf(v.Node.State == view.Cordoned), lastIf(revisionOf(v) != c.Revision)
+			if beats(rank) {
+				best, bestRank = u, rank
 			}
 		}
 	}
 	return best
 }
 
-func (w Wish) fits(u view.Unit) bool {
-	byKey := w.Key != "" || u.Spec.Origin == api.OriginRequest
-	return u.Free() && (!byKey || u.Name == w.Key) && w.Selector.Matches(labels.Set(u.Labels))
-}
-
-func (w Wish) youngestRevision(units []*api.Unit, viewOf func(*api.Unit) view.Unit) (revision string) {
-	var born time.Time
+func (c Criteria) youngestRevision(units []*api.Unit, viewOf func(*api.Unit) view.Unit) (revision string) {
+	var created time.Time
 	for _, u := range units {
-		if v := viewOf(u); w.fits(v) && v.Pod.CreationTimestamp.After(born) {
-			revision, born = revisionOf(v), v.Pod.CreationTimestamp.Time
+		if v := viewOf(u); c.Matches(u) && v.Free() && v.Pod.CreationTimestamp.After(created) {
+			revision, created = revisionOf(v), v.Pod.CreationTimestamp.Time
 		}
 	}
 	return revision
 }
 
-// rank sorts the better unit first.
-type rank [6]int
-
-func (w Wish) rank(u *api.Unit, cordoned, newest bool) rank {
-	load := w.Load(u.Status.Node)
-	theirs := u.Name[len(u.Name)-1]%2 != w.Half
-	return rank{last(load < 0), last(cordoned), last(!newest), last(w.Rush && theirs), -load, last(theirs)}
-}
-
-func last(is bool) int {
-	if is {
+// lastIf returns a sort key that puts the items for which a condition holds last.
+func lastIf(condition bool) int {
+	if condition {
 		return 1
 	}
 	return 0
 }
 
+// revisionOf returns the revision of a Workload's, a Deployment's or a StatefulSet's pod.
 func revisionOf(u view.Unit) string {
 	l := u.Pod.Labels
 	return cmp.Or(l[api.RevisionLabel], l[appsv1.DefaultDeploymentUniqueLabelKey], l[appsv1.ControllerRevisionHashLabelKey])

@@ -21,46 +21,43 @@ func stored(views []Unit) (units []*api.Unit, view func(*api.Unit) Unit) {
 	return units, func(u *api.Unit) Unit { return views[slices.Index(units, u)] }
 }
 
-func bestOf(views []Unit, wish Wish) *api.Unit {
+func bestOf(views []Unit, criteria Criteria) *api.Unit {
 	units, view := stored(views)
-	return Best(units, view, wish)
+	return Best(units, view, criteria)
 }
 
 func TestBest(t *testing.T) {
 	on := func(node string) trait { return func(u *Unit) { u.Status.Node = node } }
 	ranked := func(u *Unit) { u.Labels = map[string]string{"mode": "ranked"} }
-	current := Wish{Revision: Revision(workload(0))}
+	current := Criteria{Revision: Revision(workload(0))}
 	for name, c := range map[string]struct {
-		wish  Wish
-		units []Unit
-		want  string
+		criteria Criteria
+		units    []Unit
+		want     string
 	}{
 		"none is free": {current, []Unit{
 			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", doomed), unit("f", silent),
 			unit("g", request), unit("h", proposed(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
 			unit("l", podless), unit("n", agentDown), unit("o", deadSidecar(1)), unit("p", foreign, deleted),
-			unit("q", func(u *Unit) { u.Status.Fault = "full" }), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
+			unit("r", func(u *Unit) { u.Fault = "unreadable" }), unit("q", func(u *Unit) { u.Status.Fault = "full" }), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
 		}, ""},
 		"newest template":   {current, []Unit{unit("a", old, on("crowded")), unit("b")}, "b"},
 		"an old one if not": {current, []Unit{unit("a", old)}, "a"},
-		"youngest pod's":    {Wish{}, []Unit{unit("a", foreign), unit("b", foreign, old, young)}, "b"},
+		"youngest pod's":    {Criteria{}, []Unit{unit("a", foreign), unit("b", foreign, old, young)}, "b"},
 		"busiest node":      {current, []Unit{unit("a"), unit("b", on("crowded"))}, "b"},
 		"cordoned last":     {current, []Unit{unit("a", cordoned, on("crowded")), unit("b", old)}, "b"},
 		"but not never":     {current, []Unit{unit("a", cordoned)}, "a"},
 		"lapsed node last":  {current, []Unit{unit("a", on("lapsed")), unit("b", old)}, "b"},
-		"selector":          {Wish{Selector: labels.Set{"mode": "ranked"}.AsSelector()}, []Unit{unit("a"), unit("b", ranked)}, "b"},
-		"key":               {Wish{Key: "b"}, []Unit{unit("a"), unit("b", request)}, "b"},
-		"even half":         {Wish{Half: 0}, []Unit{unit("a"), unit("d")}, "d"},
-		"odd half":          {Wish{Half: 1}, []Unit{unit("a"), unit("d")}, "a"},
-		"own half in rush":  {Wish{Half: 1, Rush: true}, []Unit{unit("a"), unit("d", on("crowded"))}, "a"},
+		"selector":          {Criteria{Selector: labels.Set{"mode": "ranked"}.AsSelector()}, []Unit{unit("a"), unit("b", ranked)}, "b"},
+		"key":               {Criteria{Key: "b"}, []Unit{unit("a"), unit("b", request)}, "b"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.wish.Load = func(node string) int { return map[string]int{"crowded": 5, "lapsed": -1}[node] }
-			if c.wish.Selector == nil {
-				c.wish.Selector = labels.Everything()
+			c.criteria.Load = func(node string) int { return map[string]int{"crowded": 5, "lapsed": -1}[node] }
+			if c.criteria.Selector == nil {
+				c.criteria.Selector = labels.Everything()
 			}
 			for range 2 {
-				assert.Equal(t, c.want, cmp.Or(bestOf(c.units, c.wish), &api.Unit{}).Name)
+				assert.Equal(t, c.want, cmp.Or(bestOf(c.units, c.criteria), &api.Unit{}).Name)
 				slices.Reverse(c.units)
 			}
 		})
@@ -74,8 +71,8 @@ func TestBestViewsFewUnitsOfALargePool(t *testing.T) {
 	}
 	units, view := stored(views)
 	viewed := 0
-	wish := Wish{Selector: labels.Everything(), Revision: Revision(workload(0)), Load: func(string) int { return 0 }}
-	best := Best(units, func(u *api.Unit) Unit { viewed++; return view(u) }, wish)
-	assert.Equal(t, "arena-0", best.Name)
+	criteria := Criteria{Selector: labels.Everything(), Revision: Revision(workload(0)), Load: func(string) int { return 0 }}
+	best := Best(units, func(u *api.Unit) Unit { viewed++; return view(u) }, criteria)
+	assert.Equal(t, views[0].Name, best.Name, "the first of equals")
 	assert.Less(t, viewed, 50)
 }

@@ -216,7 +216,8 @@ func (w *world) advance(i int, stale, giveUp bool) {
 		for _, s := range w.present() {
 			views = append(views, w.view(s, max(0, len(s.versions)-2), stale))
 		}
-		if best := bestOf(views, Wish{Selector: labels.Everything(), Load: func(string) int { return 0 }, Half: byte(w.IntN(2))}); best != nil {
+		w.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] })
+		if best := bestOf(views, Criteria{Selector: labels.Everything(), Load: func(string) int { return 0 }}); best != nil {
 			write(func(a *api.Allocation) {
 				a.Spec.Candidate = &api.Candidate{Unit: best.Name, Version: best.ResourceVersion, Token: w.next()}
 			})

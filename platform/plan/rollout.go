@@ -58,7 +58,7 @@ func victims(units []view.Unit, n int) []view.Unit {
 			sound[revisionOf(u)] = true
 		}
 	}
-	kept := func(u view.Unit) int { return last(u.Drain() == nil && u.Pod != nil && sound[revisionOf(u)]) }
+	kept := func(u view.Unit) int { return lastIf(u.Drain() == nil && u.Pod != nil && sound[revisionOf(u)]) }
 	units = slices.Clone(units)
 	slices.SortFunc(units, func(a, b view.Unit) int {
 		return cmp.Or(
