@@ -1,23 +1,17 @@
 package cluster
 
 import (
-	"crypto/sha256"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// UserDataDigest is a pod annotation that exists only in the store, where it stands in for the user data.
-const UserDataDigest = "user data digest"
-
-// Digest returns the value that UserDataDigest has for some user data.
-func Digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return string(sum[:])
-}
+// podUserData holds the user data that was last seen on pods, so that a Workload's pods share one copy of it.
+var podUserData = lru.New(64)
 
 // trimAllocation keeps only the verdict on the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
@@ -34,9 +28,12 @@ func trimNode(n *corev1.Node) {
 }
 
 func trimPod(p *corev1.Pod) {
-	if data, ok := p.Annotations[api.UserDataAnnotation]; ok {
-		delete(p.Annotations, api.UserDataAnnotation)
-		p.Annotations[UserDataDigest] = Digest([]byte(data))
+	if data, ok := p.Annotations[api.UserDataAnnotation]; p.Annotations[api.UnitAnnotation] == "" {
+		delete(p.Annotations, api.UserDataAnnotation) // The controller updates it only on a Workload's pods.
+	} else if shared, seen := podUserData.Get(data); ok && seen {
+		p.Annotations[api.UserDataAnnotation] = shared.(string)
+	} else if ok {
+		podUserData.Add(data, data)
 	}
 	p.Spec = corev1.PodSpec{
 		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,

@@ -32,9 +32,7 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	pod.Labels[api.OriginLabel] = string(u.Spec.Origin)
 	pod.Labels[api.RevisionLabel] = plan.Revision(w)
 	pod.Annotations[api.UnitAnnotation] = string(u.UID)
-	if data := userData(w); data != nil {
-		pod.Annotations[api.UserDataAnnotation] = string(data)
-	}
+	setUserData(pod, w)
 	if len(w.Spec.PublicPorts) > 0 {
 		pod.Annotations[api.PublicPortsAnnotation] = strings.Join(w.Spec.PublicPorts, ",")
 	}
@@ -63,17 +61,6 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	}
 	mountUnit(pod)
 	return pod
-}
-
-// userData is the Workload's, else what its template has in the annotation, else nil.
-func userData(w *api.Workload) []byte {
-	if data := w.Spec.JSON(); data != nil {
-		return data
-	}
-	if data, ok := w.Spec.Template.Annotations[api.UserDataAnnotation]; ok {
-		return []byte(data)
-	}
-	return nil
 }
 
 // tolerateSilence replaces the five minutes after which Kubernetes would end the matches of a node that is

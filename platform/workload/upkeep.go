@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -24,18 +25,7 @@ func (r units) upkeep(ctx context.Context, u view.Unit, w *api.Workload, shield 
 		return nil
 	}
 	namespace := r.Namespaces.Get(cluster.Key{Name: u.Namespace})
-	old, data, change := u.Pod, []byte(nil), false
-	if w != nil && w.Spec.Check() == nil {
-		data = userData(w)
-		held, has := old.Annotations[cluster.UserDataDigest]
-		change = has != (data != nil) || has && held != cluster.Digest(data)
-	}
-	if change {
-		// The store has dropped the annotation, and a patch can only remove what it saw.
-		old = old.DeepCopy()
-		old.Annotations[api.UserDataAnnotation] = cluster.UserDataDigest
-	}
-	_, err := r.Pods.Patch(ctx, old, func(pod *corev1.Pod) {
+	_, err := r.Pods.Patch(ctx, u.Pod, func(pod *corev1.Pod) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, api.WorkloadLabel, u.Spec.Workload)
 		if shield {
 			pod.Labels[api.ShieldLabel] = "true"
@@ -45,24 +35,34 @@ func (r units) upkeep(ctx context.Context, u view.Unit, w *api.Workload, shield 
 		if w != nil {
 			setQuietAfter(pod, w)
 		}
-		if change {
-			delete(pod.Annotations, api.UserDataAnnotation)
-		}
-		if change && data != nil {
-			pod.Annotations[api.UserDataAnnotation] = string(data)
+		if w != nil && w.Spec.Check() == nil {
+			setUserData(pod, w)
 		}
 	})
 	return err
 }
 
-// setQuietAfter passes the Workload's quietAfter on to the pod's agent. It beats the template's annotation.
+// setUserData passes the Workload's user data on to the pod's agent.
+func setUserData(pod *corev1.Pod, w *api.Workload) {
+	annotate(pod, w, api.UserDataAnnotation, string(w.Spec.JSON()))
+}
+
+// setQuietAfter passes the Workload's quietAfter on to the pod's agent.
 func setQuietAfter(pod *corev1.Pod, w *api.Workload) {
-	if after := w.Spec.QuietAfter; after != nil {
-		pod.Annotations[api.QuietAfterAnnotation] = after.Duration.String()
-	} else if text, ok := w.Spec.Template.Annotations[api.QuietAfterAnnotation]; ok {
-		pod.Annotations[api.QuietAfterAnnotation] = text
+	var value string
+	if w.Spec.QuietAfter != nil {
+		value = w.Spec.QuietAfter.Duration.String()
+	}
+	annotate(pod, w, api.QuietAfterAnnotation, value)
+}
+
+// annotate sets an annotation to the value of one of the Workload's fields. If that is empty, the pod gets what
+// the template has.
+func annotate(pod *corev1.Pod, w *api.Workload, key, value string) {
+	if fallback, ok := w.Spec.Template.Annotations[key]; ok || value != "" {
+		pod.Annotations[key] = cmp.Or(value, fallback)
 	} else {
-		delete(pod.Annotations, api.QuietAfterAnnotation)
+		delete(pod.Annotations, key)
 	}
 }
 
