@@ -35,23 +35,21 @@ type pools struct {
 	// counted holds the Workloads whose Units are all in the store. That is not known of one that an earlier
 	// leader kept, or after a create whose answer was lost, and starting units then would overshoot.
 	counted sync.Map
-	// refused holds a refusal for each Workload whose last create of a Unit met one.
+	// refused holds the error text for each Workload whose last create of a Unit was refused.
 	refused sync.Map
+	retries retries
 	// shared remembers, by claim, whether many may write to it.
 	shared *cache.Expiring
 	// protected holds the Workloads whose claims were looked at lately, each with what protect returned.
 	protected *cache.Expiring
 }
 
-type refusal struct {
-	message    string
-	generation int64
-	at         time.Time
-}
-
 // Pools returns the loop that keeps each Workload's pool. Make a new one for each term as leader.
 func Pools(c *cluster.Cluster) cluster.Loop {
-	r := &pools{Cluster: c, shared: cache.NewExpiring(), protected: cache.NewExpiring()}
+	r := &pools{
+		Cluster: c, retries: retries{turns: cache.NewExpiringWithClock(c.Clock)},
+		shared: cache.NewExpiringWithClock(c.Clock), protected: cache.NewExpiringWithClock(c.Clock),
+	}
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.KeyOf),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
@@ -83,8 +81,8 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	if err != nil {
 		return 0, err
 	}
-	if last, ok := r.refused.Load(key); ok && pool.Start > 0 && last.(refusal).generation == w.Generation {
-		pool.Refused(last.(refusal).message, lookAgain-time.Since(last.(refusal).at))
+	if message, ok := r.refused.Load(key); ok && pool.Start > 0 {
+		pool.Refused(message.(string), r.retries.takeTurn(key, w, time.Now()))
 	}
 	// The status goes first: it holds the back-off, and its write fails if the spec has changed meanwhile.
 	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
@@ -177,7 +175,7 @@ func (r *pools) start(ctx context.Context, w *api.Workload) error {
 		return nil
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
-		r.refused.Store(cluster.KeyOf(w), refusal{err.Error(), w.Generation, time.Now()})
+		r.refused.Store(cluster.KeyOf(w), err.Error())
 	}
 	r.counted.Delete(cluster.KeyOf(w))
 	r.Warn(w, "FailedCreate", err.Error())

@@ -4,49 +4,47 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 )
 
-// longestRetry is the longest pause between two tries at the refused pods of one Workload.
-const longestRetry = 10 * time.Second
+// maxRetryPause is the longest pause between two tries at a create that was refused.
+const maxRetryPause = 10 * time.Second
 
-// retries paces the units whose pods were refused. A Workload's units meet the same quota or policy, so they
-// try one at a time, until one gets through or the Workload is edited.
+// retries paces creates that the API server refused. All of a Workload's Units, and all of its pods, meet the
+// same quota or policy. So they are tried one at a time, until one gets through or the Workload is edited.
 type retries struct {
-	mu         sync.Mutex
-	byWorkload map[cluster.Key]retry
+	mu    sync.Mutex
+	turns *cache.Expiring // the last turn, by Workload
 }
 
-type retry struct {
+type turn struct {
 	generation int64
 	next       time.Time
 	pause      time.Duration
 }
 
-// wait returns zero if it is the unit's turn, and else how long until the next turn. The Workload may be nil.
-func (r *retries) wait(u *api.Unit, w *api.Workload, now time.Time) time.Duration {
+// takeTurn returns zero if the caller may try now, and otherwise the time until the next turn. w may be nil.
+func (r *retries) takeTurn(workload cluster.Key, w *api.Workload, now time.Time) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	value, _ := r.turns.Get(workload)
+	last, _ := value.(turn)
 	var generation int64
 	if w != nil {
 		generation = w.Generation
 	}
-	key := cluster.WorkloadOf(u)
-	last := r.byWorkload[key]
-	if last.generation != generation || now.Sub(last.next) > longestRetry {
-		last = retry{}
+	if last.generation != generation {
+		last = turn{}
 	} else if now.Before(last.next) {
 		return last.next.Sub(now)
 	}
-	pause := min(max(2*last.pause, time.Second), longestRetry)
-	r.byWorkload[key] = retry{generation, now.Add(pause), pause}
+	pause := min(max(2*last.pause, time.Second), maxRetryPause)
+	r.turns.Set(workload, turn{generation, now.Add(pause), pause}, pause+maxRetryPause)
 	return 0
 }
 
-// forget gives the next unit its turn at once.
-func (r *retries) forget(workload cluster.Key) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.byWorkload, workload)
-}
+// reset lets the next try go at once.
+func (r *retries) reset(workload cluster.Key) { r.turns.Delete(workload) }

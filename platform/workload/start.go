@@ -15,7 +15,7 @@ import (
 func (r units) start(ctx context.Context, u *api.Unit, w *api.Workload) (time.Duration, error) {
 	refusal := r.createPod(ctx, u, w)
 	if refusal == nil {
-		r.retries.forget(cluster.WorkloadOf(u))
+		r.retries.reset(cluster.WorkloadOf(u))
 	}
 	if refusal == nil || apierrors.IsConflict(refusal) {
 		return 0, refusal

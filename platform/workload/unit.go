@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
@@ -24,16 +25,13 @@ type units struct {
 
 // Units returns the loop that takes each unit through its life.
 func Units(c *cluster.Cluster) cluster.Loop {
-	r := units{c, &retries{byWorkload: map[cluster.Key]retry{}}}
+	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Units, 0, cluster.KeyOf),
 		cluster.On(c.Pods, 0, cluster.KeyOf),
 		c.OnNodeState(cluster.KeyOf),
 		cluster.Fan(c.Workloads, func(old, now *api.Workload) []cluster.Key {
-			if now == nil {
-				r.retries.forget(cluster.KeyOf(old))
-				return nil
-			} else if old != nil && old.Generation == now.Generation && old.UID == now.UID {
+			if now == nil || old != nil && old.Generation == now.Generation && old.UID == now.UID {
 				return nil
 			}
 			return cluster.Keys(slices.DeleteFunc(c.Units.By(cluster.ByWorkload, cluster.KeyOf(now)), func(u *api.Unit) bool {
@@ -51,8 +49,9 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	if unit == nil {
 		return 0, nil
 	}
+	workload := cluster.WorkloadOf(unit)
 	if plan.Refused(unit) && r.Pods.Get(key) == nil {
-		if wait := r.retries.wait(unit, r.Workloads.Get(cluster.WorkloadOf(unit)), time.Now()); wait > 0 {
+		if wait := r.retries.takeTurn(workload, r.Workloads.Get(workload), time.Now()); wait > 0 {
 			return wait, nil
 		}
 	}
@@ -63,7 +62,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	var w *api.Workload
 	managed := unit.Spec.Origin != api.OriginPod
 	if managed {
-		if w, err = r.Workloads.Find(ctx, cluster.WorkloadOf(unit)); err != nil {
+		if w, err = r.Workloads.Find(ctx, workload); err != nil {
 			return 0, err
 		}
 	}
