@@ -60,7 +60,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	certificate := &pki.Certificate{Client: c.Client, Health: c.Health, Namespace: c.Namespace, ExtraNames: options.APINames, File: options.CertificateFile}
-	go c.Run(watching)
+	go c.Watch(watching)
+	go c.Probe(watching)
 	go certificate.Run(watching)
 
 	group, ctx := errgroup.WithContext(ctx)

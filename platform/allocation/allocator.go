@@ -71,10 +71,10 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 func (a *Allocator) openFor(token string) time.Duration {
 	since, ok := a.offersSeen.Get(token)
 	if !ok {
-		a.offersSeen.Set(token, time.Now(), time.Minute)
+		a.offersSeen.Set(token, a.Clock.Now(), time.Minute)
 		return 0
 	}
-	return time.Since(since.(time.Time))
+	return a.Clock.Since(since.(time.Time))
 }
 
 // perform carries a move out. It returns ErrNoCapacity if it was to pick a unit and none is free.

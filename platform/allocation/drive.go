@@ -45,7 +45,7 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 		switch {
 		case err == nil && p.move == plan.Drop:
 			return nil, r.refusal()
-		case errors.Is(err, ErrNoCapacity) && (time.Now().After(r.waitUntil) || r.terminating(al)):
+		case errors.Is(err, ErrNoCapacity) && !r.mayWait():
 			giveUp = true
 			continue
 		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.Stale(err):
@@ -53,12 +53,12 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 		}
 		// The pause is for the deadlines, and for what frees a unit without a change to it.
 		pause := 100 * time.Millisecond
-		if left := time.Until(r.waitUntil); al.Spec.Candidate == nil && left > 0 && errors.Is(err, ErrNoCapacity) {
+		if left := r.waitUntil.Sub(r.Clock.Now()); al.Spec.Candidate == nil && left > 0 && errors.Is(err, ErrNoCapacity) {
 			pause = min(left, time.Second)
 		}
 		select {
 		case <-wake:
-		case <-time.After(pause):
+		case <-r.Clock.After(pause):
 		case <-abandoned:
 			abandoned = nil
 		case <-ctx.Done():
@@ -85,6 +85,6 @@ func (r *request) over() bool {
 	case <-r.abandoned:
 		return true
 	default:
-		return time.Now().After(r.want.Spec.Expires.Time)
+		return r.Clock.Now().After(r.want.Spec.Expires.Time)
 	}
 }

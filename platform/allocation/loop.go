@@ -54,19 +54,19 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	// An Allocation with an expiry is a request's. If that has died, nobody wants a unit picked for it.
 	requested := pending && al.Spec.Expires != nil
 	if c := al.Spec.Candidate; requested && c != nil && al.DeletionTimestamp == nil {
-		if left := headStart - time.Since(c.Since.Time); left > 0 {
+		if left := headStart - a.Clock.Since(c.Since.Time); left > 0 {
 			if plan.Offered(al, a.Units.Get(candidateOf(al))) {
 				a.openFor(c.Token) // the node's time to answer runs meanwhile
 			}
 			return min(left, headStart), nil
 		}
 	}
-	p, err := a.assess(ctx, al, al.DeletionTimestamp != nil || requested && time.Now().After(al.Spec.Expires.Time))
+	p, err := a.assess(ctx, al, al.DeletionTimestamp != nil || requested && a.Clock.Now().After(al.Spec.Expires.Time))
 	if err != nil {
 		return 0, err
 	}
 	if requested && (p.move == plan.Pick || p.move == plan.Offer) {
-		return max(time.Millisecond, time.Until(al.Spec.Expires.Time)), nil
+		return max(time.Millisecond, al.Spec.Expires.Sub(a.Clock.Now())), nil
 	}
 	if p.move == plan.Pick || p.move == plan.Offer && al.Fault != "" {
 		if err := a.check(al); err != nil {

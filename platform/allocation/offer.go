@@ -19,7 +19,7 @@ func (a *Allocator) offer(ctx context.Context, p progress) error {
 	}
 	_, err := a.Units.Patch(ctx, p.unit, func(u *api.Unit) {
 		u.Spec.Allocation = &api.Offer{
-			Token: p.Spec.Candidate.Token, Name: p.Name, ID: p.ID(), PodUID: u.Status.PodUID, Since: offerTime(p.Allocation), UserData: *p.userData,
+			Token: p.Spec.Candidate.Token, Name: p.Name, ID: p.ID(), PodUID: u.Status.PodUID, Since: a.offerTime(p.Allocation), UserData: *p.userData,
 		}
 		// If this Unit were deleted, its agent would make a new one that looks free.
 		if u.Spec.Origin == api.OriginPod {

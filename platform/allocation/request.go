@@ -44,7 +44,7 @@ type request struct {
 //
 // ctx should outlast the caller, so that no write is cut off with an unknown result.
 func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error) {
-	r := &request{Allocator: a, want: want.DeepCopy(), waitUntil: time.Now().Add(wait), abandoned: abandoned}
+	r := &request{Allocator: a, want: want.DeepCopy(), waitUntil: a.Clock.Now().Add(wait), abandoned: abandoned}
 	defer func() {
 		if r.stopWaiting != nil {
 			r.stopWaiting()
@@ -86,7 +86,7 @@ func (r *request) open(ctx context.Context, ask bool) (*api.Allocation, error) {
 	al.Spec.Candidate = r.picker.pick(al)
 	switch {
 	case al.Spec.Candidate != nil:
-	case time.Now().Before(r.waitUntil) && !r.terminating(al):
+	case r.mayWait():
 		if !r.startWaiting() {
 			return nil, ErrManyWaiters
 		}
@@ -112,6 +112,9 @@ func (r *request) startWaiting() bool {
 	r.stopWaiting, ok = r.waiters.Take(r.want.Namespace, 1)
 	return ok && r.newWaiters.Allow(r.want.Namespace)
 }
+
+// mayWait reports whether the request goes on when no unit is free.
+func (r *request) mayWait() bool { return r.Clock.Now().Before(r.waitUntil) && !r.terminating(r.want) }
 
 // refusal says why the request got no unit.
 func (r *request) refusal() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +39,7 @@ func (a *Allocator) lostWithDefinition(ctx context.Context, offer *api.Offer) (b
 
 // backdateOffer makes sure that an offer counts as older than the next CRD, whose time has whole seconds.
 func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
-	before := metav1.NewMicroTime(time.Now().Add(-2 * time.Second))
+	before := metav1.NewMicroTime(a.Clock.Now().Add(-2 * time.Second))
 	if unit.Spec.Allocation.Since.Before(&before) {
 		return nil
 	}
@@ -80,7 +81,7 @@ func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: unit.Namespace, Name: offer.Name, Annotations: map[string]string{restoredAnnotation: "true"}},
 		// The leader picks no other unit for an Allocation that has an expiry.
 		Spec: api.AllocationSpec{
-			Workload: unit.Spec.Workload, ID: offer.ID, UserData: offer.UserData, Expires: new(metav1.NewMicroTime(time.Now().Add(Overtime))),
+			Workload: unit.Spec.Workload, ID: offer.ID, UserData: offer.UserData, Expires: new(metav1.NewMicroTime(a.Clock.Now().Add(Overtime))),
 		},
 	})
 	if err != nil {
@@ -95,13 +96,10 @@ func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
 	return a.Allocations.Delete(ctx, created)
 }
 
-// offerTime is now, but never before the Allocation was created. So an offer is never older than the CRD
-// of its Allocation, whatever this replica's clock says.
-func offerTime(al *api.Allocation) metav1.MicroTime {
-	if now := metav1.NowMicro(); now.After(al.CreationTimestamp.Time) {
-		return now
-	}
-	return metav1.NewMicroTime(al.CreationTimestamp.Time)
+// offerTime returns the present time, but none before the Allocation was created. So an offer is never older than
+// the CRD of its Allocation, whatever this replica's clock says.
+func (a *Allocator) offerTime(al *api.Allocation) metav1.MicroTime {
+	return metav1.NewMicroTime(slices.MaxFunc([]time.Time{a.Clock.Now(), al.CreationTimestamp.Time}, time.Time.Compare))
 }
 
 // renewOffer dates a restored Allocation's offer anew, so that its next deletion is a release.
@@ -109,6 +107,6 @@ func (a *Allocator) renewOffer(ctx context.Context, p progress) error {
 	if !p.CreationTimestamp.After(p.unit.Spec.Allocation.Since.Time) {
 		return nil
 	}
-	_, err := a.Units.Patch(ctx, p.unit, func(u *api.Unit) { u.Spec.Allocation.Since = offerTime(p.Allocation) })
+	_, err := a.Units.Patch(ctx, p.unit, func(u *api.Unit) { u.Spec.Allocation.Since = a.offerTime(p.Allocation) })
 	return err
 }

@@ -121,13 +121,12 @@ func (c *Cluster) mirrors() []mirror {
 	return []mirror{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces}
 }
 
-// Run keeps the stores current until ctx ends.
-func (c *Cluster) Run(ctx context.Context) {
+// Watch keeps the stores current until ctx ends.
+func (c *Cluster) Watch(ctx context.Context) {
 	var all sync.WaitGroup
 	for _, m := range c.mirrors() {
 		all.Go(func() { m.run(ctx) })
 	}
-	c.probe(ctx)
 	all.Wait()
 }
 

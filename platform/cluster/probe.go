@@ -15,9 +15,9 @@ import (
 // maxSilence is how long the API server may fail to answer. Callers are promised a 503 within five seconds.
 const maxSilence = 4 * time.Second
 
-// probe keeps Health current. It reads an object rather than a health endpoint, so that a server without its
+// Probe keeps Health current. It reads an object rather than a health endpoint, so that a server without its
 // etcd counts as unreachable.
-func (c *Cluster) probe(ctx context.Context) {
+func (c *Cluster) Probe(ctx context.Context) {
 	silence := time.AfterFunc(maxSilence, func() { c.Health.Set(apihealth.ErrUnreachable) })
 	defer silence.Stop()
 	wait.UntilWithContext(ctx, func(ctx context.Context) {

@@ -32,7 +32,7 @@ type writer struct {
 
 // Slices returns the loop that keeps the EndpointSlices of each workload's Services.
 func Slices(c *cluster.Cluster) cluster.Loop {
-	w := &writer{c, cache.NewExpiring()}
+	w := &writer{c, cache.NewExpiringWithClock(c.Clock)}
 	return cluster.Loop{Name: "endpoints", Reconcile: w.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Services, 0, cluster.Labelled),
 		cluster.On(c.Slices, batch, cluster.Labelled),

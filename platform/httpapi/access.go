@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/limit"
@@ -47,14 +48,15 @@ type access struct {
 	byToken, byAddress, allUnknown *limit.Rates
 }
 
-func newAccess(config *rest.Config) (*access, error) {
+func newAccess(config *rest.Config, clk clock.PassiveClock) (*access, error) {
 	client, err := authorizationclient.NewForConfig(rest.AnonymousClientConfig(config))
 	if err != nil {
 		return nil, fmt.Errorf("set up the client for access reviews: %w", err)
 	}
+	newCache := func() *cache.LRUExpireCache { return cache.NewLRUExpireCacheWithClock(4096, clk) }
 	return &access{
 		reviews: client.RESTClient(),
-		granted: cache.NewLRUExpireCache(4096), refused: cache.NewLRUExpireCache(4096), accepted: cache.NewLRUExpireCache(4096),
+		granted: newCache(), refused: newCache(), accepted: newCache(),
 		underWay:   limit.NewShares(2 * maxReviews),
 		byToken:    limit.NewRates(callsPerSecond, callBurst),
 		byAddress:  limit.NewRates(unknownTokensPerSecond, unknownTokenBurst),

@@ -37,7 +37,7 @@ type allocator interface {
 
 // New makes no request.
 func New(c *cluster.Cluster, allocator *allocation.Allocator) (*Server, error) {
-	access, err := newAccess(c.Config)
+	access, err := newAccess(c.Config, c.Clock)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/apihealth"
@@ -103,7 +104,7 @@ func TestBadTokensCostFewReviews(t *testing.T) {
 		_, _ = io.WriteString(w, `{"status": {"allowed": true}}`)
 	}))
 	defer server.Close()
-	a, err := newAccess(&rest.Config{Host: server.URL, QPS: -1})
+	a, err := newAccess(&rest.Config{Host: server.URL, QPS: -1}, clock.RealClock{})
 	require.NoError(t, err)
 	a.byAddress = limit.NewRates(0, 10)
 	status := func(address, token, name string) int {

@@ -65,7 +65,7 @@ func avoidsNodes(pod *corev1.Pod) bool {
 // Karpenter, for one, starts no node for a pod that names nodes.
 func (r units) reconsider(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	recovered := func(name string) bool {
-		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(time.Now())
+		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(r.Clock.Now())
 	}
 	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
 		return 0, r.Pods.Delete(ctx, pod)

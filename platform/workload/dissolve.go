@@ -3,7 +3,6 @@ package workload
 import (
 	"context"
 	"errors"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -48,7 +47,7 @@ func (r *pools) dissolve(ctx context.Context, key cluster.Key, w *api.Workload) 
 		return err
 	}
 	if len(owned) > 0 {
-		_, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = plan.Terminating(w, owned, time.Now()) })
+		_, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = plan.Terminating(w, owned, r.Clock.Now()) })
 		return errors.Join(err, ensureGroup(ctx, r.Cluster, key))
 	}
 	_, err := r.Workloads.Patch(ctx, w, func(w *api.Workload) { controllerutil.RemoveFinalizer(w, api.Finalizer) })

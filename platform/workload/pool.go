@@ -82,7 +82,7 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 		return 0, err
 	}
 	if message, ok := r.refused.Load(key); ok && pool.Start > 0 {
-		pool.Refused(message.(string), r.retries.takeTurn(key, w, time.Now()))
+		pool.Refused(message.(string), r.retries.takeTurn(key, w, r.Clock.Now()))
 	}
 	// The status goes first: it holds the back-off, and its write fails if the spec has changed meanwhile.
 	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
@@ -110,7 +110,7 @@ func (r *pools) protect(ctx context.Context, w *api.Workload) time.Duration {
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 	units := r.UnitsOf(cluster.KeyOf(w))
 	exclusive, err := r.writesExclusively(ctx, w)
-	now := time.Now()
+	now := r.Clock.Now()
 	if err != nil || !exclusive {
 		return plan.Keep(w, units, now), err
 	}

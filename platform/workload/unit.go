@@ -51,7 +51,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 	workload := cluster.WorkloadOf(unit)
 	if plan.Refused(unit) && r.Pods.Get(key) == nil {
-		if wait := r.retries.takeTurn(workload, r.Workloads.Get(workload), time.Now()); wait > 0 {
+		if wait := r.retries.takeTurn(workload, r.Workloads.Get(workload), r.Clock.Now()); wait > 0 {
 			return wait, nil
 		}
 	}
@@ -71,7 +71,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 
 	// One reading of the clock, or a cordon could fall due after the check that the unit has somewhere to go.
-	u, now := r.View.UnitWith(unit, pod), time.Now()
+	u, now := r.View.UnitWith(unit, pod), r.Clock.Now()
 	if due, _ := plan.LeavesCordon(u, w, now); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
 		if u.Stuck, err = stuck(ctx, r.Cluster, w, unit); err != nil {
 			return 0, err
@@ -109,7 +109,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	case avoidsNodes(u.Pod):
 		return r.reconsider(ctx, u.Pod)
 	case managed:
-		shield, wait := plan.MustShield(u, time.Now())
+		shield, wait := plan.MustShield(u, now)
 		return plan.Soonest(step.After, wait), r.upkeep(ctx, u, w, shield)
 	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
 		return lookAgain, nil
