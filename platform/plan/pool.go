@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"sync"
 	"time"
 
 	"zaroz.dev/zaroz/api"
@@ -29,8 +30,8 @@ type Drain struct {
 // census sorts a pool's units.
 type census struct {
 	revision string
-	// formerName is what pods call the same template if their revision was computed from the Go types.
-	formerName     string
+	// legacyRevision returns the same template's revision as the first release computed it. Few pools need it.
+	legacyRevision func() string
 	current, stale []view.Unit // the members; stale ones have an old template, or are on a cordoned node
 	leaving, ended []view.Unit
 	// lost units are on a silent node, or out of use on one without an agent. They are replaced, but not
@@ -41,7 +42,7 @@ type census struct {
 }
 
 func takeCensus(w *api.Workload, units []view.Unit, now time.Time) census {
-	c := census{revision: Revision(w), formerName: hashWith(w, w.Spec.Template)}
+	c := census{revision: Revision(w), legacyRevision: sync.OnceValue(func() string { return legacyHash(w) })}
 	for _, u := range units {
 		if u.Spec.Origin != api.OriginPool {
 			continue
@@ -66,7 +67,7 @@ func takeCensus(w *api.Workload, units []view.Unit, now time.Time) census {
 
 func (c census) runsTemplate(u view.Unit) bool {
 	revision := u.Pod.Labels[api.RevisionLabel]
-	return revision == c.revision || revision == c.formerName
+	return revision == c.revision || revision == c.legacyRevision()
 }
 
 // Keep decides how a pool gets to its size and its template. units may hold any of the workload's.

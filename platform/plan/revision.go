@@ -22,7 +22,7 @@ func Revision(w *api.Workload) string {
 	}
 	hash := templateHash(w)
 	// A status without a hash has a revision that was computed from the Go types.
-	if status.TemplateHash == hash || status.TemplateHash == "" && status.Revision == hashWith(w, w.Spec.Template) {
+	if status.TemplateHash == hash || status.TemplateHash == "" && status.Revision == legacyHash(w) {
 		return status.Revision
 	}
 	return hash
@@ -41,6 +41,9 @@ func templateHash(w *api.Workload) string {
 	dropBlanks(template)
 	return hashWith(w, template)
 }
+
+// legacyHash is the revision that the first release gave a template. It depends on the Go types.
+func legacyHash(w *api.Workload) string { return hashWith(w, w.Spec.Template) }
 
 func hashWith(w *api.Workload, template any) string {
 	encoded, _ := json.Marshal([]any{template, w.Spec.Readiness, slices.Sorted(slices.Values(w.Spec.PublicPorts))})
