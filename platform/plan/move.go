@@ -25,7 +25,7 @@ func LeavesCordon(u view.Unit, w *api.Workload, now time.Time) (due bool, wait t
 		return false, 0
 	}
 	pod := &w.Spec.Template.Spec
-	if pod.NodeName != "" || tolerates(pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
+	if pod.NodeName != "" || Tolerates(pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
 		return false, 0
 	}
 	// The taint's time is rounded down to a second.
@@ -50,12 +50,13 @@ func Fits(pod *corev1.Pod, volumes []*corev1.PersistentVolume, node *corev1.Node
 		}
 	}
 	bars := func(t corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(&pod.Spec, t)
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !Tolerates(&pod.Spec, t)
 	}
 	elsewhere := func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, node.Labels) != nil }
 	return !slices.ContainsFunc(node.Spec.Taints, bars) && !slices.ContainsFunc(volumes, elsewhere)
 }
 
-func tolerates(pod *corev1.PodSpec, taint corev1.Taint) bool {
+// Tolerates reports whether a pod tolerates a taint.
+func Tolerates(pod *corev1.PodSpec, taint corev1.Taint) bool {
 	return scheduling.TolerationsTolerateTaint(logr.Discard(), pod.Tolerations, &taint, true)
 }

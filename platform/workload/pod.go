@@ -67,9 +67,7 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 // only cut off. Nil is for ever. The template's own word wins.
 func tolerateSilence(spec *corev1.PodSpec, seconds *int64) {
 	for _, key := range []string{corev1.TaintNodeUnreachable, corev1.TaintNodeNotReady} {
-		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
-			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
-		}) {
+		if !plan.Tolerates(spec, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
 				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: seconds,
 			})
