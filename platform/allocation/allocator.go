@@ -39,7 +39,7 @@ func New(c *cluster.Cluster) *Allocator {
 type progress struct {
 	*api.Allocation
 	unit *api.Unit
-	move plan.Move
+	move plan.AllocationStep
 	// open is how long the offer has had no answer.
 	open time.Duration
 	// userData is set by a request, which holds what the store does not.
@@ -63,7 +63,7 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 			p.open = a.openFor(c.Token)
 		}
 	}
-	p.move = plan.Advance(al, p.unit, p.open, giveUp)
+	p.move = plan.ForAllocation(al, p.unit, p.open, giveUp)
 	return p, nil
 }
 
@@ -97,7 +97,7 @@ func (a *Allocator) perform(ctx context.Context, p progress) (err error) {
 		if err = a.renewOffer(ctx, p); err == nil {
 			_, err = a.Allocations.PatchStatus(ctx, p.Allocation, func(al *api.Allocation) { al.Status = allocated(p.unit) })
 		}
-	case plan.Drop:
+	case plan.Delete:
 		err = a.Allocations.Delete(ctx, p.Allocation)
 	}
 	return err

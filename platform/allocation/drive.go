@@ -43,7 +43,7 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 			err = r.perform(ctx, p)
 		}
 		switch {
-		case err == nil && p.move == plan.Drop:
+		case err == nil && p.move == plan.Delete:
 			return nil, r.refusal()
 		case errors.Is(err, ErrNoCapacity) && !r.mayWait():
 			giveUp = true

@@ -99,7 +99,7 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish u
 		return s.cluster.Client.Create(ctx, u)
 	}
 	// Merely asking for a unit that runs needs no more right than creating it did.
-	if changed, starts := !equality.Semantic.DeepEqual(old, u), plan.Ask(u, s.cluster.Clock.Now()); changed || starts {
+	if changed, starts := !equality.Semantic.DeepEqual(old, u), plan.RequestStart(u, s.cluster.Clock.Now()); changed || starts {
 		if err := s.access.check(ctx, permission{c.token, c.namespace, edit, "units", key.Name}); err != nil {
 			return err
 		}

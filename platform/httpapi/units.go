@@ -122,7 +122,7 @@ func (s *Server) destroyUnit(ctx context.Context, c *call) (int, any, error) {
 		// The agent would make the Unit of somebody else's pod again: it is the pod that has to go.
 		return s.cluster.Units.Patch(ctx, u, func(u *api.Unit) {
 			if u.Spec.Drain == nil {
-				u.Spec.Drain = plan.Order(u.Status.PodUID, api.DrainDestroy, s.cluster.Clock.Now())
+				u.Spec.Drain = plan.NewDrain(u.Status.PodUID, api.DrainDestroy, s.cluster.Clock.Now())
 			}
 		})
 	})

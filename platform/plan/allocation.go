@@ -6,46 +6,46 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// Move is one thing to do for an Allocation.
-type Move int
+// AllocationStep is one thing to do for an Allocation.
+type AllocationStep int
 
-// The moves.
+// The steps.
 const (
-	Stay     Move = iota // wait for the node's answer, or for the unit's end
-	Pick                 // record a new candidate
-	Offer                // write the offer into the candidate's spec
-	Withdraw             // take it out again
-	Confirm              // record that the node accepted
-	Drop                 // delete the Allocation
+	Wait     AllocationStep = iota // wait for the node's answer, or for the unit's end
+	Pick                           // record a new candidate
+	Offer                          // write the offer into the candidate's spec
+	Withdraw                       // take the offer out of that spec again
+	Confirm                        // record that the node accepted
+	Delete                         // delete the Allocation
 )
 
 // OfferTimeout is how long a node has to answer.
 const OfferTimeout = 3 * time.Second
 
-// Advance decides an Allocation's next move. unit is its candidate, no older than Candidate.Version, or nil
-// if that is certain not to exist. open is how long the offer has been seen without an answer. With giveUp
-// the Allocation is dropped, unless a node has accepted it.
+// ForAllocation returns an Allocation's next step. unit is its candidate, at Candidate.Version or later, or nil if it
+// is certain not to exist. open is how long the offer has had no answer. If giveUp is set, the Allocation is deleted
+// unless a node has accepted it.
 //
-// Any number of replicas may advance one Allocation at once, and it never holds two units: the candidate
-// changes only once the offer to the last one is gone and cannot be made again.
-func Advance(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp bool) Move {
+// Any number of replicas may take steps for one Allocation at once, and it still never holds two units. That is because
+// its candidate changes only once the offer to the last one is gone and cannot be made again.
+func ForAllocation(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp bool) AllocationStep {
 	offered := Offered(a, unit)
 	answered := offered && unit.AnswerToOffer() != nil
 	switch {
 	case a.Status.Phase == api.Allocated && offered && !matchOver(unit):
-		return Stay
+		return Wait
 	case a.Status.Phase == api.Allocated && (a.Fault != "" || unit != nil && unit.Fault != ""):
-		return Stay // what looks like the match's end may be a field that could not be read
+		return Wait // The match may only seem over because a field could not be read.
 	case a.Status.Phase == api.Allocated:
-		return Drop
+		return Delete
 	case answered && unit.AnswerToOffer().State != api.Declined:
 		return Confirm
 	case answered, offered && (giveUp || open >= OfferTimeout):
 		return Withdraw
 	case offered:
-		return Stay
+		return Wait
 	case giveUp:
-		return Drop
+		return Delete
 	case unit != nil && unit.ResourceVersion == a.Spec.Candidate.Version:
 		return Offer
 	}

@@ -14,39 +14,41 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// Order returns a drain that the node obeys whatever the unit does.
-func Order(pod types.UID, reason api.DrainReason, now time.Time) *api.Drain {
+// NewDrain returns a request to drain that the node obeys whatever the unit is doing.
+func NewDrain(pod types.UID, reason api.DrainReason, now time.Time) *api.Drain {
 	return &api.Drain{Reason: reason, PodUID: pod, Since: metav1.NewMicroTime(now)}
 }
 
-// proposal returns a drain that the node obeys only if the unit is still as it is seen here.
-func proposal(u view.Unit, reason api.DrainReason, now time.Time) *api.Drain {
-	drain := Order(u.Pod.UID, reason, now)
+// conditionalDrain returns a request that the node obeys only if the unit's activity and allocation are still as they
+// are seen here.
+func conditionalDrain(u view.Unit, reason api.DrainReason, now time.Time) *api.Drain {
+	drain := NewDrain(u.Pod.UID, reason, now)
 	drain.If, drain.IfAllocation = u.Report().ActivityState.DeepCopy(), u.Report().AcceptedOffer().Token
 	return drain
 }
 
-// settleDrain follows up on the node's answer to a proposal: it makes it firm, or takes it back.
-func settleDrain(u view.Unit, now time.Time) (Step, bool) {
+// followUpDrain makes a conditional drain unconditional once the node has obeyed it, and takes it back if its condition
+// no longer holds. It reports whether there is such a step to take.
+func followUpDrain(u view.Unit, now time.Time) (Step, bool) {
 	drain, report := u.Drain(), u.Report()
-	wanted := u.Spec.RestartAfter == u.Pod.UID
+	requestedAgain := u.Spec.RestartAfter == u.Pod.UID
 	switch {
 	case drain != nil && drain.If == nil:
 	case u.Pod.DeletionTimestamp != nil:
 		// The pod may be gone before its end is seen, and with it the sign that it was evicted.
 		if shouldRun(u) && api.Holds(u.Pod, corev1.DisruptionTarget) {
-			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) }), true
+			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) }), true
 		}
-	case report.DrainReason == api.DrainDestroy && drain != nil && shouldRun(u) && !wanted:
+	case report.DrainReason == api.DrainDestroy && drain != nil && shouldRun(u) && !requestedAgain:
 		return Step{Action: Destroy}, true
 	case report.DrainReason != "":
-		// There may be no proposal: the node can obey one in the instant in which it is taken back.
+		// The spec may have no drain here: the node can obey one just as it is taken back.
 		return edit(u, func(s *api.UnitSpec) {
-			s.Drain = Order(u.Pod.UID, report.DrainReason, now)
+			s.Drain = NewDrain(u.Pod.UID, report.DrainReason, now)
 			if drain != nil {
 				s.Drain.Failure = drain.Failure
 			}
-			s.Stopped = s.Stopped || report.DrainReason == api.DrainStop && !wanted
+			s.Stopped = s.Stopped || report.DrainReason == api.DrainStop && !requestedAgain
 		}), true
 	case drain != nil && (!equality.Semantic.DeepEqual(*drain.If, report.ActivityState) || drain.IfAllocation != report.AcceptedOffer().Token):
 		return edit(u, func(s *api.UnitSpec) { s.Drain, s.RestartAfter = nil, "" }), true
@@ -54,49 +56,50 @@ func settleDrain(u view.Unit, now time.Time) (Step, bool) {
 	return Step{}, false
 }
 
-// nextOfRunning begins a drain that is called for, and ends one that is over.
-func nextOfRunning(u view.Unit, w *api.Workload, now time.Time) Step {
+// forRunningPod begins a drain if one is called for, and carries on with one that has begun.
+func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	if u.Pod.DeletionTimestamp != nil {
 		return Step{}
 	}
 	drain := u.Drain()
 	if reason := mustDrain(u, w, now); reason != "" && (drain == nil || drain.If != nil) {
-		return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, reason, now) })
+		return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, reason, now) })
 	}
 	if drain != nil {
-		return nextOfDraining(u, w, now)
+		return forDrainingPod(u, w, now)
 	}
-	// A request unit has no successor beside it, so it keeps even the players that it has not spoken of.
+	// No replacement runs beside a request unit, so it must be quiet too: it may have players that its program has not
+	// reported.
 	if failure := u.SidecarFailure(); failure != "" && w != nil && !u.InUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
 		return edit(u, func(s *api.UnitSpec) { s.Drain = replacement(u, failure, now) })
 	}
 	var wait time.Duration
-	if u.Node.State == view.AgentDown && unstarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
-		// The next pod avoids the node. Should it land there all the same, it too waits.
+	if u.Node.State == view.AgentDown && notStarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
+		// The next pod is kept off this node. If it lands there all the same, it waits as long again.
 		if wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now)); wait == 0 {
-			return edit(u, func(s *api.UnitSpec) { s.Drain = Order(u.Pod.UID, api.DrainReplace, now) })
+			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) })
 		}
 	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown {
 		_, wait = LeavesCordon(u, w, now)
 	}
-	step := nextOfIdle(u, w, now)
+	step := forIdlePod(u, w, now)
 	step.After = Soonest(step.After, wait)
 	return step
 }
 
-// replacement is the proposal to replace a unit that cannot work.
+// replacement returns a conditional drain that replaces a unit which cannot work.
 func replacement(u view.Unit, failure string, now time.Time) *api.Drain {
-	drain := proposal(u, api.DrainReplace, now)
+	drain := conditionalDrain(u, api.DrainReplace, now)
 	drain.Failure = failure
 	return drain
 }
 
-// nextOfDraining sends SIGTERM once that cuts no match, or the time is up.
-func nextOfDraining(u view.Unit, w *api.Workload, now time.Time) Step {
+// forDrainingPod deletes the pod, which sends SIGTERM, once that interrupts no match or the time is up.
+func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	drain, report := u.Drain(), u.Report()
 	idleLeft, idle := idleTimeLeft(u, w, now)
 	switch {
-	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), unstarted(u):
+	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), notStarted(u):
 		return Step{Action: DeletePod}
 	case drain.If != nil:
 		return Step{}
@@ -118,21 +121,21 @@ func nextOfDraining(u view.Unit, w *api.Workload, now time.Time) Step {
 // warningDelay allows for the time from a cloud's warning until its taint is seen.
 const warningDelay = 10 * time.Second
 
-// Deadline is when a draining unit gets SIGTERM at the latest, or nil if there is no such time.
+// Deadline returns when a draining unit gets SIGTERM at the latest, or nil if there is no such time.
 func Deadline(u view.Unit, w *api.Workload) *metav1.Time {
 	drain := u.Drain()
 	if drain == nil || drain.If != nil {
 		return nil
 	}
 	timeout, limited := DrainTimeout(w)
-	// The API server keeps whole seconds, so this rounds up.
-	end := metav1.NewTime(drain.Since.Add(timeout).Add(time.Second - 1).Truncate(time.Second))
+	end := roundUp(drain.Since.Add(timeout))
 	if !limited || drain.Latest.Before(&end) {
 		return drain.Latest
 	}
 	return &end
 }
 
+// mustDrain returns the reason for which a unit must drain whatever it is doing, or "".
 func mustDrain(u view.Unit, w *api.Workload, now time.Time) api.DrainReason {
 	cordoned, _ := LeavesCordon(u, w, now)
 	switch {
@@ -140,22 +143,67 @@ func mustDrain(u view.Unit, w *api.Workload, now time.Time) api.DrainReason {
 		return api.DrainDestroy
 	case u.Spec.Stopped:
 		return api.DrainStop
-	// Without an agent, no proposal would get an answer.
-	case leavesDoom(u), cordoned && (u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown):
+	// On a node whose agent is down, nobody would answer a conditional drain.
+	case leavesDoomedNode(u), cordoned && (u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown):
 		return api.DrainReplace
 	}
 	return ""
 }
 
-// unstarted says whether there is no program to give notice to. On a silent node nobody knows.
-func unstarted(u view.Unit) bool {
+// notStarted reports whether there is no program yet to give the notice to. On a silent node that is unknown.
+func notStarted(u view.Unit) bool {
 	if u.Pod.Status.Phase != corev1.PodPending || u.Node.State == view.Silent {
 		return false
 	}
 	return !runs(u.Pod) && !u.Live()
 }
 
-// runs says whether any of the pod's containers does.
+// runs reports whether any of the pod's containers is running.
 func runs(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil })
+}
+
+// DrainTimeout returns the Workload's drainTimeout, or the default if w is nil. It reports false for never.
+func DrainTimeout(w *api.Workload) (time.Duration, bool) {
+	if w == nil {
+		return time.Hour, true
+	}
+	return w.Spec.DrainTimeout.Or(time.Hour)
+}
+
+// forIdlePod applies idleAction. It leaves free pool units alone, because a scale-down removes those that the pool does
+// not need, and without a wait.
+func forIdlePod(u view.Unit, w *api.Workload, now time.Time) Step {
+	left, idle := idleTimeLeft(u, w, now)
+	if !idle || u.Spec.Origin == api.OriginPool && u.Report().InSet && !u.Allocated() {
+		return Step{}
+	} else if left > 0 {
+		return Step{After: left}
+	}
+	reason := api.DrainDestroy
+	if w.Spec.IdleAction == api.IdleStop || u.Spec.Origin == api.OriginRequest && len(w.Spec.VolumeClaimTemplates) > 0 {
+		reason = api.DrainStop
+	}
+	return edit(u, func(s *api.UnitSpec) { s.Drain = conditionalDrain(u, reason, now) })
+}
+
+// idleTimeLeft reports whether idleAction applies to the unit as it is, and how much of idleTimeout remains.
+func idleTimeLeft(u view.Unit, w *api.Workload, now time.Time) (left time.Duration, idle bool) {
+	if w == nil || w.Spec.IdleTimeout == nil || w.Spec.IdleAction != api.IdleStop && w.Spec.IdleAction != api.IdleDestroy {
+		return 0, false
+	}
+	report, offered := u.Report(), ""
+	if u.Spec.Allocation != nil {
+		offered = u.Spec.Allocation.Token
+	}
+	// The tokens differ while an offer or a release is under way.
+	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || offered != report.AcceptedOffer().Token {
+		return 0, false
+	}
+	since := report.ActivitySince.Time
+	// Asking for a unit by its key restarts its idle time, unless it is draining and so takes no players.
+	if asked := u.Spec.RequestedAt; asked != nil && asked.After(since) && report.DrainReason == "" {
+		since = asked.Time
+	}
+	return max(0, since.Add(w.Spec.IdleTimeout.Duration).Sub(now)), true
 }

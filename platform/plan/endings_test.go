@@ -30,7 +30,7 @@ func lived(from, until time.Duration) trait {
 }
 
 func askedAt(afterEpoch time.Duration) trait {
-	return func(u *Unit) { Ask(u.Unit, epoch.Add(afterEpoch)) }
+	return func(u *Unit) { RequestStart(u.Unit, epoch.Add(afterEpoch)) }
 }
 
 func players(n int32) trait { return func(u *Unit) { u.Status.Players = &n } }
@@ -59,7 +59,7 @@ func TestRefusalMayComeBeforeThePhaseStarting(t *testing.T) {
 	for phase, want := range map[api.Phase]bool{"": true, api.PhaseStarting: true, api.PhaseStopped: true, api.PhaseRunning: false, api.PhaseDraining: false} {
 		u := unit("a", young, pending, byKubelet("OutOfcpu"))
 		u.Status.Phase = phase
-		assert.Equal(t, want, outcome(u, epoch).Refused, "phase %q", phase)
+		assert.Equal(t, want, finishedRun(u, epoch).Refused, "phase %q", phase)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestEndings(t *testing.T) {
 		"and goes with its pod":      {[]trait{foreign, held, allocated, deleted, podless}, "finalize"},
 		"or once it has been let go": {[]trait{foreign, held, deleted}, "finalize"},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describeStep(Next(unit("u", c.traits...), w, epoch))) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), w, epoch))) })
 	}
 }
 
@@ -151,18 +151,18 @@ func TestDeadline(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, u := workload(1, func(s *api.WorkloadSpec) { s.DrainTimeout = c.timeout }), unit("u", allocated, doomed)
 			u.Node.Warning = c.warning
-			step := Next(u, w, epoch)
-			for ; step.Action == Edit; step = Next(u, w, epoch) {
+			step := ForUnit(u, w, epoch)
+			for ; step.Action == Edit; step = ForUnit(u, w, epoch) {
 				u.Spec = step.Spec
 			}
 			require.Equal(t, c.want, step.After)
 			if c.want == 0 {
 				assert.Nil(t, Deadline(u, w))
-				assert.Equal(t, Rest, Next(u, w, epoch.AddDate(1, 0, 0)).Action)
+				assert.Equal(t, None, ForUnit(u, w, epoch.AddDate(1, 0, 0)).Action)
 				return
 			}
 			assert.WithinDuration(t, epoch.Add(c.want), Deadline(u, w).Time, 0)
-			assert.Equal(t, DeletePod, Next(u, w, epoch.Add(c.want)).Action)
+			assert.Equal(t, DeletePod, ForUnit(u, w, epoch.Add(c.want)).Action)
 		})
 	}
 }
@@ -202,25 +202,27 @@ func TestPoolBesideTrouble(t *testing.T) {
 	}{
 		"many refusals":             {100, refusals(time.Second), ""},
 		"then one unit tries":       {100, refusals(6 * time.Second), "start 1"},
-		"and is waited for":         {100, refusals(6*time.Second, unit("z", born(0), pending)), ""},
-		"and lets two more start":   {100, refusals(6*time.Second, unit("z", born(0), runningFor(0))), "start 2"},
+		"and is waited for":         {100, refusals(6*time.Second, unit("z", created(0), pending)), ""},
+		"and lets two more start":   {100, refusals(6*time.Second, unit("z", created(0), runningFor(0))), "start 2"},
 		"a short cordon":            {1, []Unit{unit("a", nodeIs(view.Cordoned, 5*time.Second))}, ""},
 		"no agent":                  {2, []Unit{unit("a", agentDown), unit("b", agentDown, allocated)}, "start 1"},
 		"an agent restarts":         {1, []Unit{unit("a", nodeIs(view.AgentDown, time.Second))}, ""},
 		"a slow start":              {1000, nil, "start 16"},
 		"doubles":                   {1000, several(100), "start 100"},
-		"and waits for pods":        {1000, several(16, unborn), ""},
-		"a quota":                   {1000, []Unit{unit("a"), unit("b", unborn, refused)}, ""},
+		"and waits for pods":        {1000, several(16, withoutPodYet), ""},
+		"a quota":                   {1000, []Unit{unit("a"), unit("b", withoutPodYet, refused)}, ""},
 		"refused by the kubelet":    {1, []Unit{unit("a", ended(api.PhaseStopped), byNode)}, ""},
 		"hangs before ready":        {1, []Unit{unit("a", starting, runningFor(31*time.Minute))}, "replace? a"},
 		"is no longer ready":        {1, []Unit{unit("a", runningFor(31*time.Minute), func(u *Unit) { u.Status.Ready = false })}, ""},
 		"has been pulling an image": {1, []Unit{unit("a", pending)}, ""},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describePool(Keep(workload(c.replicas), c.units, epoch))) })
+		t.Run(name, func(t *testing.T) {
+			assert.Equal(t, c.want, describePool(withOverlap(workload(c.replicas), c.units, epoch)))
+		})
 	}
 }
 
-func TestKeepWithoutOverlap(t *testing.T) {
+func TestForPoolWithoutOverlap(t *testing.T) {
 	for name, c := range map[string]struct {
 		replicas int32
 		units    []Unit
@@ -236,7 +238,7 @@ func TestKeepWithoutOverlap(t *testing.T) {
 		"once the last one is": {2, []Unit{unit("a", starting), unit("b", old)}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, describePool(KeepWithoutOverlap(workload(c.replicas), c.units, epoch)))
+			assert.Equal(t, c.want, describePool(ForPool(workload(c.replicas), c.units, epoch, false)))
 		})
 	}
 }
@@ -244,18 +246,18 @@ func TestKeepWithoutOverlap(t *testing.T) {
 func TestStartTimeoutDoublesUntilAUnitGetsThrough(t *testing.T) {
 	w, now := workload(2), epoch
 	for _, want := range []time.Duration{30 * time.Minute, time.Hour, 2 * time.Hour} {
-		units := several(2, starting, born(now.Sub(epoch)), runningFor(epoch.Sub(now)))
-		require.Equal(t, want, Keep(w, units, now).After)
+		units := several(2, starting, created(now.Sub(epoch)), runningFor(epoch.Sub(now)))
+		require.Equal(t, want, withOverlap(w, units, now).After)
 		now = now.Add(want)
 		for range 2 { // the drains may fail to be written
-			pool := Keep(w, units, now)
+			pool := withOverlap(w, units, now)
 			require.Equal(t, "replace? 0, replace? 1", describePool(pool))
 			require.Contains(t, pool.Drains[0].Failure, want.String())
 			w.Status = pool.Status
 		}
 	}
-	assert.EqualValues(t, 3, Keep(w, several(2), now).Status.SlowStarts.Rounds, "older units prove nothing")
-	assert.Nil(t, Keep(w, several(2, born(now.Sub(epoch))), now).Status.SlowStarts)
+	assert.EqualValues(t, 3, withOverlap(w, several(2), now).Status.SlowStarts.Rounds, "older units prove nothing")
+	assert.Nil(t, withOverlap(w, several(2, created(now.Sub(epoch))), now).Status.SlowStarts)
 }
 
 func TestOnlyAnEditMakesARevision(t *testing.T) {
@@ -271,35 +273,35 @@ func TestOnlyAnEditMakesARevision(t *testing.T) {
 
 	// A later CRD fills in a default, and then somebody scales the pool.
 	const defaulted = `, "newField": true`
-	status := Keep(read(1, defaulted, Keep(first, nil, epoch).Status), nil, epoch).Status
+	status := withOverlap(read(1, defaulted, withOverlap(first, nil, epoch).Status), nil, epoch).Status
 	assert.Equal(t, Revision(first), Revision(read(2, defaulted, status)))
 	assert.NotEqual(t, Revision(first), Revision(read(2, defaulted+`, "args": ["-v"]`, status)))
 
 	// The first release stored this revision, and no hash.
 	released := api.WorkloadStatus{ObservedGeneration: 1, Revision: "a584b72697"}
 	for _, generation := range []int64{1, 2} {
-		status := Keep(read(generation, "", released), nil, epoch).Status
+		status := withOverlap(read(generation, "", released), nil, epoch).Status
 		assert.Equal(t, released.Revision, Revision(read(3, "", status)))
 	}
 	assert.NotEqual(t, released.Revision, Revision(read(2, `, "args": ["-v"]`, released)))
 
 	// Its pods keep running when a bad edit is taken back.
-	reverted := read(3, "", Keep(read(2, `, "args": ["-v"]`, released), nil, epoch).Status)
+	reverted := read(3, "", withOverlap(read(2, `, "args": ["-v"]`, released), nil, epoch).Status)
 	pod := unit("a", func(u *Unit) { u.Pod.Labels[api.RevisionLabel] = released.Revision })
-	assert.Empty(t, takeCensus(reverted, []Unit{pod}, epoch).stale)
+	assert.Empty(t, groupUnits(reverted, []Unit{pod}, epoch).outdated)
 }
 
 func TestVolumesGoOnlyOnRequest(t *testing.T) {
-	for wish, want := range map[string]bool{"": false, "copied": false, "recorded": true, "retention": true, "retention, set free": false} {
+	for how, want := range map[string]bool{"": false, "copied": false, "recorded": true, "retention": true, "retention, set free": false} {
 		w, u := workload(0), unit("world", request, deleted).Unit
 		w.UID, u.UID = "w", "u"
-		u.Annotations = map[string]string{api.DeleteVolumesAnnotation: map[string]string{"copied": "other", "recorded": "u"}[wish]}
-		if strings.HasPrefix(wish, "retention") {
+		u.Annotations = map[string]string{api.DeleteVolumesAnnotation: map[string]string{"copied": "other", "recorded": "u"}[how]}
+		if strings.HasPrefix(how, "retention") {
 			w.Spec.VolumeRetention = api.DeleteVolumes
 		}
-		if !strings.HasSuffix(wish, "free") {
+		if !strings.HasSuffix(how, "free") {
 			u.OwnerReferences = []metav1.OwnerReference{{UID: w.UID, Controller: new(true)}}
 		}
-		assert.Equal(t, want, DeletesVolumes(u, w), wish)
+		assert.Equal(t, want, DeletesVolumes(u, w), how)
 	}
 }

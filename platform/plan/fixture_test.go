@@ -59,25 +59,25 @@ func unit(name string, traits ...trait) Unit {
 func starting(u *Unit) {
 	u.Status.Phase, u.Status.Ready, u.Status.InSet = api.PhaseStarting, false, false
 }
-func full(u *Unit)     { u.Status.Accepting, u.Status.InSet = false, false }
-func busy(u *Unit)     { u.Status.Activity = api.Busy }
-func quiet(u *Unit)    { u.Status.Quiet = true }
-func old(u *Unit)      { u.Pod.Labels[api.RevisionLabel] = "old" }
-func cordoned(u *Unit) { u.Node.State = view.Cordoned }
-func silent(u *Unit)   { u.Node.State = view.Silent }
-func request(u *Unit)  { u.Spec.Origin = api.OriginRequest }
-func foreign(u *Unit)  { u.Spec.Origin = api.OriginPod }
-func stopped(u *Unit)  { u.Spec.Stopped = true }
-func shutdown(u *Unit) { u.Status.Shutdown = true }
-func deleted(u *Unit)  { u.DeletionTimestamp = &metav1.Time{Time: epoch} }
-func sigterm(u *Unit)  { u.Pod.DeletionTimestamp = &metav1.Time{Time: epoch} }
-func podless(u *Unit)  { u.Pod = nil }
-func unborn(u *Unit)   { u.Pod, u.Status = nil, api.UnitStatus{} }
-func pending(u *Unit)  { u.Pod.Status.Phase, u.Status = corev1.PodPending, api.UnitStatus{} }
-func young(u *Unit)    { u.Pod.CreationTimestamp = metav1.NewTime(epoch.Add(-time.Second)) }
-func offered(u *Unit)  { u.Spec.Allocation = &api.Offer{Token: "t", PodUID: u.Pod.UID} }
+func full(u *Unit)          { u.Status.Accepting, u.Status.InSet = false, false }
+func busy(u *Unit)          { u.Status.Activity = api.Busy }
+func quiet(u *Unit)         { u.Status.Quiet = true }
+func old(u *Unit)           { u.Pod.Labels[api.RevisionLabel] = "old" }
+func cordoned(u *Unit)      { u.Node.State = view.Cordoned }
+func silent(u *Unit)        { u.Node.State = view.Silent }
+func request(u *Unit)       { u.Spec.Origin = api.OriginRequest }
+func foreign(u *Unit)       { u.Spec.Origin = api.OriginPod }
+func stopped(u *Unit)       { u.Spec.Stopped = true }
+func shutdown(u *Unit)      { u.Status.Shutdown = true }
+func deleted(u *Unit)       { u.DeletionTimestamp = &metav1.Time{Time: epoch} }
+func sigterm(u *Unit)       { u.Pod.DeletionTimestamp = &metav1.Time{Time: epoch} }
+func podless(u *Unit)       { u.Pod = nil }
+func withoutPodYet(u *Unit) { u.Pod, u.Status = nil, api.UnitStatus{} }
+func pending(u *Unit)       { u.Pod.Status.Phase, u.Status = corev1.PodPending, api.UnitStatus{} }
+func young(u *Unit)         { u.Pod.CreationTimestamp = metav1.NewTime(epoch.Add(-time.Second)) }
+func offered(u *Unit)       { u.Spec.Allocation = &api.Offer{Token: "t", PodUID: u.Pod.UID} }
 
-func born(afterEpoch time.Duration) trait {
+func created(afterEpoch time.Duration) trait {
 	return func(u *Unit) {
 		u.CreationTimestamp = metav1.NewTime(epoch.Add(afterEpoch))
 		u.Pod.CreationTimestamp = u.CreationTimestamp
@@ -102,11 +102,11 @@ func idleFor(d time.Duration) trait {
 var idle = idleFor(time.Hour)
 
 func ordered(reason api.DrainReason, ago time.Duration) trait {
-	return func(u *Unit) { u.Spec.Drain = Order(u.Pod.UID, reason, epoch.Add(-ago)) }
+	return func(u *Unit) { u.Spec.Drain = NewDrain(u.Pod.UID, reason, epoch.Add(-ago)) }
 }
 
 func proposed(reason api.DrainReason) trait {
-	return func(u *Unit) { u.Spec.Drain = proposal(*u, reason, epoch.Add(-2*time.Hour)) }
+	return func(u *Unit) { u.Spec.Drain = conditionalDrain(*u, reason, epoch.Add(-2*time.Hour)) }
 }
 
 func told(reason api.DrainReason) trait {
@@ -155,4 +155,9 @@ func runningFor(d time.Duration) trait {
 			Name: "server", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(epoch.Add(-d))}},
 		})
 	}
+}
+
+// withOverlap plans for the usual pool, whose new units may run beside the old ones.
+func withOverlap(w *api.Workload, units []Unit, now time.Time) Pool {
+	return ForPool(w, units, now, true)
 }

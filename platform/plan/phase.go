@@ -7,10 +7,10 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// Phase says where a unit is in its life, and how its last pod ended if that is why.
+// Phase returns a unit's phase, with a message on how its last pod ended if the phase is due to that.
 func Phase(u view.Unit) (api.Phase, string) {
 	if u.Spec.Origin == api.OriginPod {
-		return phaseOfForeign(u), ""
+		return phaseOfForeignPod(u), ""
 	}
 	run, report := u.Spec.LastRun, u.Report()
 	switch {
@@ -20,7 +20,7 @@ func Phase(u view.Unit) (api.Phase, string) {
 	case run == nil:
 		return api.PhaseStopped, ""
 	case u.Status.Shutdown && u.Status.PodUID == run.PodUID:
-		// The signal counts even if it is heard of after the exit code.
+		// The signal shutdown counts even if it is reported after the exit code.
 		return api.PhaseStopped, "the program said shutdown"
 	default:
 		return run.Phase, run.Message
@@ -34,8 +34,8 @@ func Phase(u view.Unit) (api.Phase, string) {
 	return api.PhaseStarting, ""
 }
 
-// phaseOfForeign needs no pod, for most of these are not watched.
-func phaseOfForeign(u view.Unit) api.Phase {
+// phaseOfForeignPod can do without the pod, because the controller does not watch most such pods.
+func phaseOfForeignPod(u view.Unit) api.Phase {
 	switch {
 	case u.Status.Shutdown, u.Pod != nil && u.Pod.Status.Phase == corev1.PodSucceeded:
 		return api.PhaseStopped

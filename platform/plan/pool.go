@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,108 +28,102 @@ type Drain struct {
 	*api.Drain
 }
 
-// census sorts a pool's units.
-type census struct {
+// unitGroups holds a pool's units, grouped by what has to happen to them.
+type unitGroups struct {
 	revision string
 	// legacyRevision returns the same template's revision as the first release computed it. Few pools need it.
 	legacyRevision func() string
-	current, stale []view.Unit // the members; stale ones have an old template, or are on a cordoned node
-	leaving, ended []view.Unit
-	// lost units are on a silent node, or out of use on one without an agent. They are replaced, but not
-	// drained: they may be in mid-match, and if they come back, scale-down picks whom to spare.
+	// current and outdated are the pool's members. An outdated unit has an old template or a cordoned node.
+	current, outdated []view.Unit
+	leaving, ended    []view.Unit
+	// lost units are on a silent node, or are not in use on a node whose agent is down. They are replaced but not
+	// drained, because they may have a match. If they come back, a scale-down picks which units to keep.
 	lost []view.Unit
-	// wait is how soon time alone changes the census, or zero.
+	// wait is how soon the passing of time changes the groups, or zero.
 	wait time.Duration
 }
 
-func takeCensus(w *api.Workload, units []view.Unit, now time.Time) census {
-	c := census{revision: Revision(w), legacyRevision: sync.OnceValue(func() string { return legacyHash(w) })}
+func groupUnits(w *api.Workload, units []view.Unit, now time.Time) unitGroups {
+	g := unitGroups{revision: Revision(w), legacyRevision: sync.OnceValue(func() string { return legacyHash(w) })}
 	for _, u := range units {
 		if u.Spec.Origin != api.OriginPool {
 			continue
 		}
 		cordoned, wait := LeavesCordon(u, w, now)
-		c.wait = Soonest(c.wait, wait)
+		g.wait = Soonest(g.wait, wait)
 		switch {
 		case u.Ended() || u.Pod == nil && u.Leaving():
-			c.ended = append(c.ended, u)
+			g.ended = append(g.ended, u)
 		case u.Leaving():
-			c.leaving = append(c.leaving, u)
-		case u.Node.State == view.Silent, u.Node.State == view.AgentDown && !u.InUse() && !unstarted(u):
-			c.lost = append(c.lost, u)
-		case u.Pod != nil && !c.runsTemplate(u) || cordoned:
-			c.stale = append(c.stale, u)
+			g.leaving = append(g.leaving, u)
+		case u.Node.State == view.Silent, u.Node.State == view.AgentDown && !u.InUse() && !notStarted(u):
+			g.lost = append(g.lost, u)
+		case u.Pod != nil && !g.runsTemplate(u) || cordoned:
+			g.outdated = append(g.outdated, u)
 		default:
-			c.current = append(c.current, u)
+			g.current = append(g.current, u)
 		}
 	}
-	return c
+	return g
 }
 
-func (c census) runsTemplate(u view.Unit) bool {
+func (g unitGroups) runsTemplate(u view.Unit) bool {
 	revision := u.Pod.Labels[api.RevisionLabel]
-	return revision == c.revision || revision == c.legacyRevision()
+	return revision == g.revision || revision == g.legacyRevision()
 }
 
-// Keep decides how a pool gets to its size and its template. units may hold any of the workload's.
-func Keep(w *api.Workload, units []view.Unit, now time.Time) Pool { return keep(w, units, now, true) }
-
-// KeepWithoutOverlap is Keep for a template that writes to a volume which only one may write to. A unit
-// starts only when the one that it replaces has ended.
-func KeepWithoutOverlap(w *api.Workload, units []view.Unit, now time.Time) Pool {
-	return keep(w, units, now, false)
-}
-
-func keep(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Pool {
-	c := takeCensus(w, units, now)
-	size, limit := c.size(w)
-	// Stale units that are in use stop counting as they drain, so they need no successors.
-	goal := min(size, sizeOf(w, count(c.current, view.Unit.InUse)))
+// ForPool decides how a pool gets to its size and its template. It ignores the units that are not pool units.
+//
+// Without overlap, a unit starts only when the one that it replaces has ended. That is for a template which writes to a
+// volume that only one pod may write to.
+func ForPool(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Pool {
+	g := groupUnits(w, units, now)
+	size, limit := g.size(w)
+	// Outdated units that are in use stop counting once they drain, so they need no replacements.
+	goal := min(size, sizeOf(w, count(g.current, view.Unit.InUse)))
 
 	var p Pool
 	surge := max(1, (size+3)/4)
-	// A replacement that lands on a silent node is lost at once. Replacing each of those would have no end.
-	stillborn := count(c.lost, func(u view.Unit) bool { return u.Status.Phase != api.PhaseRunning })
-	p.Start = max(0, min(goal, size+surge-len(c.stale), 2*size-stillborn)-len(c.current))
-	for _, u := range victims(c.current, len(c.current)-size) {
-		p.dismiss(u, api.DrainScaleDown, now)
+	// A replacement that lands on a silent node is lost at once. Without a bound, the pool would replace those for
+	// ever.
+	lostBeforeRunning := count(g.lost, func(u view.Unit) bool { return u.Status.Phase != api.PhaseRunning })
+	p.Start = max(0, min(goal, size+surge-len(g.outdated), 2*size-lostBeforeRunning)-len(g.current))
+	for _, u := range pickForRemoval(g.current, len(g.current)-size) {
+		p.retire(u, api.DrainScaleDown, now)
 	}
-	p.roll(c, size, goal, now)
+	p.rollOut(g, size, goal, now)
 	if !overlap {
-		p.takeTurns(c, size, now)
+		p.avoidOverlap(g, size, now)
 	}
-	slow := p.replaceSlowStarters(w, c, now)
+	slow := p.replaceSlowStarters(w, g, now)
 
-	hold := backOff(w, c, now)
-	if hold != nil && hold.Until.After(now) {
-		p.Start, p.After = 0, Soonest(p.After, hold.Until.Sub(now))
-	} else if hold != nil {
-		p.After = Soonest(p.After, hold.Until.Add(forgiveness).Sub(now))
+	backOff := backOffOf(w, g, now)
+	if backOff != nil && backOff.Until.After(now) {
+		p.Start, p.After = 0, Soonest(p.After, backOff.Until.Sub(now))
+	} else if backOff != nil {
+		p.After = Soonest(p.After, backOff.Until.Add(backOffReset).Sub(now))
 	}
-	for _, u := range c.lost {
-		p.holdOneStart(u.Node.GraceLeft(now))
+	for _, u := range g.lost {
+		p.delayOneStart(u.Node.GraceLeft(now))
 	}
-	refused := p.holdAfterRefusals(c, now)
-	for _, u := range c.ended {
-		if refused[u.Name] {
-			continue
-		}
-		// The unit that a back-off is about stays for that long, for its logs.
-		if u.DeletionTimestamp == nil && (hold == nil || !hold.Until.After(now) || !c.crashed(u)) {
+	refused := p.slowAfterRefusals(g, now)
+	for _, u := range g.ended {
+		// A unit that crashed stays until the back-off is over, for its logs.
+		if !refused[u.Name] && u.DeletionTimestamp == nil && (backOff == nil || !backOff.Until.After(now) || !g.crashed(u)) {
 			p.Remove = append(p.Remove, u.Unit)
 		}
 	}
 	if w.Spec.Check() != nil {
 		p.Start = 0
 	}
-	p.Start, p.After = min(p.Start, c.startsAtOnce()), Soonest(p.After, c.wait)
-	p.Status = statusOf(w, c, size, hold, now)
+	p.Start, p.After = min(p.Start, g.maxStarts()), Soonest(p.After, g.wait)
+	p.Status = statusOf(w, g, size, backOff, now)
 	p.Status.GrowthLimit, p.Status.SlowStarts = int32(min(limit, math.MaxInt32)), slow
 	return p
 }
 
-// holdOneStart puts one unit's start off by wait, unless that is zero.
-func (p *Pool) holdOneStart(wait time.Duration) {
+// delayOneStart puts one unit's start off by wait, unless that is zero.
+func (p *Pool) delayOneStart(wait time.Duration) {
 	if wait > 0 && p.Start > 0 {
 		p.Start, p.After = p.Start-1, Soonest(p.After, wait)
 	}
@@ -141,4 +136,51 @@ func count(units []view.Unit, is func(view.Unit) bool) (n int) {
 		}
 	}
 	return n
+}
+
+// maxUnprovenRounds is how many times a pool adds its spares without seeing a new unit become free.
+const maxUnprovenRounds = 5
+
+// size returns the pool's size and its growth limit. A unit that is full or busy from its start looks like
+// one that players have filled, so without a limit a bad build would call for spares until the cluster is full.
+func (g unitGroups) size(w *api.Workload) (size, limit int) {
+	current, outdated := count(g.current, view.Unit.InUse), count(g.outdated, view.Unit.InUse)
+	size = sizeOf(w, current+outdated)
+	if w.Spec.Spare == 0 {
+		return size, 0
+	}
+	allowance := maxUnprovenRounds * int(w.Spec.Spare)
+	if g.newestIsUsable() {
+		return size, size + allowance
+	}
+	limit = max(int(w.Status.GrowthLimit), sizeOf(w, count(g.current, view.Unit.Allocated)+outdated)+allowance)
+	// The limit stops growth, but drains no unit.
+	return min(size, max(limit, current)), limit
+}
+
+// newestIsUsable reports whether the youngest of the current units that have started is free or allocated.
+func (g unitGroups) newestIsUsable() bool {
+	started := slices.DeleteFunc(slices.Clone(g.current), func(u view.Unit) bool { return !u.Ready() && !u.InUse() })
+	if len(started) == 0 {
+		return false
+	}
+	newest := slices.MaxFunc(started, func(a, b view.Unit) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	return slices.ContainsFunc(started, func(u view.Unit) bool {
+		return u.CreationTimestamp.Equal(&newest.CreationTimestamp) && (u.Free() || u.Allocated())
+	})
+}
+
+// sizeOf returns the size that replicas, spare and maxReplicas come to.
+func sizeOf(w *api.Workload, inUse int) int {
+	size := 1
+	if w.Spec.Replicas != nil {
+		size = int(*w.Spec.Replicas)
+	}
+	if w.Spec.Spare > 0 {
+		size = max(size, inUse+int(w.Spec.Spare))
+	}
+	if w.Spec.MaxReplicas != nil {
+		size = min(size, int(*w.Spec.MaxReplicas))
+	}
+	return size
 }

@@ -14,7 +14,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func TestKeep(t *testing.T) {
+func TestForPool(t *testing.T) {
 	spare := func(n, most int32) func(*api.WorkloadSpec) {
 		return func(s *api.WorkloadSpec) { s.Spare, s.MaxReplicas = n, &most }
 	}
@@ -42,7 +42,7 @@ func TestKeep(t *testing.T) {
 		"the cap takes busy units":      {workload(1, spare(1, 1)), []Unit{unit("a", busy), unit("b", busy)}, "scale_down a"},
 		"starting goes first":           {workload(4), mixed, "scale_down? starting"},
 		"then idle, then unsaid":        {workload(2), mixed, "scale_down? starting, scale_down? idle, scale_down? unsaid"},
-		"no pod yet":                    {workload(1), []Unit{unit("a", starting), unit("b", unborn)}, "remove b"},
+		"no pod yet":                    {workload(1), []Unit{unit("a", starting), unit("b", withoutPodYet)}, "remove b"},
 		"free before full":              {workload(1), []Unit{unit("a", full), unit("b")}, "scale_down? b"},
 		"one who was asked suffices":    {workload(1), []Unit{unit("a", idle), unit("b", proposed(api.DrainScaleDown))}, ""},
 		"rollout surges":                {workload(2), []Unit{unit("a", old), unit("b", old)}, "start 1"},
@@ -56,13 +56,13 @@ func TestKeep(t *testing.T) {
 		"a rollout starts only spares":  {workload(1, spare(1, 99)), several(20, old, allocated), "start 1"},
 		"and then drains the rest":      {workload(1, spare(1, 99)), []Unit{unit("a", old, allocated), unit("b", old, busy), unit("new")}, "replace a, replace b"},
 		"the growth limit drains none":  {workload(1, spare(1, 99)), several(20, full), ""},
-		"allocated units have no limit": {workload(1, spare(1, 99)), append(several(20, allocated), unit("new", full, born(0))), "start 1"},
+		"allocated units have no limit": {workload(1, spare(1, 99)), append(several(20, allocated), unit("new", full, created(0))), "start 1"},
 		"cordon":                        {workload(1), []Unit{unit("a", cordoned)}, "start 1"},
 		"cordon, replaced":              {workload(1), []Unit{unit("a", cordoned, allocated), unit("b")}, "replace a"},
 		"cordon, nowhere else":          {pinned, []Unit{unit("a", cordoned, func(u *Unit) { u.Pod.Labels[api.RevisionLabel] = Revision(pinned) })}, ""},
 		"bad user data":                 {workload(1, func(s *api.WorkloadSpec) { s.Text = "{" }), nil, ""},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describePool(Keep(c.w, c.units, epoch))) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describePool(withOverlap(c.w, c.units, epoch))) })
 	}
 }
 
@@ -89,12 +89,12 @@ func TestSparesNeedNewUnitsToBeFree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w, units := workload(1, func(s *api.WorkloadSpec) { s.Spare = 2 }), c.first
 			for round := range 20 {
-				pool := Keep(w, units, epoch)
+				pool := withOverlap(w, units, epoch)
 				require.Empty(t, pool.Drains)
 				w.Status = pool.Status
-				fresh := several(pool.Start, born(time.Duration(round)*time.Second), c.atFirst)
+				fresh := several(pool.Start, created(time.Duration(round)*time.Second), c.atFirst)
 				units = append(units, fresh...)
-				w.Status = Keep(w, units, epoch).Status
+				w.Status = withOverlap(w, units, epoch).Status
 				for _, u := range fresh {
 					c.is(&u)
 				}
@@ -107,7 +107,7 @@ func TestSparesNeedNewUnitsToBeFree(t *testing.T) {
 
 func TestRefusedCreateIsToldAndPaced(t *testing.T) {
 	for pause, want := range map[time.Duration]string{time.Second: "", -time.Second: "start 1"} {
-		pool := Keep(workload(50), nil, epoch)
+		pool := withOverlap(workload(50), nil, epoch)
 		pool.Refused("exceeded quota", pause)
 		assert.Equal(t, want, describePool(pool))
 		assert.Equal(t, max(0, pause), pool.After)
@@ -122,15 +122,15 @@ func TestSuccessEndsTheBackOff(t *testing.T) {
 		want int32
 	}{
 		"from before the crash": {unit("a", used), 8},
-		"too young to tell":     {unit("a", born(-time.Second)), 8},
-		"never ready":           {unit("a", born(-time.Minute), starting), 8},
-		"has lasted":            {unit("a", born(-time.Minute)), 1},
-		"has had a match":       {unit("a", born(-time.Second), used), 1},
+		"too young to tell":     {unit("a", created(-time.Second)), 8},
+		"never ready":           {unit("a", created(-time.Minute), starting), 8},
+		"has lasted":            {unit("a", created(-time.Minute)), 1},
+		"has had a match":       {unit("a", created(-time.Second), used), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := workload(2)
 			w.Status.BackOff = &api.BackOff{Rounds: 7, Until: metav1.NewTime(epoch.Add(-time.Minute))}
-			assert.Equal(t, c.want, Keep(w, []Unit{c.unit, unit("b", ended(api.PhaseFailed))}, epoch).Status.BackOff.Rounds)
+			assert.Equal(t, c.want, withOverlap(w, []Unit{c.unit, unit("b", ended(api.PhaseFailed))}, epoch).Status.BackOff.Rounds)
 		})
 	}
 }
@@ -154,10 +154,10 @@ func TestAFlappingNodeStartsNoUnit(t *testing.T) {
 		return func(u *Unit) { u.Node.Since = epoch.Add(-ago) }
 	}
 	units := []Unit{unit("a", silent, since(time.Second)), unit("b", silent, since(time.Minute)), unit("c", silent, since(-time.Hour))}
-	pool := Keep(workload(3), units, epoch)
+	pool := withOverlap(workload(3), units, epoch)
 	assert.Equal(t, "start 2", describePool(pool))
 	assert.Equal(t, 5*time.Second-time.Second, pool.After)
-	assert.Equal(t, "start 3", describePool(Keep(workload(3), units, epoch.Add(pool.After))))
+	assert.Equal(t, "start 3", describePool(withOverlap(workload(3), units, epoch.Add(pool.After))))
 }
 
 func TestBackOffDoublesAndIsForgotten(t *testing.T) {
@@ -166,15 +166,15 @@ func TestBackOffDoublesAndIsForgotten(t *testing.T) {
 	for range 8 {
 		at := func(u *Unit) { u.Spec.LastRun.At = metav1.NewTime(now) }
 		crashed := []Unit{unit("a", ended(api.PhaseFailed), at), unit("b", ended(api.PhaseFailed), at)}
-		pool := Keep(w, crashed, now)
+		pool := withOverlap(w, crashed, now)
 		require.Empty(t, describePool(pool))
 		w.Status, now, pauses = pool.Status, now.Add(pool.After), append(pauses, pool.After/time.Second)
-		require.Equal(t, "start 2, remove a, remove b", describePool(Keep(w, crashed, now)))
+		require.Equal(t, "start 2, remove a, remove b", describePool(withOverlap(w, crashed, now)))
 	}
 	assert.Equal(t, []time.Duration{1, 2, 4, 8, 16, 32, 60, 60}, pauses)
-	assert.Nil(t, Keep(w, nil, now.Add(forgiveness)).Status.BackOff)
+	assert.Nil(t, withOverlap(w, nil, now.Add(backOffReset)).Status.BackOff)
 	w.Spec.Readiness = api.ReadinessPod
-	assert.Equal(t, "start 2, remove a", describePool(Keep(w, []Unit{unit("a", ended(api.PhaseFailed))}, now.Add(-time.Second))))
+	assert.Equal(t, "start 2, remove a", describePool(withOverlap(w, []Unit{unit("a", ended(api.PhaseFailed))}, now.Add(-time.Second))))
 }
 
 func TestOnlyWhatAPodCannotChangeMakesARevision(t *testing.T) {

@@ -17,15 +17,15 @@ import (
 
 func TestPromisesHoldUnderStaleViews(t *testing.T) {
 	for seed := range uint64(100) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playAndSettle(t, seed) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playAndConverge(t, seed) })
 	}
 }
 
-func playAndSettle(t *testing.T, seed uint64) {
+func playAndConverge(t *testing.T, seed uint64) {
 	w := &world{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, workload: workload(3, func(s *api.WorkloadSpec) {
 		s.IdleAction, s.MaxReplicas = api.IdleDestroy, new(int32(6))
 	})}
-	w.settle()
+	w.converge()
 	for range 1000 {
 		w.play()
 	}
@@ -33,7 +33,7 @@ func playAndSettle(t *testing.T, seed uint64) {
 	for _, s := range w.present() {
 		w.signal(s, "open")
 	}
-	w.settle()
+	w.converge()
 
 	status := w.workload.Status
 	require.Equal(t, status.DesiredReplicas, status.Replicas, "%+v", status)
@@ -63,7 +63,7 @@ func (w *world) play() {
 	case roll < 7:
 		w.now = w.now.Add(time.Duration(w.IntN(20)) * time.Minute)
 	case roll < 15:
-		w.keep(true)
+		w.reconcilePool(true)
 	case roll < 45 && len(w.allocations) > 0:
 		if i := len(w.allocations) - 1 - w.IntN(min(3, len(w.allocations))); roll < 16 {
 			w.allocations[i].gone = true
@@ -77,17 +77,17 @@ func (w *world) play() {
 	case roll < 80:
 		w.node(units[w.IntN(len(units))])
 	default:
-		w.live(units[w.IntN(len(units))], true)
+		w.reconcileUnit(units[w.IntN(len(units))], true)
 	}
 }
 
-// settle lets everybody act on the truth until nothing changes, with every request given up.
-func (w *world) settle() {
+// converge lets everybody act on the truth until nothing changes, with every request given up.
+func (w *world) converge() {
 	for range 40 {
 		w.now = w.now.Add(time.Minute)
-		w.keep(false)
+		w.reconcilePool(false)
 		for _, s := range w.present() {
-			w.live(s, false)
+			w.reconcileUnit(s, false)
 			w.signal(s, "ready")
 			w.node(s)
 		}
@@ -97,7 +97,7 @@ func (w *world) settle() {
 	}
 }
 
-func (w *world) keep(stale bool) {
+func (w *world) reconcilePool(stale bool) {
 	var views []Unit
 	members, sound := 0, 0
 	for _, s := range w.present() {
@@ -110,7 +110,7 @@ func (w *world) keep(stale bool) {
 			sound++
 		}
 	}
-	pool := Keep(w.workload, views, w.now)
+	pool := withOverlap(w.workload, views, w.now)
 	w.workload.Status = pool.Status
 	if size := int(pool.Status.DesiredReplicas); pool.Start > 0 {
 		require.LessOrEqual(w, members+pool.Start, size+max(1, (size+3)/4), "the pool overshoots")
@@ -142,7 +142,7 @@ func (w *world) lead(s *simulated, seen Unit, change func(*Unit)) {
 	}
 }
 
-func (w *world) live(s *simulated, stale bool) {
+func (w *world) reconcileUnit(s *simulated, stale bool) {
 	u := w.view(s, s.own, stale)
 	if offer := u.Spec.Allocation; offer != nil {
 		i, _ := strconv.Atoi(offer.Name)
@@ -151,7 +151,7 @@ func (w *world) live(s *simulated, stale bool) {
 			return
 		}
 	}
-	switch step := Next(u, w.workload, w.now); step.Action {
+	switch step := ForUnit(u, w.workload, w.now); step.Action {
 	case Edit:
 		w.lead(s, u, func(u *Unit) { u.Spec = step.Spec })
 	case StartPod:
@@ -210,7 +210,7 @@ func (w *world) advance(i int, stale, giveUp bool) {
 			u = s.latest()
 		}
 	}
-	switch Advance(seen, u.Unit, time.Duration(w.IntN(4))*time.Second, giveUp) {
+	switch ForAllocation(seen, u.Unit, time.Duration(w.IntN(4))*time.Second, giveUp) {
 	case Pick:
 		var views []Unit
 		for _, s := range w.present() {
@@ -232,7 +232,7 @@ func (w *world) advance(i int, stale, giveUp bool) {
 	case Confirm:
 		require.Equal(w, s.name, a.unit, "no node has accepted allocation %d", i)
 		write(func(a *api.Allocation) { a.Status.Phase = api.Allocated })
-	case Drop:
+	case Delete:
 		if current && seen.Status.Phase == api.Allocated {
 			require.True(w, w.named(a.unit).exited, "allocation %d is dropped in mid-match", i)
 		}

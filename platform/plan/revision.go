@@ -11,33 +11,33 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// Revision names everything in a Workload that cannot change in a running pod.
+// Revision returns the name for everything in a Workload that cannot change in a running pod.
 //
-// Only an edit by the user gives a new one. The name in the status stands for as long as the spec's
-// generation does, whatever defaults a later CRD fills in, and after that for as long as the hash does.
+// Only an edit by the user gives a new revision. The one in the status holds while the spec's generation is the same,
+// whatever defaults a later CRD fills in, and after that for as long as the template's hash is the same.
 func Revision(w *api.Workload) string {
 	status := &w.Status
 	if status.Revision != "" && w.Generation > 0 && status.ObservedGeneration == w.Generation {
 		return status.Revision
 	}
 	hash := templateHash(w)
-	// A status without a hash has a revision that was computed from the Go types.
+	// The first release stored no hash in the status.
 	if status.TemplateHash == hash || status.TemplateHash == "" && status.Revision == legacyHash(w) {
 		return status.Revision
 	}
 	return hash
 }
 
-// templateHash goes by the template as it was written, which no library's version changes.
+// templateHash hashes the template as it was written, so that no library's version affects the result.
 func templateHash(w *api.Workload) string {
 	written := w.Spec.WrittenTemplate
 	if written == nil {
-		written, _ = json.Marshal(w.Spec.Template) // it has nothing that JSON cannot hold
+		written, _ = json.Marshal(w.Spec.Template) // A template always encodes.
 	}
 	decoder := json.NewDecoder(bytes.NewReader(written))
 	decoder.UseNumber()
 	var template any
-	_ = decoder.Decode(&template) // it is JSON either way
+	_ = decoder.Decode(&template) // It is JSON either way.
 	dropBlanks(template)
 	return hashWith(w, template)
 }
@@ -51,8 +51,8 @@ func hashWith(w *api.Workload, template any) string {
 	return hex.EncodeToString(sum[:5])
 }
 
-// dropBlanks removes what clients add to a template that they only pass through. Other empty objects have
-// a meaning, as emptyDir does.
+// dropBlanks removes the empty values that clients add to a template when they read it and write it back. Other empty
+// objects, such as emptyDir, have a meaning.
 func dropBlanks(value any) {
 	switch value := value.(type) {
 	case []any:

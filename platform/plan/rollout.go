@@ -10,60 +10,60 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// roll drains one stale unit for each current one that is up, and those that the size has no room for.
-// Once the goal is up, it drains the rest.
-func (p *Pool) roll(c census, size, goal int, now time.Time) {
+// rollOut drains one outdated unit for each current unit that is up, and any that exceed the size. Once goal current
+// units are up, it drains all the rest.
+func (p *Pool) rollOut(g unitGroups, size, goal int, now time.Time) {
 	up := 0
 	// A unit that has filled up since still counts, but only while some unit shows that the template works.
-	if slices.ContainsFunc(c.current, works) {
-		up = count(c.current, func(u view.Unit) bool { return u.Ready() && u.Drain() == nil })
+	if slices.ContainsFunc(g.current, works) {
+		up = count(g.current, func(u view.Unit) bool { return u.Ready() && u.Drain() == nil })
 	}
-	surplus := len(c.stale) - size
+	surplus := len(g.outdated) - size
 	n := surplus + up
 	if up >= goal {
-		n = len(c.stale)
+		n = len(g.outdated)
 	}
-	for i, u := range victims(c.stale, n) {
+	for i, u := range pickForRemoval(g.outdated, n) {
 		if i < surplus && u.Ready() {
-			p.dismiss(u, api.DrainScaleDown, now)
+			p.retire(u, api.DrainScaleDown, now)
 		} else {
-			p.dismiss(u, api.DrainReplace, now)
+			p.retire(u, api.DrainReplace, now)
 		}
 	}
 }
 
-// takeTurns starts a unit only in the place of one that has ended, and so drains a stale unit first: one
-// at a time, while all the current ones are up.
-func (p *Pool) takeTurns(c census, size int, now time.Time) {
-	ending := len(c.leaving) + count(c.ended, func(u view.Unit) bool { return u.Pod != nil && (runs(u.Pod) || !api.Finished(u.Pod)) })
-	p.Start = max(0, min(p.Start, size-len(c.current)-len(c.stale)-len(c.lost)-ending))
-	if p.Start+len(p.Drains)+ending == 0 && count(c.current, view.Unit.Ready) == len(c.current) {
-		for _, u := range victims(c.stale, 1) {
-			p.dismiss(u, api.DrainReplace, now)
+// avoidOverlap lets a unit start only in the place of one that has ended. An outdated unit therefore drains first: one
+// at a time, and only while all current units are ready.
+func (p *Pool) avoidOverlap(g unitGroups, size int, now time.Time) {
+	ending := len(g.leaving) + count(g.ended, func(u view.Unit) bool { return u.Pod != nil && (runs(u.Pod) || !api.Finished(u.Pod)) })
+	p.Start = max(0, min(p.Start, size-len(g.current)-len(g.outdated)-len(g.lost)-ending))
+	if p.Start+len(p.Drains)+ending == 0 && count(g.current, view.Unit.Ready) == len(g.current) {
+		for _, u := range pickForRemoval(g.outdated, 1) {
+			p.retire(u, api.DrainReplace, now)
 		}
 	}
 }
 
-// works says whether the unit shows that its template is sound.
+// works reports whether the unit shows that its template works.
 func works(u view.Unit) bool { return u.InSet() || u.Allocated() }
 
-// victims returns the n units whose going costs least. A template of which no unit works goes first.
-func victims(units []view.Unit, n int) []view.Unit {
+// pickForRemoval returns the n units whose removal costs least. Units of a template of which no unit works go first.
+func pickForRemoval(units []view.Unit, n int) []view.Unit {
 	if n <= 0 {
 		return nil
 	}
-	sound := map[string]bool{}
+	working := map[string]bool{}
 	for _, u := range units {
 		if works(u) {
-			sound[revisionOf(u)] = true
+			working[revisionOf(u)] = true
 		}
 	}
-	kept := func(u view.Unit) int { return lastIf(u.Drain() == nil && u.Pod != nil && sound[revisionOf(u)]) }
+	kept := func(u view.Unit) int { return lastIf(u.Drain() == nil && u.Pod != nil && working[revisionOf(u)]) }
 	units = slices.Clone(units)
 	slices.SortFunc(units, func(a, b view.Unit) int {
 		return cmp.Or(
 			cmp.Compare(kept(a), kept(b)),
-			cmp.Compare(cost(a), cost(b)),
+			cmp.Compare(removalCost(a), removalCost(b)),
 			b.CreationTimestamp.Compare(a.CreationTimestamp.Time),
 			strings.Compare(a.Name, b.Name),
 		)
@@ -71,10 +71,11 @@ func victims(units []view.Unit, n int) []view.Unit {
 	return units[:min(n, len(units))]
 }
 
-func cost(u view.Unit) int {
+// removalCost is the index of the first of these descriptions that fits the unit.
+func removalCost(u view.Unit) int {
 	report := u.Report()
 	return slices.Index([]bool{
-		u.Drain() != nil, // already asked, so it must count among those that go
+		u.Drain() != nil, // It was asked to drain before, so it must count among those that go.
 		u.Pod == nil || u.Pod.Spec.NodeName == "",
 		!u.HasMatch() && !u.Ready() && u.Status.Phase != api.PhaseRunning,
 		!u.HasMatch() && report.Activity == api.Idle,
@@ -86,16 +87,17 @@ func cost(u view.Unit) int {
 	}, true)
 }
 
-// dismiss leaves the last word with the node if the unit was picked for having no match.
-func (p *Pool) dismiss(u view.Unit, reason api.DrainReason, now time.Time) {
+// retire drains a unit, or deletes one that has no pod yet. If the unit was picked for having no match, the drain is
+// conditional, so that its node can refuse if a match has begun meanwhile.
+func (p *Pool) retire(u view.Unit, reason api.DrainReason, now time.Time) {
 	switch {
 	case u.Drain() != nil:
 	case u.Pod == nil && u.Status.PodUID == "":
 		p.Remove = append(p.Remove, u.Unit)
-	case u.Pod == nil: // its pod is gone or not seen yet, and the next view will tell
+	case u.Pod == nil: // Its pod is gone or not seen yet. The next round will tell which.
 	case u.HasMatch():
-		p.Drains = append(p.Drains, Drain{u.Unit, Order(u.Pod.UID, reason, now)})
+		p.Drains = append(p.Drains, Drain{u.Unit, NewDrain(u.Pod.UID, reason, now)})
 	default:
-		p.Drains = append(p.Drains, Drain{u.Unit, proposal(u, reason, now)})
+		p.Drains = append(p.Drains, Drain{u.Unit, conditionalDrain(u, reason, now)})
 	}
 }

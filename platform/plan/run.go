@@ -14,19 +14,19 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// An end this soon after the start, that nobody asked for, looks like a broken template.
+// A pod that fails, or exits, this soon after its start and without being asked to suggests a broken template.
 const (
 	earlyFailure = time.Minute
 	earlyExit    = 10 * time.Second
 )
 
-// outcome returns how the unit's pod ended, or nil if it has not. Other containers do not keep it alive.
-func outcome(u view.Unit, now time.Time) *api.Run {
+// finishedRun returns how the unit's pod ended, or nil if it has not. Sidecars that still run do not keep a unit alive.
+func finishedRun(u view.Unit, now time.Time) *api.Run {
 	run := &api.Run{PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now)}
 	exit, started := exitOf(u.Pod), u.Pod.CreationTimestamp.Time
-	// If players stay after that container's end, it was not their server.
+	// The exit of the first container ends the unit only if no players are left. Otherwise it was not their server.
 	if players := u.Report().Players; exit == nil && players != nil && *players == 0 {
-		exit = terminated(u.Pod, u.Pod.Annotations[api.FirstContainerAnnotation])
+		exit = stateOf(u.Pod, u.Pod.Annotations[api.FirstContainerAnnotation]).Terminated
 	}
 	if exit != nil && !exit.StartedAt.IsZero() && exit.StartedAt.After(started) {
 		started = exit.StartedAt.Time
@@ -58,45 +58,45 @@ func outcome(u view.Unit, now time.Time) *api.Run {
 	return run
 }
 
-// disrupted says whether the pod's node refused it, evicted it or lost it, which is no fault of the program.
+// disrupted reports whether the pod's node refused it, evicted it or lost it, which is no fault of the program.
 func disrupted(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) bool {
 	if pod.DeletionTimestamp != nil && !api.Holds(pod, corev1.DisruptionTarget) {
 		return false
 	}
-	// This is how the runtime and the kubelet report a container that a reboot took.
+	// This is how the runtime and the kubelet report a container that was lost in a reboot.
 	lost := exit != nil && (exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown") && pod.Status.Reason == ""
-	// Of the kubelet's reasons to end a pod, only this one is the template's own wish.
+	// Of the kubelet's reasons to end a pod, only DeadlineExceeded comes from the template.
 	byKubelet := pod.Status.Reason != "" && pod.Status.Reason != "DeadlineExceeded"
 	return lost || api.Finished(pod) && (byKubelet || api.Holds(pod, corev1.DisruptionTarget))
 }
 
-// verdictDelay bounds the time from a container's exit until the kubelet says that it evicted the pod.
-const verdictDelay = 5 * time.Second
+// evictionDelay bounds the time from a container's exit until the kubelet reports that it evicted the pod.
+const evictionDelay = 5 * time.Second
 
-// awaitVerdict says how long to wait before a request unit's exit is taken for the program's own doing.
-func awaitVerdict(u view.Unit, now time.Time) time.Duration {
+// evictionWait returns how long to wait before a request unit's exit counts as the program's own, and not an eviction.
+func evictionWait(u view.Unit, now time.Time) time.Duration {
 	exit := exitOf(u.Pod)
 	if exit == nil || !shouldRun(u) || api.Finished(u.Pod) || u.Leaving() || u.Report().Shutdown {
 		return 0
 	}
-	return view.TimeLeft(exit.FinishedAt.Time, verdictDelay, now)
+	return view.TimeLeft(exit.FinishedAt.Time, evictionDelay, now)
 }
 
-// exitOf returns how the unit's container ended, or nil. One that has its public ports counts as well.
+// exitOf returns how the unit's container, or the one with its public ports, ended. It returns nil if neither has.
 func exitOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	return cmp.Or(terminated(pod, pod.Annotations[api.ContainerAnnotation]), terminated(pod, PublicContainer(pod)))
+	return cmp.Or(stateOf(pod, pod.Annotations[api.ContainerAnnotation]).Terminated, stateOf(pod, PublicContainer(pod)).Terminated)
 }
 
-func terminated(pod *corev1.Pod, container string) *corev1.ContainerStateTerminated {
+func stateOf(pod *corev1.Pod, container string) corev1.ContainerState {
 	for _, s := range pod.Status.ContainerStatuses {
 		if s.Name == container {
-			return s.State.Terminated
+			return s.State
 		}
 	}
-	return nil
+	return corev1.ContainerState{}
 }
 
-// PublicContainer names the container that has all of a Workload's pod's public ports, or returns "".
+// PublicContainer returns the name of the container that has all the public ports of a Workload's pod, or "".
 func PublicContainer(pod *corev1.Pod) string {
 	public := strings.Split(pod.Annotations[api.PublicPortsAnnotation], ",")
 	for _, c := range pod.Spec.Containers {
@@ -119,9 +119,9 @@ func failureOf(pod *corev1.Pod) string {
 	return strings.TrimSpace("the pod failed: " + pod.Status.Reason + " " + pod.Status.Message)
 }
 
-// vanished returns the run of a pod that went before its end was seen. One that never got as far as
-// Running, and that nobody asked to go, does not count: it is simply made again.
-func vanished(u view.Unit, now time.Time) *api.Run {
+// runOfDeletedPod returns the run of a pod that was deleted before its end was seen. It returns nil for a pod that
+// never got to Running and was not asked to drain, because that is simply created again.
+func runOfDeletedPod(u view.Unit, now time.Time) *api.Run {
 	status := &u.Status
 	run := &api.Run{PodUID: status.PodUID, Phase: api.PhaseStopped, Message: "the pod was deleted", At: metav1.NewTime(now)}
 	switch {
@@ -137,9 +137,9 @@ func vanished(u view.Unit, now time.Time) *api.Run {
 	return run
 }
 
-// record writes a run down, and stops a request unit unless it is to start again.
-func record(u view.Unit, run *api.Run) Step {
-	var ordered, told api.DrainReason
+// recordRun returns the step that writes a run into the spec. It stops a request unit unless that is to start again.
+func recordRun(u view.Unit, run *api.Run) Step {
+	var ordered, confirmed api.DrainReason
 	if d := u.Spec.Drain; d != nil && d.PodUID == run.PodUID {
 		if d.If == nil {
 			ordered = d.Reason
@@ -149,19 +149,20 @@ func record(u view.Unit, run *api.Run) Step {
 		}
 	}
 	if u.Status.PodUID == run.PodUID {
-		told = u.Status.DrainReason
+		confirmed = u.Status.DrainReason
 	}
 	return edit(u, func(s *api.UnitSpec) {
 		s.LastRun, s.Drain, s.RestartAfter = run, nil, ""
 		if s.Origin == api.OriginRequest {
-			run.Moved = run.Moved || ordered == api.DrainReplace || told == api.DrainReplace
-			// After a stop, Stopped is the user's: it is false if they have asked for a start meanwhile.
+			run.Moved = run.Moved || ordered == api.DrainReplace || confirmed == api.DrainReplace
+			// After a drain for a stop, Stopped is left as it is. It is false if the user has asked for a start
+			// meanwhile.
 			s.Stopped = s.Stopped || !run.Moved && ordered != api.DrainStop && !askedAgain(u, run)
 		}
 	})
 }
 
-// askedAgain says whether the unit was asked for when the run was ending or over.
+// askedAgain reports whether somebody asked for the unit while the run was ending, or after its end.
 func askedAgain(u view.Unit, run *api.Run) bool {
 	if u.Spec.RestartAfter == run.PodUID {
 		return true
@@ -169,7 +170,7 @@ func askedAgain(u view.Unit, run *api.Run) bool {
 	if u.Pod == nil || u.Spec.RequestedAt == nil {
 		return false
 	}
-	// The request may have come before the node's word of the exit. Containers' times are whole seconds,
+	// The request may have come after the exit but before the node reported it. A container's times are whole seconds,
 	// and the request that started the pod must not count.
 	exit, asked := exitOf(u.Pod), u.Spec.RequestedAt.Time
 	return exit != nil && !exit.StartedAt.IsZero() && !asked.Before(exit.FinishedAt.Time) && asked.After(exit.StartedAt.Add(time.Second))

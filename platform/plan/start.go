@@ -16,46 +16,41 @@ import (
 const (
 	// firstStarts is how many units an empty pool starts before it has seen a pod of theirs admitted.
 	firstStarts = 16
-	// refusalPause is how long a unit whose pod the kubelet refused goes without a successor.
+	// refusalPause is how long the pool waits before it replaces a unit whose pod the kubelet refused.
 	refusalPause = 5 * time.Second
-	// manyRefusals within a minute suggest that the template is at fault.
+	// manyRefusals is how many such refusals within a minute suggest that the template is at fault.
 	manyRefusals        = 3
 	defaultStartTimeout = 30 * time.Minute
-	// mostDoublings keeps a doubled startTimeout within the range of a duration.
-	mostDoublings = 10
+	// maxDoublings keeps a doubled startTimeout within the range of a duration.
+	maxDoublings = 10
 )
 
-// startsAtOnce lets a pool double with each round whose pods were admitted, and stops it at a refusal.
-func (c census) startsAtOnce() int {
-	if slices.ContainsFunc(c.current, func(u view.Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
+// maxStarts returns how many units may start now. A pool doubles as its pods are admitted, and stops at a refusal.
+func (g unitGroups) maxStarts() int {
+	if slices.ContainsFunc(g.current, func(u view.Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
 		return 0
 	}
-	waiting := count(c.current, func(u view.Unit) bool { return u.Pod == nil })
-	return max(0, max(firstStarts, len(c.current)+len(c.stale)-waiting)-waiting)
-}
-
-// Refused says whether the last try at the unit's pod was refused, as by a quota, and it still wants one.
-func Refused(u *api.Unit) bool {
-	return u.Status.Phase == api.PhaseStarting && u.Status.Message != "" && !u.Spec.Stopped && u.DeletionTimestamp == nil
+	waiting := count(g.current, func(u view.Unit) bool { return u.Pod == nil })
+	return max(0, max(firstStarts, len(g.current)+len(g.outdated)-waiting)-waiting)
 }
 
 // replaceSlowStarters drains the units that have missed startTimeout, and returns the count of such misses.
 // Units that were started before the last round was counted belong to that round.
-func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *api.SlowStarts {
+func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time) *api.SlowStarts {
 	base, limited := w.Spec.StartTimeout.Or(defaultStartTimeout)
 	if !limited {
 		return nil
 	}
 	var past api.SlowStarts
-	if slow := w.Status.SlowStarts; slow != nil && w.Status.Revision == c.revision {
+	if slow := w.Status.SlowStarts; slow != nil && w.Status.Revision == g.revision {
 		past = *slow
 	}
-	next, settled := past, len(c.current) > 0
-	for _, u := range c.current {
+	next, allStarted := past, len(g.current) > 0
+	for _, u := range g.current {
 		if u.Status.Phase == api.PhaseRunning || u.Ready() {
 			continue
 		}
-		settled = false
+		allStarted = false
 		started := startOf(u)
 		if started.IsZero() || u.Drain() != nil || u.Node.State == view.AgentDown {
 			continue
@@ -64,7 +59,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 		if u.CreationTimestamp.Before(&past.At) {
 			round--
 		}
-		timeout := max(base, base<<min(max(round, 0), mostDoublings))
+		timeout := max(base, base<<min(max(round, 0), maxDoublings))
 		if left := started.Add(timeout).Sub(now); left > 0 {
 			p.After = Soonest(p.After, left)
 			continue
@@ -77,8 +72,8 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 		}
 	}
 	// Until a unit that was started since the last miss is ready, the next one still needs the longer time.
-	proved := slices.ContainsFunc(c.current, func(u view.Unit) bool { return !u.CreationTimestamp.Before(&past.At) })
-	if next.Rounds == 0 || settled && proved {
+	startedWell := slices.ContainsFunc(g.current, func(u view.Unit) bool { return !u.CreationTimestamp.Before(&past.At) })
+	if next.Rounds == 0 || allStarted && startedWell {
 		return nil
 	}
 	return &next
@@ -87,20 +82,19 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, c census, now time.Time) *ap
 // startOf returns when the unit's container began to run, or zero.
 func startOf(u view.Unit) time.Time {
 	if u.Pod != nil {
-		for _, s := range u.Pod.Status.ContainerStatuses {
-			if s.Name == u.Pod.Annotations[api.ContainerAnnotation] && s.State.Running != nil {
-				return s.State.Running.StartedAt.Time
-			}
+		if running := stateOf(u.Pod, u.Pod.Annotations[api.ContainerAnnotation]).Running; running != nil {
+			return running.StartedAt.Time
 		}
 	}
 	return time.Time{}
 }
 
-// holdAfterRefusals slows a pool whose pods the kubelet refuses, which takes it only moments. It returns the
-// names of the ended units that are to stay for now, since they are what remembers the refusals.
-func (p *Pool) holdAfterRefusals(c census, now time.Time) map[string]bool {
-	refused := slices.DeleteFunc(slices.Clone(c.ended), func(u view.Unit) bool {
-		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= longestBackOff
+// slowAfterRefusals slows down a pool whose pods the kubelet refuses, which would otherwise replace them in a tight
+// loop. It returns the names of the ended units that must stay for now, because they are the only record of the
+// refusals.
+func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
+	refused := slices.DeleteFunc(slices.Clone(g.ended), func(u view.Unit) bool {
+		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= maxBackOff
 	})
 	slices.SortFunc(refused, func(a, b view.Unit) int {
 		return cmp.Or(b.Spec.LastRun.At.Compare(a.Spec.LastRun.At.Time), strings.Compare(a.Name, b.Name))
@@ -109,18 +103,18 @@ func (p *Pool) holdAfterRefusals(c census, now time.Time) map[string]bool {
 	for i, u := range refused {
 		age := now.Sub(u.Spec.LastRun.At.Time)
 		if age < refusalPause {
-			p.holdOneStart(refusalPause - age)
+			p.delayOneStart(refusalPause - age)
 			stay[u.Name], p.After = true, Soonest(p.After, refusalPause-age)
 		} else if i < manyRefusals {
-			stay[u.Name], p.After = true, Soonest(p.After, longestBackOff-age)
+			stay[u.Name], p.After = true, Soonest(p.After, maxBackOff-age)
 		}
 	}
 	if len(refused) < manyRefusals {
 		return stay
 	}
-	// One unit tries after each pause, and each that gets in lets two more start.
+	// One unit starts after each pause, and each unit that is admitted lets two more start.
 	last, allowed := refused[0].Spec.LastRun.At, 1
-	for _, u := range c.current {
+	for _, u := range g.current {
 		switch {
 		case u.CreationTimestamp.Before(&last):
 		case u.Pod != nil && len(u.Pod.Status.ContainerStatuses) > 0 && !api.Finished(u.Pod):
@@ -134,4 +128,41 @@ func (p *Pool) holdAfterRefusals(c census, now time.Time) map[string]bool {
 	}
 	p.Start = max(0, min(p.Start, allowed))
 	return stay
+}
+
+const (
+	maxBackOff = time.Minute
+	// backOffReset is how long after a back-off its rounds still count. It is longer than earlyFailure.
+	backOffReset = 90 * time.Second
+)
+
+// backOffOf returns the pool's back-off, which may have run out, or nil. Units that crash together count as one round.
+// A new template resets it, and so does a unit that has started well since.
+func backOffOf(w *api.Workload, g unitGroups, now time.Time) *api.BackOff {
+	backOff := w.Status.BackOff
+	startedWell := func(u view.Unit) bool {
+		return u.Ready() && !u.CreationTimestamp.Before(&backOff.Until) &&
+			(u.Report().Allocations > 0 || now.Sub(u.Pod.CreationTimestamp.Time) >= earlyFailure)
+	}
+	if backOff != nil && (w.Status.Revision != g.revision || !now.Before(backOff.Until.Add(backOffReset)) || slices.ContainsFunc(g.current, startedWell)) {
+		backOff = nil
+	}
+	for _, u := range g.ended {
+		if !g.crashed(u) || backOff != nil && u.Spec.LastRun.At.Before(&backOff.Until) {
+			continue
+		}
+		rounds := int32(1)
+		if backOff != nil {
+			rounds += backOff.Rounds
+		}
+		until := roundUp(now.Add(min(time.Second<<min(rounds-1, 10), maxBackOff)))
+		return &api.BackOff{Rounds: rounds, Until: until, Message: "unit " + u.Name + ": " + u.Spec.LastRun.Message}
+	}
+	return backOff
+}
+
+// crashed reports whether a unit of the present template ended soon after its start.
+func (g unitGroups) crashed(u view.Unit) bool {
+	return u.Spec.LastRun != nil && u.Spec.LastRun.Early && u.DeletionTimestamp == nil &&
+		(u.Pod == nil || g.runsTemplate(u))
 }

@@ -3,8 +3,10 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,25 +15,25 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.Time) api.WorkloadStatus {
-	members := slices.Concat(c.current, c.stale)
+func statusOf(w *api.Workload, g unitGroups, size int, backOff *api.BackOff, now time.Time) api.WorkloadStatus {
+	members := slices.Concat(g.current, g.outdated)
 	ready := count(members, view.Unit.Ready)
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation,
 		Selector:           labels.Set{api.WorkloadLabel: w.Name, api.OriginLabel: string(api.OriginPool)}.String(),
-		Revision:           c.revision,
+		Revision:           g.revision,
 		TemplateHash:       templateHash(w),
 		DesiredReplicas:    int32(size),
 		Replicas:           int32(len(members)),
 		ReadyReplicas:      int32(ready),
 		FreeReplicas:       int32(count(members, view.Unit.Free)),
-		AllocatedReplicas:  int32(count(members, view.Unit.Allocated) + count(c.leaving, view.Unit.Allocated)),
-		UpdatedReplicas:    int32(len(c.current)),
-		DrainingReplicas:   int32(len(c.leaving)),
-		BackOff:            hold,
+		AllocatedReplicas:  int32(count(members, view.Unit.Allocated) + count(g.leaving, view.Unit.Allocated)),
+		UpdatedReplicas:    int32(len(g.current)),
+		DrainingReplicas:   int32(len(g.leaving)),
+		BackOff:            backOff,
 		Conditions:         slices.Clone(w.Status.Conditions),
 	}
-	reason, message := shortfall(w, c, size, hold)
+	reason, message := whyNotReady(w, g, size, backOff)
 	set := func(kind string, holds bool, reason, message string) {
 		condition := metav1.Condition{
 			Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message,
@@ -53,7 +55,7 @@ func statusOf(w *api.Workload, c census, size int, hold *api.BackOff, now time.T
 	return status
 }
 
-// Terminating is the status of a deleted Workload that waits for its units.
+// Terminating returns the status of a deleted Workload that waits for its units.
 func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.WorkloadStatus {
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation, Selector: w.Status.Selector, Conditions: slices.Clone(w.Status.Conditions),
@@ -69,8 +71,8 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 	return status
 }
 
-// Refused takes in that the API server lately refused to create a Unit. The conditions tell of it, and
-// starts wait for pause, after which one is tried.
+// Refused adjusts the plan when the API server has refused the last create of a Unit. The conditions show the message,
+// and one unit is tried once pause is over.
 func (p *Pool) Refused(message string, pause time.Duration) {
 	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady} {
 		if c := meta.FindStatusCondition(p.Status.Conditions, kind); c.Status == metav1.ConditionFalse {
@@ -81,4 +83,71 @@ func (p *Pool) Refused(message string, pause time.Duration) {
 	if pause > 0 {
 		p.Start, p.After = 0, pause
 	}
+}
+
+// whyNotReady returns the reason and message of the condition Ready, or "" if the pool is complete and up to date.
+func whyNotReady(w *api.Workload, g unitGroups, size int, backOff *api.BackOff) (reason, message string) {
+	if err := w.Spec.Check(); err != nil {
+		return "InvalidSpec", err.Error()
+	}
+	ready := count(g.current, view.Unit.Ready)
+	if ready >= size && len(g.outdated) == 0 {
+		return "", ""
+	}
+	worst := -1
+	reason, message = "Starting", "units are being created"
+	for _, u := range g.current {
+		if u.Ready() {
+			continue
+		}
+		// Ties are broken by the text, so that the message does not change with the order of the units.
+		if weight, why, text := whyUnitNotReady(u); weight > worst || weight == worst && "unit "+u.Name+": "+text < message {
+			worst, reason, message = weight, why, "unit "+u.Name+": "+text
+		}
+	}
+	refused := slices.DeleteFunc(slices.Clone(g.ended), func(u view.Unit) bool { return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused })
+	switch {
+	case worst > 2:
+	case len(refused) > 0:
+		u := slices.MinFunc(refused, func(a, b view.Unit) int { return strings.Compare(a.Name, b.Name) })
+		reason, message = "FailedCreate", "unit "+u.Name+": "+u.Spec.LastRun.Message
+	case backOff != nil:
+		reason, message = "BackOff", "units end soon after they start; "+backOff.Message
+	case len(g.lost) > 0:
+		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer, or has no agent that works; %s", len(g.lost), message)
+	case len(g.outdated) > 0 && worst < 0:
+		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(g.outdated))
+	}
+	return reason, fmt.Sprintf("%d of %d units are ready and up to date: %s", ready, size, message)
+}
+
+// whyUnitNotReady returns a condition's reason and message for a unit that is not ready. The lower the weight, the more
+// likely the cause is to pass by itself.
+func whyUnitNotReady(u view.Unit) (weight int, reason, message string) {
+	if u.Pod == nil {
+		if u.Status.Message != "" {
+			return 4, "FailedCreate", u.Status.Message
+		}
+		return 0, "Starting", "its pod is being created"
+	}
+	if api.Condition(u.Pod, corev1.PodScheduled).Status == corev1.ConditionFalse {
+		return 3, "Unschedulable", u.SchedulerMessage()
+	}
+	for _, s := range slices.Concat(u.Pod.Status.InitContainerStatuses, u.Pod.Status.ContainerStatuses) {
+		if wait := s.State.Waiting; wait != nil && wait.Reason != "ContainerCreating" && wait.Reason != "PodInitializing" {
+			return 3, "ContainerWaiting", strings.TrimSpace(wait.Reason + " " + wait.Message)
+		}
+	}
+	switch report := u.Report(); {
+	case u.SidecarFailure() != "":
+		return 3, "ContainerFailed", u.SidecarFailure()
+	case report.Reason == api.ReasonWaitingForReady:
+		return 2, string(report.Reason), "the program in container " + u.Pod.Annotations[api.ContainerAnnotation] +
+			" has not said ready (if it never does, set readiness: pod)"
+	case report.Reason == api.ReasonPodNotReady:
+		return 2, string(report.Reason), "its readiness probe has not passed"
+	case report.PodUID == "" && u.Pod.Spec.NodeName != "":
+		return 1, "Starting", "the agent on node " + u.Pod.Spec.NodeName + " has not reported it yet"
+	}
+	return 0, "Starting", "its container has not started yet"
 }

@@ -110,21 +110,22 @@ func (r *pools) protect(ctx context.Context, w *api.Workload) time.Duration {
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 	units := r.UnitsOf(cluster.KeyOf(w))
 	exclusive, err := r.writesExclusively(ctx, w)
-	now := r.Clock.Now()
-	if err != nil || !exclusive {
-		return plan.Keep(w, units, now), err
+	if err != nil {
+		return plan.Pool{}, err
 	}
-	// No successor can show beforehand that there is somewhere to go.
+	// The clock is read once, or a cordon could fall due between the check below and the plan.
+	now := r.Clock.Now()
 	var after time.Duration
 	for i, u := range units {
-		if due, _ := plan.LeavesCordon(u, w, now); due && u.Spec.Origin == api.OriginPool {
+		// Without overlap, no replacement can show beforehand that the unit has somewhere to go.
+		if due, _ := plan.LeavesCordon(u, w, now); due && exclusive && u.Spec.Origin == api.OriginPool {
 			if units[i].Stuck, err = stuck(ctx, r.Cluster, w, u.Unit); err != nil {
 				return plan.Pool{}, err
 			}
 			after = lookElsewhere
 		}
 	}
-	pool := plan.KeepWithoutOverlap(w, units, now)
+	pool := plan.ForPool(w, units, now, !exclusive)
 	pool.After = plan.Soonest(pool.After, after)
 	return pool, nil
 }

@@ -35,7 +35,7 @@ func Units(c *cluster.Cluster) cluster.Loop {
 				return nil
 			}
 			return cluster.Keys(slices.DeleteFunc(c.Units.By(cluster.ByWorkload, cluster.KeyOf(now)), func(u *api.Unit) bool {
-				return plan.Dormant(u) && metav1.IsControlledBy(u, now)
+				return plan.FullyStopped(u) && metav1.IsControlledBy(u, now)
 			}))
 		}),
 	}}
@@ -77,7 +77,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 			return 0, err
 		}
 	}
-	step := plan.Next(u, w, now)
+	step := plan.ForUnit(u, w, now)
 	if u.Stuck {
 		step.After = plan.Soonest(step.After, lookElsewhere)
 	}
@@ -122,7 +122,7 @@ func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	key := cluster.KeyOf(u)
 	undisturbed := u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
 		u.Status.Reason != api.ReasonNotRunning && r.View.Node(u.Spec.Node).State != view.Doomed
-	if undisturbed || plan.Dormant(u) && u.Spec.Origin != api.OriginPod {
+	if undisturbed || plan.FullyStopped(u) && u.Spec.Origin != api.OriginPod {
 		return r.Pods.Get(key), nil
 	}
 	if pod := r.Pods.Get(key); view.Owns(u, pod) {

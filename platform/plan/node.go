@@ -18,8 +18,8 @@ import (
 // cordonGrace is how long a cordon must last before units leave. Some upgrades cordon every node for a few seconds.
 const cordonGrace = 15 * time.Second
 
-// LeavesCordon says whether a unit is to leave its cordoned node now, or else how long the cordon has yet
-// to stand. It need not leave if its successor could land there again, for that would go on for ever.
+// LeavesCordon reports whether a unit must leave its cordoned node now, or else how much longer the cordon has to last.
+// A unit stays if its replacement could land on the same node, because that would repeat for ever.
 func LeavesCordon(u view.Unit, w *api.Workload, now time.Time) (due bool, wait time.Duration) {
 	if u.Node.State != view.Cordoned && !u.Node.Unschedulable || w == nil {
 		return false, 0
@@ -33,13 +33,13 @@ func LeavesCordon(u view.Unit, w *api.Workload, now time.Time) (due bool, wait t
 	return wait == 0 && !u.Stuck, wait
 }
 
-// leavesDoom says whether a unit gets the notice because its node is about to go. A pod that came after
-// that was known does so only once it has a match, since its successor may land there too.
-func leavesDoom(u view.Unit) bool {
+// leavesDoomedNode reports whether a unit must drain because its node is about to go. A pod that was created after that
+// was known drains only once it has a match, because its replacement may land there too.
+func leavesDoomedNode(u view.Unit) bool {
 	return u.Node.State == view.Doomed && (!u.Pod.CreationTimestamp.After(u.Node.Since) || u.Ready() && !u.Report().Quiet)
 }
 
-// Fits says whether a node could take a pod and its volumes. It leaves out the pods that are there already.
+// Fits reports whether a node could take a pod and its volumes. It ignores the pods that are there already.
 func Fits(pod *corev1.Pod, volumes []*corev1.PersistentVolume, node *corev1.Node) bool {
 	if matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); err != nil || !matches {
 		return false
@@ -49,14 +49,32 @@ func Fits(pod *corev1.Pod, volumes []*corev1.PersistentVolume, node *corev1.Node
 			return false
 		}
 	}
-	bars := func(t corev1.Taint) bool {
+	repels := func(t corev1.Taint) bool {
 		return t.Effect != corev1.TaintEffectPreferNoSchedule && !Tolerates(&pod.Spec, t)
 	}
 	elsewhere := func(v *corev1.PersistentVolume) bool { return volume.CheckNodeAffinity(v, node.Labels) != nil }
-	return !slices.ContainsFunc(node.Spec.Taints, bars) && !slices.ContainsFunc(volumes, elsewhere)
+	return !slices.ContainsFunc(node.Spec.Taints, repels) && !slices.ContainsFunc(volumes, elsewhere)
 }
 
 // Tolerates reports whether a pod tolerates a taint.
 func Tolerates(pod *corev1.PodSpec, taint corev1.Taint) bool {
 	return scheduling.TolerationsTolerateTaint(logr.Discard(), pod.Tolerations, &taint, true)
+}
+
+// MustShield reports whether the controller has to shield a pod because its agent might not, or else how soon to ask
+// again. The controller never takes a shield away.
+func MustShield(u view.Unit, now time.Time) (must bool, wait time.Duration) {
+	if !u.Live() {
+		return false, 0
+	}
+	// An agent that counts no players may be of an older release, which does not shield pods.
+	if report := u.Report(); report.Players == nil && !report.Quiet {
+		return true, 0
+	}
+	if !u.Node.NoAgent {
+		return false, 0
+	}
+	// Without an agent the unit still gets new players, and nobody counts them.
+	wait = u.Node.GraceLeft(now)
+	return wait == 0, wait
 }

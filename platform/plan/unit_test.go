@@ -12,7 +12,7 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func TestNext(t *testing.T) {
+func TestForUnit(t *testing.T) {
 	const stop, destroy, replace = api.DrainStop, api.DrainDestroy, api.DrainReplace
 	lingering := func(u *Unit) {
 		u.Pod.Status.Phase = corev1.PodSucceeded
@@ -24,8 +24,8 @@ func TestNext(t *testing.T) {
 		traits []trait
 		want   string
 	}{
-		"new":                                {[]trait{unborn}, "start pod"},
-		"created stopped":                    {[]trait{unborn, request, stopped}, "rest"},
+		"new":                                {[]trait{withoutPodYet}, "start pod"},
+		"created stopped":                    {[]trait{withoutPodYet, request, stopped}, "rest"},
 		"running":                            {nil, "rest"},
 		"deleted":                            {[]trait{allocated, deleted}, "drain destroy"},
 		"deleted and gone":                   {[]trait{deleted, ended(api.PhaseStopped), podless}, "finalize"},
@@ -53,7 +53,7 @@ func TestNext(t *testing.T) {
 		"replaced, it starts again":          {[]trait{request, ordered(replace, 0), exited(0)}, "ran Stopped"},
 		"evicted, it starts again":           {[]trait{request, told(replace), podless}, "ran Stopped"},
 		"started while it stopped":           {[]trait{request, ordered(stop, 0), told(stop), exited(0)}, "ran Stopped"},
-		"its pod vanished":                   {[]trait{request, podless}, "stopped, ran Failed"},
+		"its pod runOfDeletedPod":            {[]trait{request, podless}, "stopped, ran Failed"},
 		"a failed pod stays":                 {[]trait{request, stopped, ended(api.PhaseFailed)}, "rest"},
 		"until the next start":               {[]trait{request, ended(api.PhaseFailed)}, "delete pod"},
 		"and then starts":                    {[]trait{request, ended(api.PhaseFailed), podless}, "start pod"},
@@ -67,7 +67,7 @@ func TestNext(t *testing.T) {
 		"foreign Unit deleted":               {[]trait{foreign, deleted}, "rest"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, describeStep(Next(unit("u", c.traits...), workload(1), epoch)))
+			assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), workload(1), epoch)))
 		})
 	}
 }
@@ -96,7 +96,7 @@ func TestIdleAction(t *testing.T) {
 		"after a match":  {destroy, []trait{allocated, idle}, "drain destroy?"},
 		"foreign":        {destroy, []trait{foreign, idle, full}, "rest"},
 	} {
-		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describeStep(Next(unit("u", c.traits...), c.w, epoch))) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), c.w, epoch))) })
 	}
 }
 
@@ -119,10 +119,10 @@ func describeStep(s Step) string {
 
 func TestPhase(t *testing.T) {
 	for want, cases := range map[api.Phase][][]trait{
-		api.PhaseStarting: {{unborn}, {starting}, {request, ended(api.PhaseFailed)}, {func(u *Unit) { u.Pod.UID = "next" }}},
+		api.PhaseStarting: {{withoutPodYet}, {starting}, {request, ended(api.PhaseFailed)}, {func(u *Unit) { u.Pod.UID = "next" }}},
 		api.PhaseRunning:  {{}, {full}, {proposed(api.DrainStop)}, {func(u *Unit) { u.Status.Ready = false }}, {foreign, podless}},
 		api.PhaseDraining: {{stopped}, {deleted}, {sigterm}, {told(api.DrainReplace)}, {foreign, told(api.DrainDestroy), podless}},
-		api.PhaseStopped:  {{unborn, request, stopped}, {ended(api.PhaseFailed), shutdown}, {foreign, shutdown}},
+		api.PhaseStopped:  {{withoutPodYet, request, stopped}, {ended(api.PhaseFailed), shutdown}, {foreign, shutdown}},
 		api.PhaseFailed:   {{ended(api.PhaseFailed)}, {request, stopped, ended(api.PhaseFailed), podless}},
 	} {
 		for i, traits := range cases {
