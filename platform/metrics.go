@@ -2,33 +2,66 @@ package platform
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/limit"
 )
+
+const maxHealthConnections = 128
+
+// serveHealth answers probes and scrapes until ctx ends. A replica that has become ready stays ready, because in an
+// outage it is needed to answer callers with 503.
+func serveHealth(ctx context.Context, address string, c *cluster.Cluster, certified func() bool) error {
+	own := prometheus.NewRegistry()
+	own.MustRegister(gauges{c})
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
+		defer cancel()
+		if c.Synced(ctx) != nil || !certified() {
+			http.Error(w, "waiting for the first lists from the API server, and for a certificate", http.StatusServiceUnavailable)
+		}
+	})
+	server := limit.NewServer(address, mux, maxHealthConnections)
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve health and metrics: %w", err)
+	}
+	return nil
+}
 
 var (
-	reachableDesc = prometheus.NewDesc("zaroz_controller_api_reachable", "Whether the Kubernetes API server answers.", nil, nil)
-	leadingDesc   = prometheus.NewDesc("zaroz_controller_leading", "Whether this replica runs the reconcilers.", nil, nil)
-	unitsDesc     = prometheus.NewDesc("zaroz_controller_units", "Units by phase.", []string{"phase"}, nil)
-	poolDesc      = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
-	playersDesc   = prometheus.NewDesc("zaroz_unit_players", "A running unit's players, where its node can tell.", []string{"workload_namespace", "workload", "unit"}, nil)
-	recordsDesc   = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
+	reachableDesc   = prometheus.NewDesc("zaroz_controller_api_reachable", "Whether the Kubernetes API server answers.", nil, nil)
+	leadingDesc     = prometheus.NewDesc("zaroz_controller_leading", "Whether this replica runs the reconcilers.", nil, nil)
+	unitsDesc       = prometheus.NewDesc("zaroz_controller_units", "Units by phase.", []string{"phase"}, nil)
+	poolDesc        = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
+	playersDesc     = prometheus.NewDesc("zaroz_unit_players", "A running unit's players, where its node can tell.", []string{"workload_namespace", "workload", "unit"}, nil)
+	allocationsDesc = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
 )
 
-// census reads the gauges from the stores at each scrape. Only the leader gives the cluster's counts, so
-// that they can be summed.
-type census struct{ *cluster.Cluster }
+// gauges reads its values from the stores at each scrape. Only the leader reports the cluster's counts, so that they
+// can be summed over the replicas.
+type gauges struct{ *cluster.Cluster }
 
-func (census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, playersDesc, recordsDesc} {
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, playersDesc, allocationsDesc} {
 		out <- desc
 	}
 }
 
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (c gauges) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int32, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
@@ -53,7 +86,7 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		allocations[al.Status.Phase]++
 	}
 	for phase, n := range allocations {
-		gauge(recordsDesc, n, string(phase))
+		gauge(allocationsDesc, n, string(phase))
 	}
 	for _, w := range c.Workloads.All() {
 		s := w.Status

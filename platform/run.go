@@ -1,10 +1,3 @@
-// Package platform is `zaroz controller`. Every replica serves the HTTPS API, and the one that leads runs
-// the reconcilers. This package only wires the parts together:
-//
-//   - cluster mirrors the API server and writes to it
-//   - plan makes the decisions, as pure functions
-//   - endpoints, workload and allocation apply them
-//   - httpapi serves matchmakers, and limit keeps them from crowding one another out
 package platform
 
 import (
@@ -18,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/endpoints"
@@ -30,7 +24,7 @@ import (
 type Options struct {
 	// Namespace is where Zaroz is installed.
 	Namespace string
-	// Identity tells this replica from the others, and should outlast a restart.
+	// Identity tells this replica from the others. It should stay the same across a restart.
 	Identity string
 	// HealthAddress serves /healthz, /readyz and /metrics.
 	HealthAddress string
@@ -47,7 +41,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	klog.SetSlogLogger(slog.Default())
 
-	// The stores outlast the rest: a request that is cut short needs them to take its offer back.
+	// The stores keep running after ctx ends, because a request that is cut short needs them to withdraw its offer.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
 	c, err := cluster.New(watching, config, options.Namespace, clock.RealClock{})
@@ -60,7 +54,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	certificate := &pki.Certificate{Client: c.Client, Health: c.Health, Namespace: c.Namespace, ExtraNames: options.APINames, File: options.CertificateFile}
-	go c.Watch(watching)
+	c.Watch(watching)
 	go c.Probe(watching)
 	go certificate.Run(watching)
 
@@ -72,7 +66,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 			return []cluster.Loop{
 				endpoints.Slices(c), endpoints.Relays(c),
 				workload.Pools(c), workload.Units(c),
-				allocator.Loop(), allocator.Releases(), c.Faults(),
+				allocator.Loop(), allocator.Releases(),
+				faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
+				faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),
+				faultLoop(c, c.Allocations, func(a *api.Allocation) string { return a.Fault }),
 			}
 		})
 	})

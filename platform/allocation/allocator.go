@@ -52,7 +52,7 @@ func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool)
 		key := cluster.Key{Namespace: al.Namespace, Name: c.Unit}
 		p.unit = a.Units.Get(key)
 		// Another replica may have seen more of the unit than this one.
-		if p.unit == nil || cluster.Newer(c.Version, p.unit.ResourceVersion) ||
+		if p.unit == nil || cluster.IsNewer(c.Version, p.unit.ResourceVersion) ||
 			al.Status.Phase == api.Allocated && c.Version == p.unit.ResourceVersion {
 			var err error
 			if p.unit, err = a.Units.Fetch(ctx, key); err != nil {

@@ -13,8 +13,8 @@ import (
 // drive makes a Pending Allocation's moves until it is Allocated, given up, or deleted by somebody else.
 func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
 	wake := make(chan struct{}, 1)
-	defer r.Allocations.Notify(cluster.Topic{Key: cluster.KeyOf(al)}, wake)()
-	defer r.Units.Notify(cluster.Topic{Index: cluster.Free, Key: workloadOf(al)}, wake)()
+	defer r.Allocations.Notify(cluster.IndexKey{Key: cluster.KeyOf(al)}, wake)()
+	defer r.Units.Notify(cluster.IndexKey{Index: cluster.Free, Key: workloadOf(al)}, wake)()
 	unwatch := func() {}
 	defer func() { unwatch() }()
 	abandoned := r.abandoned
@@ -31,7 +31,7 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 		}
 		al = latest
 		unwatch()
-		unwatch = r.Units.Notify(cluster.Topic{Key: candidateOf(al)}, wake)
+		unwatch = r.Units.Notify(cluster.IndexKey{Key: candidateOf(al)}, wake)
 
 		giveUp = giveUp || r.over()
 		if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
@@ -48,7 +48,7 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 		case errors.Is(err, ErrNoCapacity) && !r.mayWait():
 			giveUp = true
 			continue
-		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.Stale(err):
+		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.IsStale(err):
 			return nil, err
 		}
 		// The pause is for the deadlines, and for what frees a unit without a change to it.
@@ -71,7 +71,7 @@ func (r *request) drive(ctx context.Context, al *api.Allocation) (*api.Allocatio
 func (r *request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
 	now := r.Allocations.Get(cluster.KeyOf(al))
 	var err error
-	if now == nil || cluster.Newer(al.ResourceVersion, now.ResourceVersion) {
+	if now == nil || cluster.IsNewer(al.ResourceVersion, now.ResourceVersion) {
 		now, err = r.Allocations.Fetch(ctx, cluster.KeyOf(al))
 	}
 	if now == nil || now.UID != al.UID {

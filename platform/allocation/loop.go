@@ -23,11 +23,11 @@ func (a *Allocator) Loop() cluster.Loop {
 		cluster.On(a.Allocations, 0, cluster.KeyOf),
 		cluster.On(a.Units, 0, offeredTo),
 		cluster.Every(recheckTime, a.due),
-		cluster.Fan(a.Units, func(_, now *api.Unit) []cluster.Key {
+		cluster.OnChange(a.Units, func(_, now *api.Unit) []cluster.Key {
 			if now == nil || !view.LooksFree(now) {
 				return nil
 			}
-			waiting := a.Allocations.By(cluster.Waiting, cluster.WorkloadOf(now))
+			waiting := a.Allocations.By(cluster.Pending, cluster.WorkloadOf(now))
 			slices.SortFunc(waiting, seniority)
 			return cluster.Keys(waiting)
 		}),

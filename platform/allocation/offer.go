@@ -11,7 +11,7 @@ import (
 
 func (a *Allocator) offer(ctx context.Context, p progress) error {
 	if p.userData == nil {
-		whole, err := a.Allocations.Whole(ctx, p.Allocation)
+		whole, err := a.Allocations.FetchUntrimmed(ctx, p.Allocation)
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Dura
 // lost must neither take a second unit nor seem released.
 func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	for _, unit := range a.Units.By(cluster.ByID, id) {
-		if err := a.releaseOrRestore(ctx, unit); err != nil && !cluster.Stale(err) && !errors.Is(err, errNameTaken) {
+		if err := a.releaseOrRestore(ctx, unit); err != nil && !cluster.IsStale(err) && !errors.Is(err, errNameTaken) {
 			return err
 		}
 	}

@@ -137,7 +137,7 @@ func (r *request) join(ctx context.Context, known *api.Allocation) (*api.Allocat
 		return nil, ErrManyWaiters
 	}
 	al, err := r.Allocations.Patch(ctx, known, func(al *api.Allocation) { al.Spec.Expires = r.want.Spec.Expires })
-	if cluster.Stale(err) {
+	if cluster.IsStale(err) {
 		return nil, errUnsure
 	}
 	return al, err

@@ -17,8 +17,8 @@ const recheckTime = 2 * time.Second
 
 // due returns the Pending Allocations that could get a unit now, or whose message is no longer true.
 func (a *Allocator) due() (keys []cluster.Key) {
-	for _, workload := range a.Allocations.Groups(cluster.Waiting) {
-		waiting := slices.DeleteFunc(a.Allocations.By(cluster.Waiting, workload), func(al *api.Allocation) bool { return al.Spec.Expires != nil })
+	for _, workload := range a.Allocations.IndexKeys(cluster.Pending) {
+		waiting := slices.DeleteFunc(a.Allocations.By(cluster.Pending, workload), func(al *api.Allocation) bool { return al.Spec.Expires != nil })
 		if len(waiting) == 0 {
 			continue
 		}

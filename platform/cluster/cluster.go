@@ -1,5 +1,3 @@
-// Package cluster is the controller's tie to the API server: what it has seen there, how it writes, who
-// leads, and whether the server answers. Nothing in it fails for good because of an outage.
 package cluster
 
 import (
@@ -8,16 +6,16 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -30,7 +28,7 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// Cluster holds a store for each kind that the controller follows.
+// Cluster holds a Store for each kind that the controller watches.
 type Cluster struct {
 	// Namespace is where Zaroz is installed.
 	Namespace string
@@ -46,14 +44,14 @@ type Cluster struct {
 	Units       *Store[*api.Unit]
 	Allocations *Store[*api.Allocation]
 	Nodes       *Store[*corev1.Node]
-	// Pods, Services and Budgets hold only objects with api.WorkloadLabel, and Slices only our own.
+	// Pods, Services and Budgets hold only objects with api.WorkloadLabel, and Slices only those that Zaroz writes.
 	Pods     *Store[*corev1.Pod]
 	Services *Store[*corev1.Service]
 	Slices   *Store[*discoveryv1.EndpointSlice]
 	Budgets  *Store[*policyv1.PodDisruptionBudget]
 	// Agents holds the agents' pods.
 	Agents *Store[*corev1.Pod]
-	// Namespaces is there for their UIDs.
+	// Namespaces is watched for the UIDs, which the owner references of pods need.
 	Namespaces *Store[*corev1.Namespace]
 	// View joins the objects of the stores.
 	View *view.Viewer
@@ -66,18 +64,18 @@ type Cluster struct {
 func New(ctx context.Context, config *rest.Config, namespace string, clk clock.Clock) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = api.ControllerName
-	config.QPS = -1 // the API server's own priority and fairness does the limiting
-	// A dial into a black hole has to start afresh, or it sits out the kernel's ever longer pauses.
+	config.QPS = -1 // The API server's priority and fairness does the limiting.
+	// A dial whose packets are dropped must start again soon, or it waits through the kernel's ever longer retries.
 	config.Dial = (&net.Dialer{Timeout: 3 * time.Second}).DialContext
 	config.Wrap(api.LimitNesting)
-	brief := rest.CopyConfig(config)
-	brief.Timeout = 4 * time.Second
+	withTimeout := rest.CopyConfig(config)
+	withTimeout.Timeout = 4 * time.Second
 
 	scheme, mapper, schemeErr := kinds()
 	direct, clientErr := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper})
-	core, coreErr := coreclient.NewForConfig(brief)
-	leases, leasesErr := coordinationclient.NewForConfig(brief)
-	labelled, labelErr := labels.NewRequirement(api.WorkloadLabel, selection.Exists, nil)
+	core, coreErr := coreclient.NewForConfig(withTimeout)
+	leases, leasesErr := coordinationclient.NewForConfig(withTimeout)
+	ours, labelErr := labels.Parse(api.WorkloadLabel)
 	if err := errors.Join(schemeErr, clientErr, coreErr, leasesErr, labelErr); err != nil {
 		return nil, fmt.Errorf("set up the Kubernetes clients: %w", err)
 	}
@@ -98,43 +96,40 @@ func New(ctx context.Context, config *rest.Config, namespace string, clk clock.C
 		Agents:      newStore(direct, &corev1.Pod{}, &corev1.PodList{}),
 		Namespaces:  newStore(direct, &corev1.Namespace{}, &corev1.NamespaceList{}),
 	}
-	ours := labels.NewSelector().Add(*labelled)
-	c.Units.trim, c.Units.topics = (*api.Unit).DropUserData, unitTopics
-	c.Allocations.trim, c.Allocations.topics = trimAllocation, allocationTopics
-	c.Nodes.trim, c.Nodes.topics = trimNode, nodeTopics
-	c.Pods.selector, c.Pods.trim, c.Pods.topics = ours, trimPod, labelTopics
-	c.Services.selector, c.Services.topics = ours, labelTopics
-	c.Slices.selector, c.Slices.topics = labels.Set{discoveryv1.LabelManagedBy: api.SliceManager}.AsSelector(), labelTopics
+	c.Units.trim, c.Units.indexKeys = (*api.Unit).DropUserData, unitIndexKeys
+	c.Allocations.trim, c.Allocations.indexKeys = trimAllocation, allocationIndexKeys
+	c.Nodes.trim, c.Nodes.indexKeys = trimNode, nodeIndexKeys
+	c.Pods.selector, c.Pods.trim, c.Pods.indexKeys = ours, trimPod, labelIndexKeys
+	c.Services.selector, c.Services.indexKeys = ours, labelIndexKeys
+	c.Slices.selector, c.Slices.indexKeys = labels.Set{discoveryv1.LabelManagedBy: api.SliceManager}.AsSelector(), labelIndexKeys
 	c.Budgets.selector = ours
 	c.Agents.namespace, c.Agents.selector = namespace, labels.Set{api.PartLabel: api.AgentName}.AsSelector()
-	c.Agents.trim, c.Agents.topics = trimPod, agentTopics
+	c.Agents.trim, c.Agents.indexKeys = trimPod, agentIndexKeys
 	c.View = c.newViewer()
 	return c, nil
 }
 
-type mirror interface {
+type anyStore interface {
 	run(context.Context)
 	listed() <-chan struct{}
 }
 
-func (c *Cluster) mirrors() []mirror {
-	return []mirror{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces}
+func (c *Cluster) stores() []anyStore {
+	return []anyStore{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces}
 }
 
-// Watch keeps the stores current until ctx ends.
+// Watch starts the watches that keep the stores current until ctx ends.
 func (c *Cluster) Watch(ctx context.Context) {
-	var all sync.WaitGroup
-	for _, m := range c.mirrors() {
-		all.Go(func() { m.run(ctx) })
+	for _, s := range c.stores() {
+		go s.run(ctx)
 	}
-	all.Wait()
 }
 
-// Synced waits until every store has had a complete list. Nothing may be decided before.
+// Synced waits until every store has had a complete list. Nothing may be decided before that.
 func (c *Cluster) Synced(ctx context.Context) error {
-	for _, m := range c.mirrors() {
+	for _, s := range c.stores() {
 		select {
-		case <-m.listed():
+		case <-s.listed():
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -145,4 +140,24 @@ func (c *Cluster) Synced(ctx context.Context) error {
 // Warn records a warning Event.
 func (c *Cluster) Warn(obj runtime.Object, reason, message string) {
 	c.Events.Event(obj, corev1.EventTypeWarning, reason, message)
+}
+
+// DefinitionKind is the kind of a CRD. The client can read only its metadata.
+var DefinitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+
+// kinds returns the kinds that the client knows. Discovery would find the same, but it needs the API server.
+func kinds() (*runtime.Scheme, meta.RESTMapper, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, discoveryv1.AddToScheme, policyv1.AddToScheme)
+	err := builder.AddToScheme(scheme)
+
+	mapper := meta.NewDefaultRESTMapper(nil)
+	for kind := range scheme.AllKnownTypes() {
+		mapper.Add(kind, meta.RESTScopeNamespace)
+	}
+	for _, kind := range []string{"Node", "Namespace", "PersistentVolume"} {
+		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
+	}
+	mapper.Add(DefinitionKind, meta.RESTScopeRoot)
+	return scheme, mapper, err
 }

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Loop is one reconciler. It can be run again and again, once for each term as leader.
+// Loop is one reconciler. It runs once for each term in which this replica leads.
 type Loop struct {
 	Name     string
 	Triggers []Trigger
@@ -23,18 +23,18 @@ type Loop struct {
 	Reconcile func(context.Context, Key) (time.Duration, error)
 }
 
-// Trigger feeds a Loop.
+// Trigger tells a Loop which keys to reconcile.
 type Trigger = source.TypedSource[Key]
 
-// On reconciles the key that of gives for an object, both before and after each change. The delay
-// gathers a burst of changes into one run. Keys without a name are skipped.
-func On[T Object](s *Store[T], delay time.Duration, of func(T) Key) Trigger {
+// On reconciles the key that keyOf returns for an object, both before and after each change. The delay gathers a burst
+// of changes into one run. Keys without a name are skipped. keyOf must not use any store.
+func On[T Object](s *Store[T], delay time.Duration, keyOf func(T) Key) Trigger {
 	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
-		context.AfterFunc(ctx, s.onChange(func(old, now T) {
+		context.AfterFunc(ctx, s.subscribe(func(old, now T) {
 			var none T
 			for _, obj := range []T{old, now} {
-				if obj != none && of(obj).Name != "" {
-					queue.AddAfter(of(obj), delay)
+				if obj != none && keyOf(obj).Name != "" {
+					queue.AddAfter(keyOf(obj), delay)
 				}
 			}
 		}))
@@ -42,15 +42,15 @@ func On[T Object](s *Store[T], delay time.Duration, of func(T) Key) Trigger {
 	})
 }
 
-// Fan reconciles the keys that affected gives for a change. Unlike the function of On, affected may read
-// the stores. One of old and now may be nil.
-func Fan[T Object](s *Store[T], affected func(old, now T) []Key) Trigger {
+// OnChange reconciles the keys that affected returns for a change. One of old and now may be nil. affected runs in a
+// goroutine of its own, so it may read the stores.
+func OnChange[T Object](s *Store[T], affected func(old, now T) []Key) Trigger {
 	return source.TypedFunc[Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[Key]) error {
 		changes := workqueue.NewTyped[[2]T]()
 		context.AfterFunc(ctx, changes.ShutDown)
-		context.AfterFunc(ctx, s.onChange(func(old, now T) { changes.Add([2]T{old, now}) }))
+		context.AfterFunc(ctx, s.subscribe(func(old, now T) { changes.Add([2]T{old, now}) }))
 		go func() {
-			for change, over := changes.Get(); !over; change, over = changes.Get() {
+			for change, stopped := changes.Get(); !stopped; change, stopped = changes.Get() {
 				for _, key := range affected(change[0], change[1]) {
 					queue.Add(key)
 				}
@@ -88,18 +88,16 @@ func (l Loop) Run(ctx context.Context) error {
 		Reconciler:              reconcile.TypedFunc[Key](l.reconcile),
 		MaxConcurrentReconciles: 16,
 		ReconciliationTimeout:   time.Minute,
-		// The default grows to a quarter of an hour, which an outage would leave behind.
+		// The default back-off grows to a quarter of an hour, which would still hold keys back long after an outage.
 		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[Key](50*time.Millisecond, 3*time.Second),
 		SkipNameValidation: new(true),
 		Logger:             log.Log,
 	})
+	for i := 0; err == nil && i < len(l.Triggers); i++ {
+		err = c.Watch(l.Triggers[i])
+	}
 	if err != nil {
 		return fmt.Errorf("set up %s: %w", l.Name, err)
-	}
-	for _, trigger := range l.Triggers {
-		if err := c.Watch(trigger); err != nil {
-			return fmt.Errorf("set up %s: %w", l.Name, err)
-		}
 	}
 	if err := c.Start(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("run %s: %w", l.Name, err)
@@ -110,11 +108,11 @@ func (l Loop) Run(ctx context.Context) error {
 func (l Loop) reconcile(ctx context.Context, key Key) (reconcile.Result, error) {
 	after, err := l.Reconcile(ctx, key)
 	switch {
-	case Stale(err):
-		// The change that won is a trigger, as a rule. This is for when it is not.
+	case IsStale(err):
+		// The write that came first usually triggers the loop by itself. This covers the cases in which it does not.
 		return reconcile.Result{RequeueAfter: 250 * time.Millisecond}, nil
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return reconcile.Result{}, nil // the object is about to go too
+		return reconcile.Result{}, nil // The object is about to be deleted too.
 	case err != nil:
 		return reconcile.Result{}, err
 	}

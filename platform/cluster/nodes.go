@@ -43,7 +43,7 @@ func (c *Cluster) OnNodeState(keyOf func(*api.Unit) Key) Trigger {
 	}
 	var allSilent atomic.Bool
 	allSilent.Store(c.View.AllSilent())
-	nodes := Fan(c.Nodes, func(old, now *corev1.Node) (keys []Key) {
+	nodes := OnChange(c.Nodes, func(old, now *corev1.Node) (keys []Key) {
 		if silent := c.View.AllSilent(); allSilent.Swap(silent) != silent {
 			for _, node := range c.Nodes.All() {
 				keys = append(keys, unitsOn(node.Name)...)
@@ -54,7 +54,7 @@ func (c *Cluster) OnNodeState(keyOf func(*api.Unit) Key) Trigger {
 		}
 		return append(keys, unitsOn(cmp.Or(now, old).Name)...)
 	})
-	agents := Fan(c.Agents, func(old, now *corev1.Pod) []Key {
+	agents := OnChange(c.Agents, func(old, now *corev1.Pod) []Key {
 		if old != nil && now != nil && view.AgentWorks(old) == view.AgentWorks(now) && view.AgentRuns(old) == view.AgentRuns(now) {
 			return nil
 		}

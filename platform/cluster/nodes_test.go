@@ -24,7 +24,7 @@ func TestNodesAreNotSilentWhileAllAre(t *testing.T) {
 			Agents: newStore(nil, &corev1.Pod{}, &corev1.PodList{}),
 			Units:  newStore(nil, &api.Unit{}, &api.UnitList{}),
 		}
-		c.Nodes.topics, c.Agents.topics, c.Units.topics = nodeTopics, agentTopics, unitTopics
+		c.Nodes.indexKeys, c.Agents.indexKeys, c.Units.indexKeys = nodeIndexKeys, agentIndexKeys, unitIndexKeys
 		c.Clock = clock.RealClock{}
 		c.View = c.newViewer()
 		setReady := func(name string, status corev1.ConditionStatus) {

@@ -1,20 +1,13 @@
 package cluster
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -30,44 +23,44 @@ type Object interface {
 	comparable
 }
 
-// Topic is one entry of an index.
-type Topic struct {
+// IndexKey names one entry of an index.
+type IndexKey struct {
 	Index string
 	Key
 }
 
-// Store mirrors one kind of object. Unlike an informer's cache, it shows this process's own writes at
-// once, and it is back within two seconds of an outage's end.
+// Store is a cache of one kind of object. Unlike an informer's cache, it shows this process's own writes at once, and
+// it is current again within two seconds of the end of an outage.
 //
-// The objects that it returns are trimmed and shared: never change one.
+// The objects that it returns are trimmed and shared, so never change one.
 type Store[T Object] struct {
 	client    client.WithWatch
 	empty     T
 	emptyList client.ObjectList
 	namespace string
 	selector  labels.Selector
-	trim      func(T)         // drops what nobody reads; it may run twice on one object
-	topics    func(T) []Topic // the index entries that hold an object
+	trim      func(T)            // removes the fields that nobody reads; it may run twice on one object
+	indexKeys func(T) []IndexKey // the index entries that hold an object
 	synced    chan struct{}
 
 	mu       sync.RWMutex
-	version  string // how far the watch has come
+	version  string // the resource version that the watch has reached
 	objects  map[Key]T
-	index    map[Topic]map[Key]T
+	index    map[IndexKey]map[Key]T
 	handlers map[*func(old, now T)]struct{}
-	waiters  map[Topic]map[chan<- struct{}]struct{}
+	waiters  map[IndexKey]map[chan<- struct{}]struct{}
 }
 
 func newStore[T Object](c client.WithWatch, empty T, emptyList client.ObjectList) *Store[T] {
 	return &Store[T]{
 		client: c, empty: empty, emptyList: emptyList, selector: labels.Everything(),
-		trim: func(T) {}, topics: func(T) []Topic { return nil }, synced: make(chan struct{}),
-		objects: map[Key]T{}, index: map[Topic]map[Key]T{},
-		handlers: map[*func(old, now T)]struct{}{}, waiters: map[Topic]map[chan<- struct{}]struct{}{},
+		trim: func(T) {}, indexKeys: func(T) []IndexKey { return nil }, synced: make(chan struct{}),
+		objects: map[Key]T{}, index: map[IndexKey]map[Key]T{},
+		handlers: map[*func(old, now T)]struct{}{}, waiters: map[IndexKey]map[chan<- struct{}]struct{}{},
 	}
 }
 
-// Get returns nil for an object that the store has not heard of. See Fetch for certainty.
+// Get returns nil for an object that is not in the store. Use Fetch to be certain that it does not exist.
 func (s *Store[T]) Get(key Key) T {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -85,24 +78,24 @@ func (s *Store[T]) All() []T {
 func (s *Store[T]) By(index string, key Key) []T {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	entry := s.index[Topic{index, key}]
+	entry := s.index[IndexKey{index, key}]
 	return slices.AppendSeq(make([]T, 0, len(entry)), maps.Values(entry))
 }
 
-// Count is len(By(index, key)), in constant time.
+// Count returns len(By(index, key)) in constant time.
 func (s *Store[T]) Count(index string, key Key) int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return len(s.index[Topic{index, key}])
+	return len(s.index[IndexKey{index, key}])
 }
 
-// Groups returns the keys under which an index holds anything, in no order.
-func (s *Store[T]) Groups(index string) (keys []Key) {
+// IndexKeys returns the keys under which an index holds anything, in no order.
+func (s *Store[T]) IndexKeys(index string) (keys []Key) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for topic := range s.index {
-		if topic.Index == index {
-			keys = append(keys, topic.Key)
+	for entry := range s.index {
+		if entry.Index == index {
+			keys = append(keys, entry.Key)
 		}
 	}
 	return keys
@@ -110,23 +103,47 @@ func (s *Store[T]) Groups(index string) (keys []Key) {
 
 func (s *Store[T]) listed() <-chan struct{} { return s.synced }
 
-func (s *Store[T]) run(ctx context.Context) {
-	scope := &client.ListOptions{Namespace: s.namespace, LabelSelector: s.selector}
-	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return s.list(ctx, scope)
-		},
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return s.client.Watch(ctx, s.emptyList, scope, &client.ListOptions{Raw: &raw})
-		},
-	}
-	cache.NewReflectorWithOptions(source, s.empty, feed[T]{s}, cache.ReflectorOptions{
-		Backoff: &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 3, Cap: time.Second, Jitter: 1},
-	}).RunWithContext(ctx)
-}
-
-// Newer says whether resource version a is later than b. Any version is later than none.
-func Newer(a, b string) bool {
+// IsNewer reports whether resource version a is later than b. Any version is later than none.
+func IsNewer(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return order > 0 || err != nil && a != ""
+}
+
+// Notify sends on wake, without blocking, whenever an object enters an index entry or changes in it. An entry without
+// an Index stands for the one object with that key, and its deletion counts too.
+func (s *Store[T]) Notify(entry IndexKey, wake chan<- struct{}) (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	addTo(s.waiters, entry, wake, struct{}{})
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		removeFrom(s.waiters, entry, wake)
+	}
+}
+
+func (s *Store[T]) wake(entry IndexKey) {
+	for waiter := range s.waiters[entry] {
+		select {
+		case waiter <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// subscribe calls handle for each stored object, and then for each change. One of old and now may be nil. handle runs
+// under the store's lock, so it must not use any store.
+func (s *Store[T]) subscribe(handle func(old, now T)) (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var none T
+	for _, obj := range s.objects {
+		handle(none, obj)
+	}
+	s.handlers[&handle] = struct{}{}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.handlers, &handle)
+	}
 }

@@ -28,9 +28,9 @@ func TestStoreOrdersWritesAndWatch(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStore(nil, &api.Unit{}, &api.UnitList{})
-			s.topics = unitTopics
+			s.indexKeys = unitIndexKeys
 			for _, step := range steps {
-				switch f, words := (feed[*api.Unit]{s}), strings.Fields(step[0]); words[0] {
+				switch f, words := (reflectorStore[*api.Unit]{s}), strings.Fields(step[0]); words[0] {
 				case "wrote":
 					s.observe(unitAt(words[1], words[2]))
 				case "watch":

@@ -13,7 +13,7 @@ import (
 // podUserData holds the user data that was last seen on pods, so that a Workload's pods share one copy of it.
 var podUserData = lru.New(64)
 
-// trimAllocation keeps only the verdict on the user data, so that a waiting Allocation is small.
+// trimAllocation keeps only the result of checking the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
 	if a.Status.Phase != api.Allocated && a.Fault == "" {
 		if err := a.Spec.Check(); err != nil {
@@ -27,6 +27,7 @@ func trimNode(n *corev1.Node) {
 	n.Status = corev1.NodeStatus{Allocatable: n.Status.Allocatable, Conditions: []corev1.NodeCondition{view.ReadyCondition(n)}}
 }
 
+// trimPod keeps only the fields that the controller reads. A new rule that needs another field must add it here.
 func trimPod(p *corev1.Pod) {
 	if data, ok := p.Annotations[api.UserDataAnnotation]; p.Annotations[api.UnitAnnotation] == "" {
 		delete(p.Annotations, api.UserDataAnnotation) // The controller updates it only on a Workload's pods.
@@ -49,7 +50,7 @@ func trimPod(p *corev1.Pod) {
 		InitContainerStatuses: statesOnly(p.Status.InitContainerStatuses),
 	}
 	if len(p.Status.Conditions) == 0 {
-		p.Status.Conditions = nil // an empty slice would keep the old array alive
+		p.Status.Conditions = nil // An empty slice would keep the old array alive.
 	}
 }
 

@@ -34,10 +34,10 @@ type writer struct {
 func Slices(c *cluster.Cluster) cluster.Loop {
 	w := &writer{c, cache.NewExpiringWithClock(c.Clock)}
 	return cluster.Loop{Name: "endpoints", Reconcile: w.reconcile, Triggers: []cluster.Trigger{
-		cluster.On(c.Services, 0, cluster.Labelled),
-		cluster.On(c.Slices, batch, cluster.Labelled),
+		cluster.On(c.Services, 0, cluster.WorkloadInLabel),
+		cluster.On(c.Slices, batch, cluster.WorkloadInLabel),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
-		cluster.On(c.Pods, batch, cluster.Labelled),
+		cluster.On(c.Pods, batch, cluster.WorkloadInLabel),
 		c.OnNodeState(cluster.WorkloadOf),
 	}}
 }
@@ -49,7 +49,7 @@ func (w *writer) reconcile(ctx context.Context, workload cluster.Key) (time.Dura
 		services[cluster.KeyOf(s)] = true
 	}
 	for _, s := range w.Slices.By(cluster.ByWorkload, workload) {
-		services[cluster.ServiceOf(s)] = true
+		services[serviceOf(s)] = true
 	}
 	if len(services) == 0 {
 		return 0, nil
@@ -65,7 +65,7 @@ func (w *writer) reconcile(ctx context.Context, workload cluster.Key) (time.Dura
 func (w *writer) write(ctx context.Context, workload, key cluster.Key) error {
 	var groups map[string]*group
 	service := w.Services.Get(key)
-	if service != nil && cluster.Labelled(service) == workload && api.HasClusterIP(service) {
+	if service != nil && cluster.WorkloadInLabel(service) == workload && api.HasClusterIP(service) {
 		units := w.UnitsOf(workload)
 		if api.Balanced(service) {
 			groups = groupUnits(service, units, w.zone)
@@ -73,7 +73,7 @@ func (w *writer) write(ctx context.Context, workload, key cluster.Key) error {
 		w.warn(service, units)
 	}
 	old := slices.DeleteFunc(w.Slices.By(cluster.ByWorkload, workload), func(s *discoveryv1.EndpointSlice) bool {
-		return cluster.ServiceOf(s) != key
+		return serviceOf(s) != key
 	})
 	slices.SortFunc(old, func(a, b *discoveryv1.EndpointSlice) int { return strings.Compare(a.Name, b.Name) })
 
@@ -123,4 +123,9 @@ func (w *writer) warn(service *corev1.Service, units []view.Unit) {
 			w.Warn(service, reason, message)
 		}
 	}
+}
+
+// serviceOf returns the key of a slice's Service.
+func serviceOf(s *discoveryv1.EndpointSlice) cluster.Key {
+	return cluster.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}
 }

@@ -109,7 +109,7 @@ func (s *Server) findTarget(ctx context.Context, workload cluster.Key, key strin
 	if key == "" {
 		return nil
 	}
-	unit, err := s.cluster.Units.Find(ctx, cluster.Key{Namespace: workload.Namespace, Name: key})
+	unit, err := s.cluster.Units.GetOrFetch(ctx, cluster.Key{Namespace: workload.Namespace, Name: key})
 	if err == nil && (unit == nil || cluster.WorkloadOf(unit) != workload) {
 		return problemf(http.StatusNotFound, "the workload %s has no unit %q", workload.Name, key)
 	}
@@ -149,7 +149,7 @@ func (s *Server) describeAllocation(ctx context.Context, al *api.Allocation) (in
 	if al.Status.Phase != api.Allocated {
 		return http.StatusAccepted, body, nil
 	}
-	unit, err := s.cluster.Units.Find(ctx, cluster.Key{Namespace: al.Namespace, Name: al.Status.Unit})
+	unit, err := s.cluster.Units.GetOrFetch(ctx, cluster.Key{Namespace: al.Namespace, Name: al.Status.Unit})
 	if err != nil {
 		return 0, nil, err
 	}

@@ -64,7 +64,7 @@ func (s *Server) putUnit(ctx context.Context, c *call) (int, any, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if err := retry.OnError(conflicts, cluster.Stale, func() error { return s.writeUnit(ctx, c, w, wish) }); err != nil {
+	if err := retry.OnError(conflicts, cluster.IsStale, func() error { return s.writeUnit(ctx, c, w, wish) }); err != nil {
 		return 0, nil, err
 	}
 	return s.awaitUnit(ctx, c)
@@ -109,7 +109,7 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish u
 
 // awaitUnit waits until the unit is ready, has stopped again, or the time is up.
 func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
-	wake, topic := make(chan struct{}, 1), cluster.Topic{Key: c.key("key")}
+	wake, topic := make(chan struct{}, 1), cluster.IndexKey{Key: c.key("key")}
 	defer s.cluster.Units.Notify(topic, wake)()
 	defer s.cluster.Pods.Notify(topic, wake)()
 	patience, cancel := context.WithTimeout(c.Context(), c.wait)

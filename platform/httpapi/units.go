@@ -73,7 +73,7 @@ func badKey(key string) error {
 
 func (s *Server) workload(ctx context.Context, key cluster.Key) (w *api.Workload, err error) {
 	if len(validation.IsDNS1123Label(key.Name)) == 0 {
-		w, err = s.cluster.Workloads.Find(ctx, key)
+		w, err = s.cluster.Workloads.GetOrFetch(ctx, key)
 	}
 	if err == nil && w == nil {
 		return nil, problemf(http.StatusNotFound, "there is no workload %q in the namespace %s", key.Name, key.Namespace)

@@ -53,9 +53,9 @@ func Pools(c *cluster.Cluster) cluster.Loop {
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.KeyOf),
 		cluster.On(c.Units, batch, cluster.WorkloadOf),
-		cluster.On(c.Pods, batch, cluster.Labelled),
-		cluster.On(c.Budgets, batch, cluster.Labelled),
-		cluster.On(c.Services, batch, cluster.Labelled),
+		cluster.On(c.Pods, batch, cluster.WorkloadInLabel),
+		cluster.On(c.Budgets, batch, cluster.WorkloadInLabel),
+		cluster.On(c.Services, batch, cluster.WorkloadInLabel),
 		c.OnNodeState(cluster.WorkloadOf),
 	}}
 }

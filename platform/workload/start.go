@@ -37,7 +37,7 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	if _, err := ensureBudget(ctx, r.Cluster, cluster.KeyOf(w)); err != nil {
 		return err
 	}
-	namespace, err := r.Namespaces.Find(ctx, cluster.Key{Name: u.Namespace})
+	namespace, err := r.Namespaces.GetOrFetch(ctx, cluster.Key{Name: u.Namespace})
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func Units(c *cluster.Cluster) cluster.Loop {
 		cluster.On(c.Units, 0, cluster.KeyOf),
 		cluster.On(c.Pods, 0, cluster.KeyOf),
 		c.OnNodeState(cluster.KeyOf),
-		cluster.Fan(c.Workloads, func(old, now *api.Workload) []cluster.Key {
+		cluster.OnChange(c.Workloads, func(old, now *api.Workload) []cluster.Key {
 			if now == nil || old != nil && old.Generation == now.Generation && old.UID == now.UID {
 				return nil
 			}
@@ -62,7 +62,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	var w *api.Workload
 	managed := unit.Spec.Origin != api.OriginPod
 	if managed {
-		if w, err = r.Workloads.Find(ctx, workload); err != nil {
+		if w, err = r.Workloads.GetOrFetch(ctx, workload); err != nil {
 			return 0, err
 		}
 	}

@@ -7,15 +7,18 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/apihealth"
 )
 
-// Lead runs a fresh set of loops for each term in which this replica holds the lease, until ctx ends.
-// Losing the lease ends the term, not the process. A replica that comes back under the same identity,
-// after an outage or a crash, takes its lease up again without waiting for it to run out.
+// Lead runs a new set of loops for each term in which this replica holds the Lease, until ctx ends. Losing the Lease
+// ends the term, not the process. A replica that comes back with the same identity, after an outage or a crash, takes
+// its Lease again without waiting for it to expire.
 func (c *Cluster) Lead(ctx context.Context, identity string, loops func() []Loop) error {
 	for c.Synced(ctx) == nil && ctx.Err() == nil {
 		if err := c.term(ctx, identity, loops); err != nil {
@@ -61,5 +64,22 @@ func (c *Cluster) term(ctx context.Context, identity string, loops func() []Loop
 	return group.Wait()
 }
 
-// Leading says whether this replica runs the loops.
+// Leading reports whether this replica runs the loops.
 func (c *Cluster) Leading() bool { return c.leading.Load() }
+
+// maxSilence is how long the API server may fail to answer. Callers are promised a 503 within five seconds.
+const maxSilence = 4 * time.Second
+
+// Probe keeps Health current until ctx ends. It reads the Lease and not a health endpoint, so that an API server
+// without its etcd counts as unreachable.
+func (c *Cluster) Probe(ctx context.Context) {
+	silence := time.AfterFunc(maxSilence, func() { c.Health.Set(apihealth.ErrUnreachable) })
+	defer silence.Stop()
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		_, err := c.leases.Leases(c.Namespace).Get(ctx, api.ControllerName, metav1.GetOptions{})
+		if client.IgnoreNotFound(err) == nil {
+			silence.Reset(maxSilence)
+			c.Health.Set(nil)
+		}
+	}, 500*time.Millisecond)
+}
