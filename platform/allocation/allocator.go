@@ -1,5 +1,3 @@
-// Package allocation gives units to Allocations. The replica that holds an HTTPS request drives its
-// Allocation itself, in four writes with the node's; the leader drives the others, and cleans up after both.
 package allocation
 
 import (
@@ -9,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
@@ -26,7 +25,7 @@ type Allocator struct {
 	newWaiters *limit.Rates
 }
 
-// New returns an Allocator for a cluster whose stores have synced by the time that it is used.
+// New returns an Allocator. Its methods may be called only once the stores have synced.
 func New(c *cluster.Cluster) *Allocator {
 	return &Allocator{
 		Cluster: c, offersSeen: cache.NewExpiringWithClock(c.Clock),
@@ -35,39 +34,40 @@ func New(c *cluster.Cluster) *Allocator {
 	}
 }
 
-// progress is an Allocation with its candidate, and the move that is due.
-type progress struct {
+// nextStep is an Allocation with its candidate, and the step that is due.
+type nextStep struct {
 	*api.Allocation
 	unit *api.Unit
-	move plan.AllocationStep
+	step plan.AllocationStep
 	// open is how long the offer has had no answer.
 	open time.Duration
-	// userData is set by a request, which holds what the store does not.
+	// userData is set by a request, because the store does not keep it.
 	userData *api.UserData
 }
 
-func (a *Allocator) assess(ctx context.Context, al *api.Allocation, giveUp bool) (progress, error) {
-	p := progress{Allocation: al}
+func (a *Allocator) decide(ctx context.Context, al *api.Allocation, giveUp bool) (nextStep, error) {
+	next := nextStep{Allocation: al}
 	if c := al.Spec.Candidate; c != nil {
 		key := cluster.Key{Namespace: al.Namespace, Name: c.Unit}
-		p.unit = a.Units.Get(key)
-		// Another replica may have seen more of the unit than this one.
-		if p.unit == nil || cluster.IsNewer(c.Version, p.unit.ResourceVersion) ||
-			al.Status.Phase == api.Allocated && c.Version == p.unit.ResourceVersion {
+		next.unit = a.Units.Get(key)
+		// Another replica may have seen a later version of the Unit than this replica's store has.
+		if next.unit == nil || cluster.IsNewer(c.Version, next.unit.ResourceVersion) ||
+			al.Status.Phase == api.Allocated && c.Version == next.unit.ResourceVersion {
 			var err error
-			if p.unit, err = a.Units.Fetch(ctx, key); err != nil {
-				return p, err
+			if next.unit, err = a.Units.Fetch(ctx, key); err != nil {
+				return next, err
 			}
 		}
-		if plan.Offered(al, p.unit) && p.unit.AnswerToOffer() == nil {
-			p.open = a.openFor(c.Token)
+		if plan.Offered(al, next.unit) && next.unit.AnswerToOffer() == nil {
+			next.open = a.openFor(c.Token)
 		}
 	}
-	p.move = plan.ForAllocation(al, p.unit, p.open, giveUp)
-	return p, nil
+	next.step = plan.ForAllocation(al, next.unit, next.open, giveUp)
+	return next, nil
 }
 
-// openFor goes by this replica's own clock, and does not hold slow writes before the offer against the node.
+// openFor returns how long this replica has seen an offer. It does not use the offer's own time, which comes from
+// another clock, and would count slow writes before the offer against the node.
 func (a *Allocator) openFor(token string) time.Duration {
 	since, ok := a.offersSeen.Get(token)
 	if !ok {
@@ -77,33 +77,33 @@ func (a *Allocator) openFor(token string) time.Duration {
 	return a.Clock.Since(since.(time.Time))
 }
 
-// perform carries a move out. It returns ErrNoCapacity if it was to pick a unit and none is free.
-func (a *Allocator) perform(ctx context.Context, p progress) (err error) {
-	switch p.move {
+// perform takes a step. It returns ErrNoCapacity if the step is to pick a unit and none is free.
+func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
+	switch next.step {
 	case plan.Pick:
-		candidate := a.picker.pick(p.Allocation)
+		candidate := a.picker.pick(next.Allocation)
 		if candidate == nil {
 			return ErrNoCapacity
 		}
-		if _, err = a.Allocations.Patch(ctx, p.Allocation, func(al *api.Allocation) { al.Spec.Candidate = candidate }); err != nil {
-			a.picker.unpick(p.Namespace, candidate)
+		if _, err = a.Allocations.Patch(ctx, next.Allocation, func(al *api.Allocation) { al.Spec.Candidate = candidate }); err != nil {
+			a.picker.unpick(next.Namespace, candidate)
 		}
 	case plan.Offer:
-		err = a.offer(ctx, p)
+		err = a.offer(ctx, next)
 	case plan.Withdraw:
-		err = a.withdraw(ctx, p)
+		err = a.withdraw(ctx, next)
 	case plan.Confirm:
-		a.picker.failures.Delete(p.unit.Status.Node)
-		if err = a.renewOffer(ctx, p); err == nil {
-			_, err = a.Allocations.PatchStatus(ctx, p.Allocation, func(al *api.Allocation) { al.Status = allocated(p.unit) })
+		a.picker.failures.Delete(next.unit.Status.Node)
+		if err = a.renewOffer(ctx, next); err == nil {
+			_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status = allocatedStatus(next.unit) })
 		}
 	case plan.Delete:
-		err = a.Allocations.Delete(ctx, p.Allocation)
+		err = a.Allocations.Delete(ctx, next.Allocation)
 	}
 	return err
 }
 
-func allocated(u *api.Unit) api.AllocationStatus {
+func allocatedStatus(u *api.Unit) api.AllocationStatus {
 	status := api.AllocationStatus{
 		Phase: api.Allocated, Unit: u.Name,
 		Generation: u.Status.Allocation.Generation, AllocatedAt: u.Status.Allocation.AllocatedAt,
@@ -111,4 +111,51 @@ func allocated(u *api.Unit) api.AllocationStatus {
 	}
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: string(api.Allocated), Status: metav1.ConditionTrue, Reason: "Accepted"})
 	return status
+}
+
+func (a *Allocator) offer(ctx context.Context, next nextStep) error {
+	if next.userData == nil {
+		untrimmed, err := a.Allocations.FetchUntrimmed(ctx, next.Allocation)
+		if err != nil {
+			return err
+		}
+		next.userData = &api.UserData{Text: string(untrimmed.Spec.JSON())}
+	}
+	_, err := a.Units.Patch(ctx, next.unit, func(u *api.Unit) {
+		u.Spec.Allocation = &api.Offer{
+			Token: next.Spec.Candidate.Token, Name: next.Name, ID: next.ID(), PodUID: u.Status.PodUID, Since: a.offerTime(next.Allocation), UserData: *next.userData,
+		}
+		// Without the finalizer this Unit could be deleted, and its agent would create a new one that looks free.
+		if u.Spec.Origin == api.OriginPod {
+			controllerutil.AddFinalizer(u, api.Finalizer)
+		}
+	})
+	return err
+}
+
+// withdraw takes an offer back. It counts as a failure of the node if that declined or did not answer in time.
+func (a *Allocator) withdraw(ctx context.Context, next nextStep) error {
+	answer := next.unit.AnswerToOffer()
+	if answer != nil {
+		a.picker.skip(next.unit)
+	}
+	if err := a.clearOffer(ctx, next.unit); err != nil {
+		return err
+	}
+	switch {
+	case answer != nil:
+		a.picker.addFailures(next.unit.Status.Node, 1)
+	case next.open >= plan.OfferTimeout:
+		a.picker.addFailures(next.unit.Status.Node, suspectAt)
+	}
+	return nil
+}
+
+func (a *Allocator) clearOffer(ctx context.Context, unit *api.Unit) error {
+	_, err := a.Units.Patch(ctx, unit, func(u *api.Unit) {
+		if u.Spec.Allocation = nil; u.Spec.Origin == api.OriginPod {
+			controllerutil.RemoveFinalizer(u, api.Finalizer)
+		}
+	})
+	return err
 }

@@ -20,8 +20,8 @@ import (
 
 func idOf(al *api.Allocation) cluster.Key { return cluster.Key{Namespace: al.Namespace, Name: al.ID()} }
 
-// namesFor returns the object names to try for an id: the id itself if it can be one, and a digest for when
-// it cannot, or is the name of an Allocation with another id.
+// namesFor returns the object names to try for an id. The first is the id itself, if that is a valid name. The last is
+// a digest, for an id that is not, or whose name belongs to an Allocation with another id.
 func namesFor(id string) []string {
 	sum := sha256.Sum256([]byte(id))
 	digest := "id-" + hex.EncodeToString(sum[:16])
@@ -31,17 +31,17 @@ func namesFor(id string) []string {
 	return []string{id, digest}
 }
 
-// Lookup asks the API server for the Allocation with an id, user data and all. If there is none it returns
-// nil, and the name that a new one should have.
-func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, vacant string, err error) {
+// Lookup reads the Allocation with an id from the API server, with its user data. If there is none, it returns nil and
+// the name that a new one should get.
+func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, freeName string, err error) {
 	key := cluster.Key{Namespace: namespace, Name: id}
 	if err := a.releaseID(ctx, key); err != nil {
 		return nil, "", err
 	}
-	holders := a.Allocations.By(cluster.ByID, key)
-	slices.SortFunc(holders, seniority)
+	known := a.Allocations.By(cluster.ByID, key)
+	slices.SortFunc(known, oldestFirst)
 	var names []string
-	for _, al := range holders {
+	for _, al := range known {
 		names = append(names, al.Name)
 	}
 	for i, name := range append(names, namesFor(id)...) {
@@ -51,14 +51,14 @@ func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *ap
 			return nil, "", fmt.Errorf("get the Allocation: %w", err)
 		case err == nil && al.ID() == id:
 			return al, "", nil
-		case err != nil && i >= len(holders):
+		case err != nil && i >= len(known):
 			return nil, name, nil
 		}
 	}
 	return nil, "", ErrOtherRequest
 }
 
-// sameRequest ignores how the JSON is laid out.
+// sameRequest reports whether two Allocations ask for the same thing. The layout of the user data does not matter.
 func sameRequest(a, b *api.Allocation) bool {
 	sameChoice := a.Spec.Key == b.Spec.Key && equality.Semantic.DeepEqual(a.Spec.Selector, b.Spec.Selector)
 	return a.Spec.Workload == b.Spec.Workload && (sameChoice || a.Annotations[restoredAnnotation] != "") &&
@@ -68,6 +68,6 @@ func sameRequest(a, b *api.Allocation) bool {
 func parse(data []byte) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	_ = decoder.Decode(&value) // no data reads as null
+	_ = decoder.Decode(&value) // No data reads as null.
 	return value
 }

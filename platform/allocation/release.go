@@ -13,11 +13,11 @@ import (
 	"zaroz.dev/zaroz/platform/plan"
 )
 
-// Releases returns the loop that takes an offer off its unit once no Allocation stands behind it. So an
-// Allocation needs no finalizer, which would cost each one a write.
+// Releases returns the loop that takes an offer off its unit once its Allocation is gone. An Allocation therefore needs
+// no finalizer, which would cost each one a write.
 func (a *Allocator) Releases() cluster.Loop {
 	return cluster.Loop{Name: "release", Reconcile: a.releaseUnit, Triggers: []cluster.Trigger{
-		// The wait lets the Allocation of a new offer arrive, which saves asking for it.
+		// The delay lets a new offer's Allocation reach the store, which saves a request for it.
 		cluster.On(a.Units, 500*time.Millisecond, func(u *api.Unit) cluster.Key {
 			if u.Spec.Allocation == nil {
 				return cluster.Key{}
@@ -41,20 +41,20 @@ func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Dura
 		return 0, nil
 	}
 	err := a.releaseOrRestore(ctx, unit)
-	if errors.Is(err, ErrNoDefinition) {
+	if errors.Is(err, ErrNoCRD) {
 		if err := a.backdateOffer(ctx, unit); err != nil {
 			return 0, err
 		}
 	}
-	if errors.Is(err, ErrNoDefinition) || errors.Is(err, errNameTaken) {
+	if errors.Is(err, ErrNoCRD) || errors.Is(err, errNameTaken) {
 		a.Warn(unit, "AllocationLost", "the unit stays allocated, and its Allocation will be restored: "+err.Error())
 		return 5 * time.Second, nil
 	}
 	return 0, err
 }
 
-// releaseID does the loop's work at once for the units that are offered an id. An id whose Allocation was
-// lost must neither take a second unit nor seem released.
+// releaseID does that loop's work at once for the units that are offered an id. Otherwise an id whose Allocation was
+// lost could take a second unit, or seem released.
 func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	for _, unit := range a.Units.By(cluster.ByID, id) {
 		if err := a.releaseOrRestore(ctx, unit); err != nil && !cluster.IsStale(err) && !errors.Is(err, errNameTaken) {
@@ -64,7 +64,8 @@ func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	return nil
 }
 
-// releaseOrRestore deals with a unit's offer if no Allocation stands behind it.
+// releaseOrRestore handles an offer that has no Allocation. It releases the unit, unless the Allocation was lost with
+// its CRD.
 func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error {
 	if plan.Offered(a.Allocations.Get(offeredTo(unit)), unit) {
 		return nil
@@ -73,12 +74,12 @@ func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error 
 	if err != nil || plan.Offered(al, unit) {
 		return err
 	}
-	// What cannot be read may be the very field that ties the two together.
+	// The field that could not be read may be the one that ties the Allocation to the unit.
 	if al != nil && al.Fault != "" && al.Status.Phase == api.Allocated {
 		return nil
 	}
 	if plan.MatchRunning(unit) {
-		switch lost, err := a.lostWithDefinition(ctx, unit.Spec.Allocation); {
+		switch lost, err := a.lostWithCRD(ctx, unit.Spec.Allocation); {
 		case err != nil:
 			return err
 		case lost:
@@ -94,7 +95,7 @@ func (a *Allocator) Release(ctx context.Context, al *api.Allocation) error {
 		return fmt.Errorf("delete the Allocation: %w", err)
 	}
 	if unit := a.Units.Get(candidateOf(al)); plan.Offered(al, unit) {
-		_ = a.clearOffer(ctx, unit) // if this fails, Releases does it
+		_ = a.clearOffer(ctx, unit) // If this fails, the loop does it.
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 // The ways in which a request is refused.
@@ -20,7 +21,7 @@ var (
 	ErrManyWaiters  = errors.New("no unit is free, and too many callers wait for one")
 )
 
-// The limits on one namespace's requests that find no unit and wait. Each costs two writes even if it gets none.
+// These limit one namespace's requests that wait for a unit. Each costs two writes, even if it gets none.
 const (
 	maxWaiters          = 256
 	newWaitersPerSecond = 20
@@ -38,9 +39,9 @@ type request struct {
 	stopWaiting func()
 }
 
-// Request returns the Allocated form of want, which needs a namespace and spec.id, and any user data as text.
-// If the id is known it joins that Allocation. When the wait is over or abandoned is closed, it returns
-// ErrNoCapacity and leaves nothing behind, unless a node has accepted by then.
+// Request returns an Allocated Allocation for want, which needs a namespace and spec.id, and has any user data as text.
+// If the id is known, it joins that Allocation. When the wait is over or abandoned is closed, it returns ErrNoCapacity
+// and leaves nothing behind, unless a node has accepted by then.
 //
 // ctx should outlast the caller, so that no write is cut off with an unknown result.
 func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error) {
@@ -51,37 +52,38 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 		}
 	}()
 	r.want.Spec.Expires = new(metav1.NewMicroTime(r.waitUntil.Add(Overtime).Truncate(time.Microsecond)))
-	// A new id is the rule, and the create itself tells if it is not.
-	ask := a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
-	for ; ; ask = true {
-		al, err := r.open(ctx, ask)
+	// Most ids are new, so the lookup is skipped at first. If the id is not new, the create fails.
+	lookUp := a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
+	for ; ; lookUp = true {
+		al, err := r.createOrJoin(ctx, lookUp)
 		switch {
-		case errors.Is(err, errUnsure), apierrors.IsAlreadyExists(err):
+		case errors.Is(err, errLookUpID), apierrors.IsAlreadyExists(err):
 		case err != nil:
 			return nil, err
 		case al.Status.Phase == api.Allocated:
 			return al, nil
 		default:
-			return r.drive(ctx, al)
+			return r.advance(ctx, al)
 		}
 	}
 }
 
-var errUnsure = errors.New("the id may be known")
+// errLookUpID means that the id has to be looked up before the request can go on.
+var errLookUpID = errors.New("the id may be known")
 
-// open creates the Allocation, with its first candidate, or joins the one that has the id.
-func (r *request) open(ctx context.Context, ask bool) (*api.Allocation, error) {
+// createOrJoin creates the Allocation, with its first candidate, or joins the one that has the id.
+func (r *request) createOrJoin(ctx context.Context, lookUp bool) (*api.Allocation, error) {
 	al := r.want.DeepCopy()
 	al.Name = namesFor(al.ID())[0]
-	if ask {
-		known, vacant, err := r.Lookup(ctx, al.Namespace, al.ID())
+	if lookUp {
+		known, freeName, err := r.Lookup(ctx, al.Namespace, al.ID())
 		if err != nil {
 			return nil, err
 		}
 		if known != nil {
 			return r.join(ctx, known)
 		}
-		al.Name = vacant
+		al.Name = freeName
 	}
 	al.Spec.Candidate = r.picker.pick(al)
 	switch {
@@ -90,8 +92,8 @@ func (r *request) open(ctx context.Context, ask bool) (*api.Allocation, error) {
 		if !r.startWaiting() {
 			return nil, ErrManyWaiters
 		}
-	case !ask:
-		return nil, errUnsure
+	case !lookUp:
+		return nil, errLookUpID
 	default:
 		return nil, r.refusal()
 	}
@@ -124,8 +126,8 @@ func (r *request) refusal() error {
 	return ErrNoCapacity
 }
 
-// join takes a Pending Allocation over if this request will wait for longer. Only the request whose expiry
-// it carries may give it up.
+// join takes a Pending Allocation over if this request will wait longer than the one that has it. Only the request
+// whose expiry an Allocation carries may give it up.
 func (r *request) join(ctx context.Context, known *api.Allocation) (*api.Allocation, error) {
 	if !sameRequest(known, r.want) {
 		return nil, ErrOtherRequest
@@ -138,7 +140,86 @@ func (r *request) join(ctx context.Context, known *api.Allocation) (*api.Allocat
 	}
 	al, err := r.Allocations.Patch(ctx, known, func(al *api.Allocation) { al.Spec.Expires = r.want.Spec.Expires })
 	if cluster.IsStale(err) {
-		return nil, errUnsure
+		return nil, errLookUpID
 	}
 	return al, err
+}
+
+// advance takes a Pending Allocation's steps until it is Allocated, given up, or deleted by somebody else.
+func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+	wake := make(chan struct{}, 1)
+	defer r.Allocations.Notify(cluster.IndexKey{Key: cluster.KeyOf(al)}, wake)()
+	defer r.Units.Notify(cluster.IndexKey{Index: cluster.Free, Key: workloadOf(al)}, wake)()
+	unwatch := func() {}
+	defer func() { unwatch() }()
+	abandoned := r.abandoned
+
+	for giveUp := false; ; {
+		latest, err := r.latest(ctx, al)
+		switch {
+		case err != nil:
+			return nil, err
+		case latest == nil:
+			return nil, r.refusal()
+		case latest.Status.Phase == api.Allocated:
+			return latest, nil
+		}
+		al = latest
+		unwatch()
+		unwatch = r.Units.Notify(cluster.IndexKey{Key: candidateOf(al)}, wake)
+
+		giveUp = giveUp || r.expired()
+		if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
+			return nil, r.refusal() // A later request has taken the Allocation over.
+		}
+		next, err := r.decide(ctx, al, giveUp)
+		if err == nil {
+			next.userData = &r.want.Spec.UserData
+			err = r.perform(ctx, next)
+		}
+		switch {
+		case err == nil && next.step == plan.Delete:
+			return nil, r.refusal()
+		case errors.Is(err, ErrNoCapacity) && !r.mayWait():
+			giveUp = true
+			continue
+		case err != nil && !errors.Is(err, ErrNoCapacity) && !cluster.IsStale(err):
+			return nil, err
+		}
+		// Not everything is an event: deadlines pass, and a unit can become free without a change to its Unit.
+		pause := 100 * time.Millisecond
+		if left := r.waitUntil.Sub(r.Clock.Now()); al.Spec.Candidate == nil && left > 0 && errors.Is(err, ErrNoCapacity) {
+			pause = min(left, time.Second)
+		}
+		select {
+		case <-wake:
+		case <-r.Clock.After(pause):
+		case <-abandoned:
+			abandoned = nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// latest returns the newest version of al that this replica knows, or nil once it has been deleted.
+func (r *request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+	now := r.Allocations.Get(cluster.KeyOf(al))
+	var err error
+	if now == nil || cluster.IsNewer(al.ResourceVersion, now.ResourceVersion) {
+		now, err = r.Allocations.Fetch(ctx, cluster.KeyOf(al))
+	}
+	if now == nil || now.UID != al.UID {
+		return nil, err
+	}
+	return now, nil
+}
+
+func (r *request) expired() bool {
+	select {
+	case <-r.abandoned:
+		return true
+	default:
+		return r.Clock.Now().After(r.want.Spec.Expires.Time)
+	}
 }

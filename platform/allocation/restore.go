@@ -20,24 +20,25 @@ const restoredAnnotation = "zaroz.dev/restored"
 
 // The reasons for which a match has no Allocation for now.
 var (
-	ErrNoDefinition = errors.New("the CRD allocations.zaroz.dev is gone or being deleted")
-	errNameTaken    = errors.New("another Allocation has the name of the one that was lost with its CRD")
+	ErrNoCRD     = errors.New("the CRD allocations.zaroz.dev is gone or being deleted")
+	errNameTaken = errors.New("another Allocation has the name of the one that was lost with its CRD")
 )
 
-// lostWithDefinition says whether an offer is older than the Allocations' CRD, so that nobody has released it.
-func (a *Allocator) lostWithDefinition(ctx context.Context, offer *api.Offer) (bool, error) {
+// lostWithCRD reports whether an offer is older than the CRD of Allocations. Its Allocation was then deleted together
+// with an earlier CRD, and nobody has released it.
+func (a *Allocator) lostWithCRD(ctx context.Context, offer *api.Offer) (bool, error) {
 	definition := &metav1.PartialObjectMetadata{}
-	definition.SetGroupVersionKind(cluster.DefinitionKind)
+	definition.SetGroupVersionKind(cluster.CRDKind)
 	switch err := a.Client.Get(ctx, cluster.Key{Name: "allocations." + api.GroupVersion.Group}, definition); {
 	case client.IgnoreNotFound(err) != nil:
 		return false, fmt.Errorf("get the CRD of Allocations: %w", err)
 	case err != nil || definition.DeletionTimestamp != nil:
-		return false, ErrNoDefinition
+		return false, ErrNoCRD
 	}
 	return definition.CreationTimestamp.After(offer.Since.Time), nil
 }
 
-// backdateOffer makes sure that an offer counts as older than the next CRD, whose time has whole seconds.
+// backdateOffer makes sure that an offer counts as older than the next CRD, whose creation time has whole seconds.
 func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
 	before := metav1.NewMicroTime(a.Clock.Now().Add(-2 * time.Second))
 	if unit.Spec.Allocation.Since.Before(&before) {
@@ -47,8 +48,8 @@ func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
 	return err
 }
 
-// restore puts an Allocation behind a unit's accepted offer again. existing has the offer's name, or is nil.
-// The usual moves then confirm it.
+// restore ties an Allocation to a unit's accepted offer again, after which the usual steps confirm it. existing is the
+// Allocation that has the offer's name, or nil.
 func (a *Allocator) restore(ctx context.Context, unit *api.Unit, existing *api.Allocation) error {
 	offer := unit.Spec.Allocation
 	if existing == nil {
@@ -58,22 +59,23 @@ func (a *Allocator) restore(ctx context.Context, unit *api.Unit, existing *api.A
 		return errNameTaken
 	}
 	_, err := a.Allocations.Patch(ctx, existing, func(al *api.Allocation) {
-		// The Unit is past every version on which this offer could be written.
+		// Version 1 is older than any Unit, so this offer can never be written a second time.
 		al.Spec.Candidate = &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
 	})
 	return err
 }
 
-// recreate makes a lost Allocation anew, and ties it to the unit only if the offer is still lost after that.
-// The API server holds a create back for two seconds while its CRD is new, which is time enough for somebody
-// else to restore the match and release it.
+// recreate creates a lost Allocation again, and ties it to the unit only if the offer is still lost afterwards. The API
+// server delays a create by two seconds while its CRD is new. In that time somebody else can restore the match and
+// release it.
 func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
-	// The store has no user data. Any version of the Unit will do, so a busy one cannot put this off.
-	whole := &api.Unit{}
-	if err := a.Client.Get(ctx, cluster.KeyOf(unit), whole); err != nil {
+	// The store has no user data. Any version of the Unit will do here, so that one which changes often cannot delay
+	// this.
+	untrimmed := &api.Unit{}
+	if err := a.Client.Get(ctx, cluster.KeyOf(unit), untrimmed); err != nil {
 		return fmt.Errorf("get the Unit: %w", err)
 	}
-	offer := whole.Spec.Allocation
+	offer := untrimmed.Spec.Allocation
 	if offer == nil || offer.Token != unit.Spec.Allocation.Token || !offer.Since.Equal(&unit.Spec.Allocation.Since) {
 		return nil
 	}
@@ -102,11 +104,11 @@ func (a *Allocator) offerTime(al *api.Allocation) metav1.MicroTime {
 	return metav1.NewMicroTime(slices.MaxFunc([]time.Time{a.Clock.Now(), al.CreationTimestamp.Time}, time.Time.Compare))
 }
 
-// renewOffer dates a restored Allocation's offer anew, so that its next deletion is a release.
-func (a *Allocator) renewOffer(ctx context.Context, p progress) error {
-	if !p.CreationTimestamp.After(p.unit.Spec.Allocation.Since.Time) {
+// renewOffer gives the offer of a restored Allocation a new time, so that the next deletion counts as a release.
+func (a *Allocator) renewOffer(ctx context.Context, next nextStep) error {
+	if !next.CreationTimestamp.After(next.unit.Spec.Allocation.Since.Time) {
 		return nil
 	}
-	_, err := a.Units.Patch(ctx, p.unit, func(u *api.Unit) { u.Spec.Allocation.Since = a.offerTime(p.Allocation) })
+	_, err := a.Units.Patch(ctx, next.unit, func(u *api.Unit) { u.Spec.Allocation.Since = a.offerTime(next.Allocation) })
 	return err
 }

@@ -142,8 +142,8 @@ func (c *Cluster) Warn(obj runtime.Object, reason, message string) {
 	c.Events.Event(obj, corev1.EventTypeWarning, reason, message)
 }
 
-// DefinitionKind is the kind of a CRD. The client can read only its metadata.
-var DefinitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+// CRDKind is the kind of a CRD. The client can read only its metadata.
+var CRDKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 
 // kinds returns the kinds that the client knows. Discovery would find the same, but it needs the API server.
 func kinds() (*runtime.Scheme, meta.RESTMapper, error) {
@@ -158,6 +158,6 @@ func kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 	for _, kind := range []string{"Node", "Namespace", "PersistentVolume"} {
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
 	}
-	mapper.Add(DefinitionKind, meta.RESTScopeRoot)
+	mapper.Add(CRDKind, meta.RESTScopeRoot)
 	return scheme, mapper, err
 }

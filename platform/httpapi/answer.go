@@ -53,7 +53,7 @@ func classify(ctx context.Context, err error) *problem {
 		return rateLimited(err.Error())
 	case errors.Is(err, allocation.ErrTerminating):
 		return problemf(http.StatusConflict, "%v", err)
-	case errors.Is(err, allocation.ErrNoDefinition):
+	case errors.Is(err, allocation.ErrNoCRD):
 		return problemf(http.StatusServiceUnavailable, "%v: the match goes on, so repeat this request once it is back", err)
 	case errors.Is(err, allocation.ErrOtherRequest):
 		return problemf(http.StatusConflict, "this id was used with another workload, key, selector or user_data: release it, or choose another")

@@ -31,7 +31,7 @@ type Server struct {
 type allocator interface {
 	Known(workload cluster.Key) bool
 	Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error)
-	Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, vacant string, err error)
+	Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, freeName string, err error)
 	Release(ctx context.Context, al *api.Allocation) error
 }
 
