@@ -15,8 +15,8 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// mostAvoided bounds what a cluster without agents adds to each pod.
-const mostAvoided = 100
+// maxAvoidedNodes bounds the size of each pod in a cluster where many nodes have no agent.
+const maxAvoidedNodes = 100
 
 // nodesToAvoid returns, in order, the nodes that the scheduler might choose for a pod but that cannot serve a unit.
 func nodesToAvoid(v *view.Viewer, nodes []*corev1.Node, pod *corev1.Pod) (names []string) {
@@ -29,12 +29,12 @@ func nodesToAvoid(v *view.Viewer, nodes []*corev1.Node, pod *corev1.Pod) (names 
 	return names
 }
 
-// avoidNodes keeps a new pod off nodes that look fine to the scheduler and cannot serve a unit.
+// avoidNodes adds a node affinity that keeps a new pod off the given nodes.
 func avoidNodes(pod *corev1.Pod, nodes []string) {
 	if len(nodes) == 0 || pod.Spec.NodeName != "" {
 		return
 	}
-	nodes = nodes[:min(len(nodes), mostAvoided)]
+	nodes = nodes[:min(len(nodes), maxAvoidedNodes)]
 	pod.Annotations[api.AvoidedNodesAnnotation] = strings.Join(nodes, ",")
 	if pod.Spec.Affinity == nil {
 		pod.Spec.Affinity = &corev1.Affinity{}
@@ -46,7 +46,7 @@ func avoidNodes(pod *corev1.Pod, nodes []string) {
 	if *required == nil {
 		*required = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
 	}
-	// A node has to match only one term, and a requirement on a field takes only one value.
+	// A node needs to match only one term, so each term gets all names. A requirement on a field takes only one value.
 	for i := range (*required).NodeSelectorTerms {
 		term := &(*required).NodeSelectorTerms[i]
 		for _, node := range nodes {
@@ -56,14 +56,14 @@ func avoidNodes(pod *corev1.Pod, nodes []string) {
 	}
 }
 
-// avoidsNodes says whether the pod has yet to find a node, and was kept off some.
+// avoidsNodes reports whether the pod has no node yet, and was kept off some.
 func avoidsNodes(pod *corev1.Pod) bool {
 	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && pod.Annotations[api.AvoidedNodesAnnotation] != ""
 }
 
-// reconsider deletes such a pod once a node that it avoids has recovered or gone. Its unit then gets another.
-// Karpenter, for one, starts no node for a pod that names nodes.
-func (r units) reconsider(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
+// recheckAvoidedNodes deletes such a pod once a node that it avoids has recovered or is gone, so that its unit gets a
+// new pod. Karpenter, for example, starts no node for a pod whose affinity names nodes.
+func (r units) recheckAvoidedNodes(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	recovered := func(name string) bool {
 		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(r.Clock.Now())
 	}

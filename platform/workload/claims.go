@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,20 +19,23 @@ import (
 
 func claimName(template string, u *api.Unit) string { return template + "-" + u.Name }
 
-// claimLabels tie a claim to its unit. It has no owner, so no garbage collection can take a world with it.
+// claimLabels tie a claim to its unit. A claim has no owner reference, so the garbage collector never deletes saved
+// data.
 func claimLabels(u *api.Unit) labels.Set {
 	return labels.Set{api.WorkloadLabel: u.Spec.Workload, api.KeyLabel: u.Name}
 }
 
-// unpruned keeps GitOps tools off a claim, which may carry their labels from its template but is in no repository.
-var unpruned = map[string]string{
+// noPruneAnnotations keep GitOps tools from deleting a claim. It may have their labels from its template, and yet it is
+// in no repository.
+var noPruneAnnotations = map[string]string{
 	"argocd.argoproj.io/sync-options":    "Prune=false,Delete=false",
 	"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 	"kustomize.toolkit.fluxcd.io/prune":  "disabled",
 	"helm.sh/resource-policy":            "keep",
 }
 
-// ensureClaims never hands a unit a claim that merely has the right name: a caller picks the key.
+// ensureClaims creates a request unit's missing claims. It refuses a claim that merely has the right name, because the
+// caller chooses the key and so the name.
 func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) error {
 	for _, template := range w.Spec.VolumeClaimTemplates {
 		claim := &corev1.PersistentVolumeClaim{}
@@ -39,7 +44,7 @@ func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) e
 		if apierrors.IsNotFound(err) {
 			claim.ObjectMeta = metav1.ObjectMeta{
 				Namespace: key.Namespace, Name: key.Name,
-				Labels: labels.Merge(template.Labels, claimLabels(u)), Annotations: labels.Merge(unpruned, template.Annotations),
+				Labels: labels.Merge(template.Labels, claimLabels(u)), Annotations: labels.Merge(noPruneAnnotations, template.Annotations),
 			}
 			claim.Spec = *template.Spec.DeepCopy()
 			err = r.Client.Create(ctx, claim)
@@ -56,7 +61,7 @@ func (r units) ensureClaims(ctx context.Context, w *api.Workload, u *api.Unit) e
 	return nil
 }
 
-// protectClaims gives the annotations against pruning to those of a Workload's claims that lack them.
+// protectClaims adds noPruneAnnotations to those of a Workload's claims that lack them.
 func protectClaims(ctx context.Context, c client.Client, w *api.Workload) error {
 	if len(w.Spec.VolumeClaimTemplates) == 0 {
 		return nil
@@ -67,7 +72,7 @@ func protectClaims(ctx context.Context, c client.Client, w *api.Workload) error 
 	}
 	var errs []error
 	for _, claim := range claims.Items {
-		if annotations := labels.Merge(unpruned, claim.Annotations); claim.Labels[api.KeyLabel] != "" && len(annotations) > len(claim.Annotations) {
+		if annotations := labels.Merge(noPruneAnnotations, claim.Annotations); claim.Labels[api.KeyLabel] != "" && len(annotations) > len(claim.Annotations) {
 			patch := client.MergeFrom(claim.DeepCopy())
 			claim.Annotations = annotations
 			errs = append(errs, c.Patch(ctx, &claim, patch))
@@ -96,4 +101,19 @@ func (r units) deleteClaims(ctx context.Context, u *api.Unit) error {
 		}
 	}
 	return nil
+}
+
+// protect calls protectClaims for a Workload at most once an hour, since new claims are protected from the start. A
+// failure must not hold up the pool, so it only returns how soon to try again.
+func (r *pools) protect(ctx context.Context, w *api.Workload) time.Duration {
+	if retry, lately := r.protected.Get(w.UID); lately {
+		return retry.(time.Duration)
+	}
+	var retry time.Duration
+	if err := protectClaims(ctx, r.Client, w); err != nil {
+		r.Warn(w, "FailedUpdate", "cannot protect the volume claims from pruning: "+err.Error())
+		retry = time.Minute
+	}
+	r.protected.Set(w.UID, retry, cmp.Or(retry, time.Hour))
+	return retry
 }

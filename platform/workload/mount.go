@@ -14,8 +14,8 @@ const (
 	unitPath   = "/zaroz"
 )
 
-// mountUnit gives the unit's container its directory. A template may also name the volume in any container,
-// or be pasted from a Deployment that has all of it: each such mount is completed, and none is doubled.
+// mountUnit gives the unit's container its /zaroz. The template may already mount the volume in any container, or be
+// pasted from a Deployment that has the whole setup. Each such mount is completed, and none is added twice.
 func mountUnit(pod *corev1.Pod) {
 	spec := &pod.Spec
 	name := unitVolume
@@ -32,39 +32,39 @@ func mountUnit(pod *corev1.Pod) {
 	named := func(name string) int {
 		return slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == name })
 	}
-	signals := named(pod.Annotations[api.ContainerAnnotation])
-	serves := signals
-	if signals < 0 {
+	signaller := named(pod.Annotations[api.ContainerAnnotation])
+	server := signaller
+	if signaller < 0 {
 		// The first container may be a wrapper that signals, or a log shipper that happens to be listed first.
-		signals = max(0, slices.IndexFunc(spec.Containers, mounts))
-		if serves = named(plan.PublicContainer(pod)); serves < 0 {
-			serves = signals
+		signaller = max(0, slices.IndexFunc(spec.Containers, mounts))
+		if server = named(plan.PublicContainer(pod)); server < 0 {
+			server = signaller
 		}
 	}
-	for _, i := range []int{signals, serves} {
+	for _, i := range []int{signaller, server} {
 		c := &spec.Containers[i]
 		if !mounts(*c) {
 			c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: unitPath})
 		}
 	}
 	// A unit runs once. A program that restarted in place would find a match that is over.
-	unit := &spec.Containers[serves]
+	unit := &spec.Containers[server]
 	unit.RestartPolicy, unit.RestartPolicyRules = nil, nil
 	pod.Annotations[api.ContainerAnnotation] = unit.Name
-	if signals != serves {
-		pod.Annotations[api.FirstContainerAnnotation] = spec.Containers[signals].Name
+	if signaller != server {
+		pod.Annotations[api.FirstContainerAnnotation] = spec.Containers[signaller].Name
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			if mounts(containers[i]) {
-				confine(&containers[i], name)
+				restrictMounts(&containers[i], name)
 			}
 		}
 	}
 }
 
-// confine holds a container's mounts of the volume to its own pod's directory.
-func confine(c *corev1.Container, volume string) {
+// restrictMounts limits a container's mounts of the volume to the directory of its own pod.
+func restrictMounts(c *corev1.Container, volume string) {
 	for i, m := range c.VolumeMounts {
 		if m.Name == volume {
 			c.VolumeMounts[i].SubPath, c.VolumeMounts[i].SubPathExpr = "", "$(POD_UID)/zaroz"

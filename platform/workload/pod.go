@@ -1,20 +1,25 @@
 package workload
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
-// podFor makes a unit's pod from the Workload's present template. The Unit's own labels stay off it:
-// whoever may ask for a unit must not be able to pick its network policies.
+// podFor builds a unit's pod from the Workload's present template. It does not copy the Unit's labels, because whoever
+// may ask for a unit must not be able to choose its network policies.
 func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	template := w.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{
@@ -37,12 +42,12 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 		pod.Annotations[api.PublicPortsAnnotation] = strings.Join(w.Spec.PublicPorts, ",")
 	}
 	pod.Labels[api.ShieldLabel] = "true"
-	tellAutoscalers(pod, w)
+	setAutoscalerAnnotations(pod, w)
 	setQuietAfter(pod, w)
 
 	spec := &pod.Spec
 	spec.RestartPolicy = corev1.RestartPolicyNever
-	spec.Hostname, spec.Subdomain = u.Name, groupName(w.Name)
+	spec.Hostname, spec.Subdomain = u.Name, sharedName(w.Name)
 	spec.ReadinessGates = slices.DeleteFunc(spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return g.ConditionType == api.ReadyGate })
 	if w.Spec.Readiness != api.ReadinessPod {
 		spec.ReadinessGates = append(spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: api.ReadyGate})
@@ -63,8 +68,8 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	return pod
 }
 
-// tolerateSilence replaces the five minutes after which Kubernetes would end the matches of a node that is
-// only cut off. Nil is for ever. The template's own word wins.
+// tolerateSilence replaces the five minutes after which Kubernetes would end the matches on a node that is only cut
+// off. Nil means for ever. A toleration in the template wins.
 func tolerateSilence(spec *corev1.PodSpec, seconds *int64) {
 	for _, key := range []string{corev1.TaintNodeUnreachable, corev1.TaintNodeNotReady} {
 		if !plan.Tolerates(spec, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute}) {
@@ -78,4 +83,77 @@ func tolerateSilence(spec *corev1.PodSpec, seconds *int64) {
 func setVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+}
+
+const (
+	safeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	doNotDisrupt = "karpenter.sh/do-not-disrupt"
+)
+
+// syncPod updates the parts of a running pod that can change. w may be nil.
+func (r units) syncPod(ctx context.Context, u view.Unit, w *api.Workload, shield bool) error {
+	if u.Pod == nil || u.Pod.DeletionTimestamp != nil || u.Ended() {
+		return nil
+	}
+	namespace := r.Namespaces.Get(cluster.Key{Name: u.Namespace})
+	_, err := r.Pods.Patch(ctx, u.Pod, func(pod *corev1.Pod) {
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, api.WorkloadLabel, u.Spec.Workload)
+		if shield {
+			pod.Labels[api.ShieldLabel] = "true"
+		}
+		setAutoscalerAnnotations(pod, w)
+		addNamespaceOwner(pod, namespace)
+		if w != nil {
+			setQuietAfter(pod, w)
+		}
+		if w != nil && w.Spec.Check() == nil {
+			setUserData(pod, w)
+		}
+	})
+	return err
+}
+
+// setUserData passes the Workload's user data on to the pod's agent.
+func setUserData(pod *corev1.Pod, w *api.Workload) {
+	annotate(pod, w, api.UserDataAnnotation, string(w.Spec.JSON()))
+}
+
+// setQuietAfter passes the Workload's quietAfter on to the pod's agent.
+func setQuietAfter(pod *corev1.Pod, w *api.Workload) {
+	var value string
+	if w.Spec.QuietAfter != nil {
+		value = w.Spec.QuietAfter.Duration.String()
+	}
+	annotate(pod, w, api.QuietAfterAnnotation, value)
+}
+
+// annotate sets an annotation to the value of one of the Workload's fields. If that is empty, the pod gets what
+// the template has.
+func annotate(pod *corev1.Pod, w *api.Workload, key, value string) {
+	if fallback, ok := w.Spec.Template.Annotations[key]; ok || value != "" {
+		pod.Annotations[key] = cmp.Or(value, fallback)
+	} else {
+		delete(pod.Annotations, key)
+	}
+}
+
+// setAutoscalerAnnotations makes the annotations for autoscalers follow the pod's shield. One that the template sets
+// keeps its value. w may be nil.
+func setAutoscalerAnnotations(pod *corev1.Pod, w *api.Workload) {
+	on := pod.Labels[api.ShieldLabel] != "false"
+	// Unless it is told that it may, cluster-autoscaler evicts no pod with a hostPath.
+	for key, value := range map[string]bool{safeToEvict: !on, doNotDisrupt: on} {
+		if w == nil || w.Spec.Template.Annotations[key] == "" {
+			pod.Annotations[key] = strconv.FormatBool(value)
+		}
+	}
+}
+
+// addNamespaceOwner makes the namespace, which may be nil, a second owner of a pod. In a foreground deletion, the
+// garbage collector deletes a pod that only its Unit owns, whatever the Unit's finalizers, and that would end a match.
+// Any other owner than the namespace could be deleted too.
+func addNamespaceOwner(pod *corev1.Pod, namespace *corev1.Namespace) {
+	if namespace != nil && !slices.ContainsFunc(pod.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == namespace.UID }) {
+		pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, UID: namespace.UID})
+	}
 }

@@ -3,15 +3,18 @@ package workload
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 )
 
-// start puts a refusal, such as Pod Security's or a quota's, where the Workload's status finds it.
+// start creates a unit's pod. It puts a refusal, such as that of Pod Security or a quota, into the Unit's status, where
+// the Workload's status finds it.
 func (r units) start(ctx context.Context, u *api.Unit, w *api.Workload) (time.Duration, error) {
 	refusal := r.createPod(ctx, u, w)
 	if refusal == nil {
@@ -51,8 +54,47 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 		return err
 	}
 	pod := podFor(w, u)
-	anchor(pod, namespace)
+	addNamespaceOwner(pod, namespace)
 	avoidNodes(pod, nodesToAvoid(r.View, r.Nodes.All(), pod))
 	_, err = r.Pods.Create(ctx, pod)
-	return taken(err, "pod", u.Name)
+	return explainNameClash(err, "pod", u.Name)
 }
+
+// maxRetryPause is the longest pause between two tries at a create that was refused.
+const maxRetryPause = 10 * time.Second
+
+// retries paces creates that the API server refused. All of a Workload's Units, and all of its pods, meet the
+// same quota or policy. So they are tried one at a time, until one gets through or the Workload is edited.
+type retries struct {
+	mu    sync.Mutex
+	turns *cache.Expiring // the last turn, by Workload
+}
+
+type turn struct {
+	generation int64
+	next       time.Time
+	pause      time.Duration
+}
+
+// takeTurn returns zero if the caller may try now, and otherwise the time until the next turn. w may be nil.
+func (r *retries) takeTurn(workload cluster.Key, w *api.Workload, now time.Time) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	value, _ := r.turns.Get(workload)
+	last, _ := value.(turn)
+	var generation int64
+	if w != nil {
+		generation = w.Generation
+	}
+	if last.generation != generation {
+		last = turn{}
+	} else if now.Before(last.next) {
+		return last.next.Sub(now)
+	}
+	pause := min(max(2*last.pause, time.Second), maxRetryPause)
+	r.turns.Set(workload, turn{generation, now.Add(pause), pause}, pause+maxRetryPause)
+	return 0
+}
+
+// reset lets the next try go at once.
+func (r *retries) reset(workload cluster.Key) { r.turns.Delete(workload) }

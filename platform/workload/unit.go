@@ -15,15 +15,15 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// lookAgain is for what no watch would tell: a refusal that is lifted, or an unwatched pod that ends.
-const lookAgain = 5 * time.Second
+// pollInterval is how often a pod that no watch covers is checked for its end.
+const pollInterval = 5 * time.Second
 
 type units struct {
 	*cluster.Cluster
 	retries *retries
 }
 
-// Units returns the loop that takes each unit through its life.
+// Units returns the loop that takes each unit from its first pod to its deletion.
 func Units(c *cluster.Cluster) cluster.Loop {
 	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
@@ -70,7 +70,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return 0, err
 	}
 
-	// One reading of the clock, or a cordon could fall due after the check that the unit has somewhere to go.
+	// The clock is read once, or a cordon could fall due after the check that the unit has somewhere to go.
 	u, now := r.View.UnitWith(unit, pod), r.Clock.Now()
 	if due, _ := plan.LeavesCordon(u, w, now); due && unit.Spec.Origin == api.OriginRequest && u.Pod != nil && !u.Leaving() {
 		if u.Stuck, err = stuck(ctx, r.Cluster, w, unit); err != nil {
@@ -79,14 +79,14 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 	step := plan.ForUnit(u, w, now)
 	if u.Stuck {
-		step.After = plan.Soonest(step.After, lookElsewhere)
+		step.After = plan.Soonest(step.After, stuckInterval)
 	}
 	if step.Action == plan.Edit {
-		// The write is a trigger, so the next step follows.
+		// This write triggers the loop again, which then takes the next step.
 		_, err := r.Units.Patch(ctx, unit, func(u *api.Unit) {
 			if u.Spec = step.Spec; u.Spec.Origin == api.OriginPool {
-				// Nobody applies a pool's Unit, and this stops the API server from tracking who wrote each
-				// field, which is much of the cost of every later write.
+				// This stops the API server from tracking who wrote each field, which is much of the cost of every
+				// later write. Nobody uses kubectl apply on a pool's Unit.
 				u.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 			}
 		})
@@ -105,24 +105,25 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	case step.Action == plan.Destroy:
 		return 0, r.destroyIdle(ctx, u)
 	case step.Action == plan.Finalize:
-		return 0, r.finalize(ctx, u.Unit, w)
+		return 0, r.finalizeUnit(ctx, u.Unit, w)
 	case avoidsNodes(u.Pod):
-		return r.reconsider(ctx, u.Pod)
+		return r.recheckAvoidedNodes(ctx, u.Pod)
 	case managed:
 		shield, wait := plan.MustShield(u, now)
-		return plan.Soonest(step.After, wait), r.upkeep(ctx, u, w, shield)
+		return plan.Soonest(step.After, wait), r.syncPod(ctx, u, w, shield)
 	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
-		return lookAgain, nil
+		return pollInterval, nil
 	}
 	return step.After, nil
 }
 
-// podOf asks the API server for a pod that is not in the store, if anything hangs on it.
+// podOf returns the pod with the unit's name. If the store does not have it and a decision depends on it, it asks the
+// API server.
 func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	key := cluster.KeyOf(u)
-	undisturbed := u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
+	leftAlone := u.Spec.Origin == api.OriginPod && !u.Spec.Stopped && u.Spec.Drain == nil && u.DeletionTimestamp == nil &&
 		u.Status.Reason != api.ReasonNotRunning && r.View.Node(u.Spec.Node).State != view.Doomed
-	if undisturbed || plan.FullyStopped(u) && u.Spec.Origin != api.OriginPod {
+	if leftAlone || plan.FullyStopped(u) && u.Spec.Origin != api.OriginPod {
 		return r.Pods.Get(key), nil
 	}
 	if pod := r.Pods.Get(key); view.Owns(u, pod) {

@@ -15,14 +15,14 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// lookElsewhere is how often a unit that is stuck on a cordoned node looks for another.
-const lookElsewhere = 15 * time.Second
+// stuckInterval is how often a unit that is stuck on a cordoned node looks for another node.
+const stuckInterval = 15 * time.Second
 
-// writesExclusively says whether the template writes to a claim that is not ReadWriteMany, or not there yet.
+// writesExclusively reports whether the template writes to a claim that is not ReadWriteMany, or does not exist yet.
 func (r *pools) writesExclusively(ctx context.Context, w *api.Workload) (bool, error) {
 	for _, name := range writtenClaims(w) {
 		key := cluster.Key{Namespace: w.Namespace, Name: name}
-		shared, known := r.shared.Get(key)
+		shared, known := r.writableByMany.Get(key)
 		if !known {
 			var claim corev1.PersistentVolumeClaim
 			if err := r.Client.Get(ctx, key, &claim); apierrors.IsNotFound(err) {
@@ -31,7 +31,7 @@ func (r *pools) writesExclusively(ctx context.Context, w *api.Workload) (bool, e
 				return false, fmt.Errorf("get the volume claim %s: %w", name, err)
 			}
 			shared = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany)
-			r.shared.Set(key, shared, time.Minute)
+			r.writableByMany.Set(key, shared, time.Minute)
 		}
 		if !shared.(bool) {
 			return true, nil
@@ -57,10 +57,10 @@ func writtenClaims(w *api.Workload) (names []string) {
 	return names
 }
 
-// stuck says whether no healthy node could take the unit's next pod and its volumes.
+// stuck reports whether no healthy node could take the unit's next pod and its volumes.
 func stuck(ctx context.Context, c *cluster.Cluster, w *api.Workload, u *api.Unit) (bool, error) {
 	if w.Spec.Check() != nil {
-		return true, nil // there would be no next pod
+		return true, nil // There would be no next pod.
 	}
 	pod := podFor(w, u)
 	var volumes []*corev1.PersistentVolume
