@@ -1,10 +1,9 @@
-// Package endpoints writes the EndpointSlices of the Services that lead to units, and keeps autoscalers
-// off the nodes that relay their flows.
 package endpoints
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +18,10 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// batch is how long changes are gathered. Every node hears every write of a slice.
-const batch = 200 * time.Millisecond
+// batchDelay is how long changes are gathered, because every write of a slice is sent to every node.
+const batchDelay = 200 * time.Millisecond
 
-// warnAgain renews a warning before its Event expires.
+// warnAgain is how often a warning is repeated, so that its Event does not expire.
 const warnAgain = 30 * time.Minute
 
 type writer struct {
@@ -35,9 +34,9 @@ func Slices(c *cluster.Cluster) cluster.Loop {
 	w := &writer{c, cache.NewExpiringWithClock(c.Clock)}
 	return cluster.Loop{Name: "endpoints", Reconcile: w.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Services, 0, cluster.WorkloadInLabel),
-		cluster.On(c.Slices, batch, cluster.WorkloadInLabel),
-		cluster.On(c.Units, batch, cluster.WorkloadOf),
-		cluster.On(c.Pods, batch, cluster.WorkloadInLabel),
+		cluster.On(c.Slices, batchDelay, cluster.WorkloadInLabel),
+		cluster.On(c.Units, batchDelay, cluster.WorkloadOf),
+		cluster.On(c.Pods, batchDelay, cluster.WorkloadInLabel),
 		c.OnNodeState(cluster.WorkloadOf),
 	}}
 }
@@ -103,7 +102,8 @@ func (w *writer) write(ctx context.Context, workload, key cluster.Key) error {
 	return nil
 }
 
-// ownedBy does not block the Service's deletion, for which a load balancer may need its endpoints.
+// ownedBy returns the owner references of a Service's slices. They do not block the Service's deletion, during which a
+// load balancer may still need its endpoints.
 func ownedBy(s *corev1.Service) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: s.Name, UID: s.UID, Controller: new(true)}}
 }
@@ -128,4 +128,30 @@ func (w *writer) warn(service *corev1.Service, units []view.Unit) {
 // serviceOf returns the key of a slice's Service.
 func serviceOf(s *discoveryv1.EndpointSlice) cluster.Key {
 	return cluster.Key{Namespace: s.Namespace, Name: s.Labels[discoveryv1.LabelServiceName]}
+}
+
+// warnings returns what cannot be balanced about a Service, by the reason of its Event.
+func warnings(service *corev1.Service, units []view.Unit) map[string]string {
+	found := map[string]string{}
+	if len(service.Spec.Selector) > 0 {
+		found["HasSelector"] = "Kubernetes lists full units as ready for a Service with a selector: remove spec.selector"
+	}
+	outside := service.Spec.Type == corev1.ServiceTypeLoadBalancer || len(service.Spec.ExternalIPs) > 0
+	for _, p := range service.Spec.Ports {
+		if p.Protocol == corev1.ProtocolSCTP {
+			found["UnsupportedProtocol"] = fmt.Sprintf(
+				"port %d is SCTP, and Zaroz balances only TCP and UDP: it is left to kube-proxy, which follows signals later", p.Port)
+			continue
+		}
+		if slices.ContainsFunc(units, func(u view.Unit) bool { return u.Pod != nil && api.TargetPort(p, &u.Pod.Spec) == 0 }) {
+			found["UnknownPortName"] = fmt.Sprintf(
+				"port %d leads to %q, and units without a %s container port of that name get none of its traffic: correct targetPort or name the port",
+				p.Port, p.TargetPort.StrVal, p.Protocol)
+		}
+		if outside && p.NodePort == 0 && service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
+			found["NoNodePorts"] = fmt.Sprintf(
+				"port %d has no node port, so a node without a unit in the set cannot pass players on: use type NodePort, or LoadBalancer with allocateLoadBalancerNodePorts", p.Port)
+		}
+	}
+	return found
 }

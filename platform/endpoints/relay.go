@@ -13,8 +13,8 @@ import (
 	"zaroz.dev/zaroz/platform/cluster"
 )
 
-// shieldRecord lists the annotations that the controller has put on a Node, so that it takes off no other.
-const shieldRecord = "zaroz.dev/shields"
+// ownShieldsAnnotation lists the annotations that the controller has put on a Node, so that it removes no others.
+const ownShieldsAnnotation = "zaroz.dev/shields"
 
 var nodeShields = []string{"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"}
 
@@ -40,10 +40,10 @@ func Relays(c *cluster.Cluster) cluster.Loop {
 	}
 }
 
-// shieldNode leaves alone any of the annotations that somebody else has set.
+// shieldNode sets or removes the annotations for autoscalers. It leaves alone any that somebody else has set.
 func shieldNode(node *metav1.ObjectMeta, on bool) {
 	var ours []string
-	recorded := strings.Split(node.Annotations[shieldRecord], ",")
+	recorded := strings.Split(node.Annotations[ownShieldsAnnotation], ",")
 	for _, key := range nodeShields {
 		if _, set := node.Annotations[key]; set && !slices.Contains(recorded, key) {
 			continue
@@ -54,8 +54,8 @@ func shieldNode(node *metav1.ObjectMeta, on bool) {
 			ours = append(ours, key)
 		}
 	}
-	delete(node.Annotations, shieldRecord)
+	delete(node.Annotations, ownShieldsAnnotation)
 	if len(ours) > 0 {
-		node.Annotations[shieldRecord] = strings.Join(ours, ",")
+		node.Annotations[ownShieldsAnnotation] = strings.Join(ours, ",")
 	}
 }

@@ -20,31 +20,29 @@ import (
 	"zaroz.dev/zaroz/platform/limit"
 )
 
-// edit is a verb of our own: either of update and patch.
-const edit = "update or patch"
+// verbEdit is no verb of RBAC. It stands for either of update and patch.
+const verbEdit = "update or patch"
 
 const (
 	// grantTime is how long a permission is remembered, and so how long it outlasts its revocation.
 	grantTime = 10 * time.Second
 	// refusalTime is how long a refusal is remembered.
 	refusalTime = time.Second
-	// acceptedTime is how long a token that Kubernetes has accepted is spared the limits on unknown ones.
+	// acceptedTime is how long a token that Kubernetes has accepted is exempt from the limits on unknown tokens.
 	acceptedTime = time.Hour
 )
 
-// addressKey is the context's key of the caller's address.
-type addressKey struct{}
-
 type permission struct{ token, namespace, verb, resource, name string }
 
-// access has the API server judge the caller's own token, so the controller needs no right to review others.
+// access asks the API server what a caller may do. It asks with the caller's own token, so the controller needs no
+// right to review others.
 type access struct {
-	reviews rest.Interface
-	asking  singleflight.Group
-	// These are apart, so that bad tokens cannot push out what is known of good ones.
+	reviews   rest.Interface
+	reviewing singleflight.Group
+	// The caches are separate, so that bad tokens cannot evict what is known about good ones.
 	granted, refused, accepted *cache.LRUExpireCache
 
-	underWay                       *limit.Shares
+	inFlight                       *limit.Shares
 	byToken, byAddress, allUnknown *limit.Rates
 }
 
@@ -57,15 +55,16 @@ func newAccess(config *rest.Config, clk clock.PassiveClock) (*access, error) {
 	return &access{
 		reviews: client.RESTClient(),
 		granted: newCache(), refused: newCache(), accepted: newCache(),
-		underWay:   limit.NewShares(2 * maxReviews),
+		inFlight:   limit.NewShares(2 * maxReviews),
 		byToken:    limit.NewRates(callsPerSecond, callBurst),
 		byAddress:  limit.NewRates(unknownTokensPerSecond, unknownTokenBurst),
 		allUnknown: limit.NewRates(10*unknownTokensPerSecond, 10*unknownTokenBurst),
 	}, nil
 }
 
-// check returns a problem with 401 or 403 if the caller may not, and with 429 if it has asked too often.
-func (a *access) check(ctx context.Context, p permission) error {
+// check returns a problem with 401 or 403 if the caller lacks a permission, and with 429 if it has caused too many
+// reviews.
+func (a *access) check(ctx context.Context, address string, p permission) error {
 	key := digest(fmt.Sprintf("%q", p))
 	if _, ok := a.granted.Get(key); ok {
 		return nil
@@ -73,13 +72,13 @@ func (a *access) check(ctx context.Context, p permission) error {
 	if refusal, ok := a.refused.Get(key); ok {
 		return refusal.(*problem)
 	}
-	_, err, _ := a.asking.Do(key, func() (any, error) {
-		done, ok := a.admit(ctx, p.token)
+	_, err, _ := a.reviewing.Do(key, func() (any, error) {
+		done, ok := a.admit(address, p.token)
 		if !ok {
 			return nil, rateLimited("too many tokens or permissions have had to be checked")
 		}
 		defer done()
-		err := a.ask(ctx, p)
+		err := a.reviewVerbs(ctx, p)
 		if refusal, ok := errors.AsType[*problem](err); ok {
 			a.refused.Add(key, refusal, refusalTime)
 		} else if err == nil {
@@ -90,19 +89,20 @@ func (a *access) check(ctx context.Context, p permission) error {
 	return err
 }
 
-// admit counts a review against its token, or against the caller's address if the token may be made up.
-func (a *access) admit(ctx context.Context, token string) (done func(), ok bool) {
+// admit counts a review against its token. A token that Kubernetes has never accepted may be made up, so it counts
+// against the caller's address instead.
+func (a *access) admit(address, token string) (done func(), ok bool) {
 	who := digest(token)
 	if _, known := a.accepted.Get(who); known {
 		ok = a.byToken.Allow(who)
 	} else {
-		who, _ = ctx.Value(addressKey{}).(string)
+		who = address
 		ok = a.byAddress.Allow(who) && a.allUnknown.Allow("")
 	}
 	if !ok {
 		return nil, false
 	}
-	return a.underWay.Take(who, 1)
+	return a.inFlight.Take(who, 1)
 }
 
 func digest(text string) string {
@@ -110,9 +110,9 @@ func digest(text string) string {
 	return string(sum[:])
 }
 
-func (a *access) ask(ctx context.Context, p permission) error {
+func (a *access) reviewVerbs(ctx context.Context, p permission) error {
 	verbs := []string{p.verb}
-	if p.verb == edit {
+	if p.verb == verbEdit {
 		verbs = []string{"update", "patch"}
 	}
 	for _, verb := range verbs {

@@ -63,7 +63,7 @@ func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	c.body = nil // a waiting caller holds its user data only once
+	c.body = nil // A waiting call should hold only one copy of its user data.
 	if err := s.findTarget(ctx, c.key("workload"), want.Spec.Key); err != nil {
 		return 0, nil, err
 	}
@@ -84,22 +84,22 @@ func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
 
 var errStopping = problemf(http.StatusServiceUnavailable, "this replica is stopping: repeat the request")
 
-// request takes a unit. Only the answer can tell of an id that was made up, so that unit is released if the
-// caller has gone.
-func (s *Server) request(ctx context.Context, c *call, want *api.Allocation, madeUpID bool) (int, any, error) {
+// request allocates a unit. A caller learns a generated id only from the response, so if it has gone, that unit is
+// released.
+func (s *Server) request(ctx context.Context, c *call, want *api.Allocation, generatedID bool) (int, any, error) {
 	al, err := s.allocator.Request(ctx, want, c.wait, c.Context().Done())
 	switch gone := c.Context().Err() != nil; {
 	case gone && errors.Is(err, allocation.ErrNoCapacity):
 		return 0, nil, errStopping
 	case err != nil:
 		return 0, nil, err
-	case gone && madeUpID:
+	case gone && generatedID:
 		return 0, nil, cmp.Or(s.allocator.Release(ctx, al), error(errStopping))
 	}
 	return s.describeAllocation(ctx, al)
 }
 
-// findTarget tells a mistyped name from a lack of capacity.
+// findTarget returns a 404 for an unknown workload or key, so that a typo does not look like a lack of capacity.
 func (s *Server) findTarget(ctx context.Context, workload cluster.Key, key string) error {
 	if !s.allocator.Known(workload) {
 		if _, err := s.workload(ctx, workload); err != nil {
@@ -156,7 +156,7 @@ func (s *Server) describeAllocation(ctx context.Context, al *api.Allocation) (in
 	if unit == nil {
 		return 0, nil, problemf(http.StatusNotFound, "the unit %s of the allocation %q has ended", al.Status.Unit, al.ID())
 	}
-	// The Allocation has the addresses as they were accepted, which this replica's Unit may lag behind.
-	body.Unit = identify(unit, al.Status.PrivateName, al.Status.PublicEndpoints)
+	// The addresses come from the Allocation, because this replica's copy of the Unit may be older.
+	body.Unit = newUnitBody(unit, al.Status.PrivateName, al.Status.PublicEndpoints)
 	return http.StatusOK, body, nil
 }

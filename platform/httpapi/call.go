@@ -12,6 +12,7 @@ import (
 
 	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/internal/longpoll"
+	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 )
@@ -19,12 +20,12 @@ import (
 // call is a request that RBAC has allowed.
 type call struct {
 	*http.Request
-	token     string
-	namespace string
-	wait      time.Duration
-	body      []byte
-	// held gives back what the call has taken of the limits.
-	held []func()
+	address, token string
+	namespace      string
+	wait           time.Duration
+	body           []byte
+	// releases give back what the call has taken of the limits.
+	releases []func()
 }
 
 // key returns the key of the object that a part of the path names.
@@ -34,7 +35,7 @@ func (c *call) key(part string) cluster.Key {
 
 func (s *Server) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		// The caller's going away must not cut a write off: whether it landed would be unknown.
+		// The call goes on if the caller disconnects. Otherwise a write could be cut off with an unknown result.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), callTime)
 		defer cancel()
 		ctx, stop := s.cluster.Health.WhileReachable(ctx)
@@ -45,14 +46,14 @@ func (s *Server) serve(route route) http.HandlerFunc {
 			refuse(w, classify(ctx, err))
 			return
 		}
-		answer(w, status, body)
+		respond(w, status, body)
 	}
 }
 
 func (s *Server) run(ctx context.Context, r *http.Request, route route) (status int, body any, err error) {
 	c := &call{Request: r, namespace: r.PathValue("namespace")}
 	defer func() {
-		for _, giveBack := range c.held {
+		for _, giveBack := range c.releases {
 			giveBack()
 		}
 	}()
@@ -86,18 +87,18 @@ func (s *Server) authorize(ctx context.Context, c *call, route route) error {
 	if route.verb != "create" {
 		name = c.PathValue("key")
 	}
-	address, _, _ := net.SplitHostPort(c.RemoteAddr)
-	return s.access.check(context.WithValue(ctx, addressKey{}, address), permission{c.token, c.namespace, route.verb, route.resource, name})
+	c.address, _, _ = net.SplitHostPort(c.RemoteAddr)
+	return s.access.check(ctx, c.address, permission{c.token, c.namespace, route.verb, route.resource, name})
 }
 
-// admit counts a call against its namespace's limits, and reads its body. It follows authorize, so that
-// nobody can use up the limits of a namespace that is not theirs.
+// admit counts a call against its namespace's limits, and reads its body. It runs after authorize, so that nobody can
+// use up the limits of another's namespace.
 func (s *Server) admit(c *call, route route) (err error) {
 	key := c.namespace + "/" + route.name
 	take := func(amount int) bool {
 		giveBack, ok := s.calls.Take(key, amount)
 		if ok {
-			c.held = append(c.held, giveBack)
+			c.releases = append(c.releases, giveBack)
 		}
 		return ok
 	}
@@ -109,7 +110,7 @@ func (s *Server) admit(c *call, route route) (err error) {
 	if !s.callRates.Allow(key) {
 		return rateLimited("this namespace makes too many such calls a second")
 	}
-	c.held = append(c.held, limit.Keep(c.Request))
+	c.releases = append(c.releases, limit.Keep(c.Request))
 
 	switch c.body, err = io.ReadAll(io.LimitReader(c.Body, maxBody+1)); {
 	case err != nil:
@@ -120,4 +121,35 @@ func (s *Server) admit(c *call, route route) (err error) {
 		return rateLimited(busy)
 	}
 	return nil
+}
+
+// The limits of one replica. docs/api.md states them.
+const (
+	// maxConnections is more than all calls together can keep open.
+	maxConnections = 2048
+	// maxBody leaves room for the largest user data with indentation.
+	maxBody = 256 << 10
+	// maxSelector bounds what each waiting Allocation keeps in memory.
+	maxSelector = 8 << 10
+	// callTime is the longest that a call can take.
+	callTime = longpoll.Max + 2*allocation.Overtime
+
+	// These apply to each route in each namespace, so that a burst of allocations cannot keep releases out.
+	maxCalls       = 512
+	callsPerSecond = 500
+	callBurst      = 1000
+	// bodyPerCall is how many bytes of a body count as one more call.
+	bodyPerCall = 16 << 10
+
+	// maxReviews is how many access reviews one token, or one address with unknown tokens, can have under way.
+	maxReviews = 512
+	// These limit the reviews of tokens that Kubernetes has not accepted before, from one address. All addresses
+	// together get ten times as much.
+	unknownTokensPerSecond = 10
+	unknownTokenBurst      = 200
+)
+
+// rateLimited returns a 429. Unlike no-capacity, it says nothing about an earlier try with the same id.
+func rateLimited(cause string) *problem {
+	return &problem{http.StatusTooManyRequests, "rate-limited", cause + ": nothing was done, so repeat the request after a second"}
 }

@@ -9,18 +9,21 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	strictjson "sigs.k8s.io/json"
 
 	"zaroz.dev/zaroz/api"
 )
 
-// decode takes an empty body for {}. fields is what to tell a caller who mistyped one.
+// decode parses a body, and takes an empty one for {}. fields lists the valid fields, for the error message.
 func decode(body []byte, into any, fields string) error {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if len(body) == 0 {
 		return nil
 	}
-	// The decoder would put replacement characters in.
+	// The decoder would silently replace invalid bytes.
 	if !utf8.Valid(body) {
 		return problemf(http.StatusBadRequest, "the body is not UTF-8")
 	}
@@ -40,10 +43,10 @@ func decodeStrictly(data []byte, into any) error {
 	return cmp.Or(append(unknown, err)...)
 }
 
-// parseUserData keeps the value as text, because the API server would round its long numbers. Null is none.
+// parseUserData keeps the value as text, because the API server would round its long numbers. null means no user data.
 func parseUserData(raw json.RawMessage) (api.UserData, error) {
 	var text bytes.Buffer
-	if json.Compact(&text, raw) != nil || text.String() == "null" { // decode has seen that it is JSON, if it is there
+	if json.Compact(&text, raw) != nil || text.String() == "null" { // Compact fails only if the field is absent.
 		return api.UserData{}, nil
 	}
 	if text.Len() > api.MaxUserData {
@@ -54,4 +57,56 @@ func parseUserData(raw json.RawMessage) (api.UserData, error) {
 		return api.UserData{}, problemf(http.StatusBadRequest, "%v", err)
 	}
 	return data, nil
+}
+
+// parseSelector takes each form that people know from Kubernetes: kubectl's text, a Service's plain labels,
+// and a Deployment's matchLabels and matchExpressions. It returns nil for one that matches everything.
+func parseSelector(raw json.RawMessage) (*metav1.LabelSelector, error) {
+	var text string
+	var plain map[string]string
+	var err error
+	selector := &metav1.LabelSelector{}
+	switch {
+	case len(raw) == 0:
+	case len(raw) > maxSelector:
+		return nil, problemf(http.StatusRequestEntityTooLarge, "selector has %d bytes, and the limit is %d", len(raw), maxSelector)
+	case json.Unmarshal(raw, &text) == nil:
+		selector, err = selectorFromText(text)
+	case decodeStrictly(raw, selector) == nil:
+	case json.Unmarshal(raw, &plain) == nil:
+		selector = &metav1.LabelSelector{MatchLabels: plain}
+	default:
+		err = errors.New(`write it as "map=harbor", {"map": "harbor"} or {"matchLabels": {"map": "harbor"}}`)
+	}
+	if err == nil {
+		_, err = metav1.LabelSelectorAsSelector(selector)
+	}
+	if err != nil {
+		return nil, problemf(http.StatusBadRequest, "selector: %v", err)
+	}
+	if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		return nil, nil
+	}
+	return selector, nil
+}
+
+// selectorFromText is like metav1.ParseToLabelSelector, which cannot be used: it refuses !=, and lets "a=1,a=2" match
+// 2.
+func selectorFromText(text string) (*metav1.LabelSelector, error) {
+	requirements, err := labels.ParseToRequirements(text)
+	selector := &metav1.LabelSelector{}
+	for _, r := range requirements {
+		operator, ok := operators[r.Operator()]
+		if !ok {
+			return nil, errors.New("labels cannot be compared with < or >")
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.Values().List()})
+	}
+	return selector, err
+}
+
+var operators = map[selection.Operator]metav1.LabelSelectorOperator{
+	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+	selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
+	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }

@@ -60,9 +60,9 @@ func TestUserDataOfAPut(t *testing.T) {
 	for body, want := range map[string]*api.UserData{
 		``: nil, `{"user_data": null}`: {}, `{"user_data": [1e400, 0.10, "<"]}`: {Text: `[1e400,0.10,"<"]`},
 	} {
-		wish, err := parseUnit([]byte(body))
+		change, err := parseUnit([]byte(body))
 		require.NoError(t, err)
-		assert.Equal(t, want, wish.userData)
+		assert.Equal(t, want, change.userData)
 	}
 }
 
@@ -84,8 +84,8 @@ func FuzzBodies(f *testing.F) {
 			_, err := metav1.LabelSelectorAsSelector(al.Spec.Selector)
 			require.NoError(t, err)
 		}
-		if wish, err := parseUnit(body); !refused(err) && wish.userData != nil {
-			require.NoError(t, wish.userData.Check())
+		if change, err := parseUnit(body); !refused(err) && change.userData != nil {
+			require.NoError(t, change.userData.Check())
 		}
 	})
 }

@@ -21,34 +21,34 @@ import (
 	"zaroz.dev/zaroz/platform/plan"
 )
 
-// unitWish is the body of a PUT. What it leaves out, a unit keeps.
-type unitWish struct {
+// unitChange is the body of a PUT. A unit keeps whatever the body leaves out.
+type unitChange struct {
 	labels   map[string]string
 	userData *api.UserData
 }
 
-func parseUnit(body []byte) (unitWish, error) {
+func parseUnit(body []byte) (unitChange, error) {
 	var asked struct {
 		Labels   map[string]string `json:"labels"`
 		UserData json.RawMessage   `json:"user_data"`
 	}
 	if err := decode(body, &asked, "labels and user_data"); err != nil {
-		return unitWish{}, err
+		return unitChange{}, err
 	}
 	if faults := metavalidation.ValidateLabels(asked.Labels, field.NewPath("labels")); len(faults) > 0 {
-		return unitWish{}, problemf(http.StatusBadRequest, "%v", faults[0])
+		return unitChange{}, problemf(http.StatusBadRequest, "%v", faults[0])
 	}
 	for key := range asked.Labels {
-		// The workload's label is let through, and set right, so that a caller can send back what it read.
+		// The workload's label is allowed, and later corrected, so that a caller can send back what it has read.
 		if strings.HasPrefix(key, api.GroupVersion.Group+"/") && key != api.WorkloadLabel {
-			return unitWish{}, problemf(http.StatusBadRequest, "labels: %s is reserved for Zaroz", key)
+			return unitChange{}, problemf(http.StatusBadRequest, "labels: %s is reserved for Zaroz", key)
 		}
 	}
 	if asked.UserData == nil {
-		return unitWish{labels: asked.Labels}, nil
+		return unitChange{labels: asked.Labels}, nil
 	}
 	data, err := parseUserData(asked.UserData)
-	return unitWish{asked.Labels, &data}, err
+	return unitChange{asked.Labels, &data}, err
 }
 
 func (s *Server) putUnit(ctx context.Context, c *call) (int, any, error) {
@@ -56,7 +56,7 @@ func (s *Server) putUnit(ctx context.Context, c *call) (int, any, error) {
 	if len(validation.IsDNS1123Label(key.Name)) > 0 {
 		return 0, nil, badKey(key.Name)
 	}
-	wish, err := parseUnit(c.body)
+	change, err := parseUnit(c.body)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -64,14 +64,14 @@ func (s *Server) putUnit(ctx context.Context, c *call) (int, any, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if err := retry.OnError(conflicts, cluster.IsStale, func() error { return s.writeUnit(ctx, c, w, wish) }); err != nil {
+	if err := retry.OnError(conflictBackoff, cluster.IsStale, func() error { return s.writeUnit(ctx, c, w, change) }); err != nil {
 		return 0, nil, err
 	}
 	return s.awaitUnit(ctx, c)
 }
 
-// writeUnit bypasses the store, which holds no user data to replace.
-func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish unitWish) error {
+// writeUnit creates or updates a request unit. It bypasses the store, whose Units have no user data to replace.
+func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, change unitChange) error {
 	key, old := c.key("key"), &api.Unit{}
 	err := s.cluster.Client.Get(ctx, key, old)
 	fresh := apierrors.IsNotFound(err)
@@ -88,19 +88,19 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, wish u
 	}
 
 	u := old.DeepCopy()
-	if wish.labels != nil {
-		u.Labels = maps.Clone(wish.labels)
+	if change.labels != nil {
+		u.Labels = maps.Clone(change.labels)
 	}
-	if wish.userData != nil {
-		u.Spec.UserData = *wish.userData
+	if change.userData != nil {
+		u.Spec.UserData = *change.userData
 	}
 	plan.Adopt(u, w)
 	if fresh {
 		return s.cluster.Client.Create(ctx, u)
 	}
-	// Merely asking for a unit that runs needs no more right than creating it did.
+	// Merely reviewing for a unit that runs needs no more right than creating it did.
 	if changed, starts := !equality.Semantic.DeepEqual(old, u), plan.RequestStart(u, s.cluster.Clock.Now()); changed || starts {
-		if err := s.access.check(ctx, permission{c.token, c.namespace, edit, "units", key.Name}); err != nil {
+		if err := s.access.check(ctx, c.address, permission{c.token, c.namespace, verbEdit, "units", key.Name}); err != nil {
 			return err
 		}
 	}
@@ -112,7 +112,7 @@ func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
 	wake, topic := make(chan struct{}, 1), cluster.IndexKey{Key: c.key("key")}
 	defer s.cluster.Units.Notify(topic, wake)()
 	defer s.cluster.Pods.Notify(topic, wake)()
-	patience, cancel := context.WithTimeout(c.Context(), c.wait)
+	waiting, cancel := context.WithTimeout(c.Context(), c.wait)
 	defer cancel()
 
 	u, err := s.unit(ctx, c)
@@ -121,12 +121,12 @@ func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
 		switch {
 		case state.Ready && state.Phase == api.PhaseRunning && u.Spec.Drain == nil && !s.cluster.View.Unit(u).Leaving():
 			return http.StatusOK, state, nil
-		case patience.Err() != nil, u.Spec.Stopped && (state.Phase == api.PhaseStopped || state.Phase == api.PhaseFailed):
+		case waiting.Err() != nil, u.Spec.Stopped && (state.Phase == api.PhaseStopped || state.Phase == api.PhaseFailed):
 			return http.StatusAccepted, state, nil
 		}
 		select {
 		case <-wake:
-		case <-patience.Done():
+		case <-waiting.Done():
 		case <-ctx.Done():
 			return 0, nil, context.Cause(ctx)
 		}

@@ -1,4 +1,3 @@
-// Package httpapi is the HTTPS API for matchmakers. docs/openapi/api.yaml describes it.
 package httpapi
 
 import (
@@ -11,6 +10,11 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/allocation"
@@ -35,7 +39,7 @@ type allocator interface {
 	Release(ctx context.Context, al *api.Allocation) error
 }
 
-// New makes no request.
+// New returns a Server. It makes no request, so it works in an outage.
 func New(c *cluster.Cluster, allocator *allocation.Allocator) (*Server, error) {
 	access, err := newAccess(c.Config, c.Clock)
 	if err != nil {
@@ -46,7 +50,7 @@ func New(c *cluster.Cluster, allocator *allocation.Allocator) (*Server, error) {
 
 type route struct {
 	method, path string
-	// name is the route's in metrics.
+	// name is the label call in the metrics.
 	name string
 	// verb and resource are what RBAC must allow the caller in the path's namespace.
 	verb, resource string
@@ -63,7 +67,7 @@ func (s *Server) routes() []route {
 		{http.MethodPut, "/workloads/{workload}/units/{key}", "put_unit", "create", "units", s.putUnit},
 		{http.MethodGet, "/units/{key}", "get_unit", "get", "units", s.getUnit},
 		{http.MethodDelete, "/units/{key}", "destroy", "delete", "units", s.destroyUnit},
-		{http.MethodPost, "/units/{key}/stop", "stop", edit, "units", s.stopUnit},
+		{http.MethodPost, "/units/{key}/stop", "stop", verbEdit, "units", s.stopUnit},
 	}
 }
 
@@ -71,7 +75,7 @@ func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
 	allowed := map[string][]string{}
 	for _, r := range s.routes() {
-		mux.Handle(r.method+" "+prefix+r.path, measured(r.name, s.serve(r)))
+		mux.Handle(r.method+" "+prefix+r.path, instrument(r.name, s.serve(r)))
 		allowed[prefix+r.path] = append(allowed[prefix+r.path], r.method)
 	}
 	// The mux's own answers are not JSON.
@@ -89,7 +93,7 @@ func (s *Server) handler() http.Handler {
 
 var allocationPath = regexp.MustCompile(`^(/v1/namespaces/[^/]+/allocations/)(.+)$`)
 
-// literalIDs escapes the dots and slashes in an id. The mux would redirect a call for .. or a//b to another
+// literalIDs escapes the dots and slashes in an id. Otherwise the mux would redirect a call for .. or a//b to another
 // path, and so to another allocation.
 func literalIDs(next http.Handler) http.Handler {
 	escape := strings.NewReplacer(".", "%2E", "/", "%2F")
@@ -107,7 +111,7 @@ func (s *Server) Serve(ctx context.Context, address string, certificate func(*tl
 	server := limit.NewServer(address, s.handler(), maxConnections)
 	server.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12}
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
-	server.WriteTimeout = callTime + limit.TransferTime // answer shortens it
+	server.WriteTimeout = callTime + limit.TransferTime // respond shortens this.
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServeTLS("", "") }()
 	select {
@@ -121,4 +125,14 @@ func (s *Server) Serve(ctx context.Context, address string, certificate func(*tl
 		return fmt.Errorf("stop the HTTPS API: %w", err)
 	}
 	return nil
+}
+
+var durations = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+	Name:    "zaroz_api_request_duration_seconds",
+	Help:    "Time to answer a call to the HTTPS API, with any wait that it asked for.",
+	Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60},
+}, []string{"call", "code"})
+
+func instrument(call string, handler http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerDuration(durations.MustCurryWith(prometheus.Labels{"call": call}), handler)
 }

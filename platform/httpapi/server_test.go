@@ -108,7 +108,7 @@ func TestBadTokensCostFewReviews(t *testing.T) {
 	require.NoError(t, err)
 	a.byAddress = limit.NewRates(0, 10)
 	status := func(address, token, name string) int {
-		if err := a.check(context.WithValue(t.Context(), addressKey{}, address), permission{token: token, name: name}); err != nil {
+		if err := a.check(t.Context(), address, permission{token: token, name: name}); err != nil {
 			return classify(t.Context(), err).status
 		}
 		return http.StatusOK

@@ -36,7 +36,7 @@ type unitState struct {
 	AllocationID *string   `json:"allocation_id"`
 }
 
-func identify(u *api.Unit, privateName string, endpoints []api.PublicEndpoint) *unitBody {
+func newUnitBody(u *api.Unit, privateName string, endpoints []api.PublicEndpoint) *unitBody {
 	body := &unitBody{u.Name, u.Labels, u.Spec.Origin, orNull(u.Spec.Workload), orNull(privateName), endpoints}
 	if body.Labels == nil {
 		body.Labels = map[string]string{}
@@ -53,7 +53,7 @@ func (s *Server) describeUnit(u *api.Unit) unitState {
 		report = &api.Report{}
 	}
 	return unitState{
-		unitBody: identify(u, report.PrivateName, report.PublicEndpoints),
+		unitBody: newUnitBody(u, report.PrivateName, report.PublicEndpoints),
 		Phase:    cmp.Or(u.Status.Phase, api.PhaseStarting), Message: orNull(u.Status.Message),
 		Ready: report.Ready, Accepting: report.Accepting, Activity: orNull(string(report.Activity)),
 		AllocationID: orNull(report.AcceptedOffer().ID),
@@ -110,7 +110,8 @@ func (s *Server) stopUnit(ctx context.Context, c *call) (int, any, error) {
 func (s *Server) destroyUnit(ctx context.Context, c *call) (int, any, error) {
 	return s.changeUnit(ctx, c, func(u *api.Unit) (*api.Unit, error) {
 		if u.Spec.Origin != api.OriginPod {
-			// The volumes go only where this is on record. A Unit can be deleted by many kinds of slip.
+			// Volumes are deleted only if this annotation asks for it, because a Unit can be deleted by many kinds of
+			// mistake.
 			u, err := s.cluster.Units.Patch(ctx, u, func(u *api.Unit) {
 				metav1.SetMetaDataAnnotation(&u.ObjectMeta, api.DeleteVolumesAnnotation, string(u.UID))
 			})
@@ -119,7 +120,7 @@ func (s *Server) destroyUnit(ctx context.Context, c *call) (int, any, error) {
 			}
 			return u, s.cluster.Units.Delete(ctx, u)
 		}
-		// The agent would make the Unit of somebody else's pod again: it is the pod that has to go.
+		// The agent would only create this Unit again, so its pod is drained instead.
 		return s.cluster.Units.Patch(ctx, u, func(u *api.Unit) {
 			if u.Spec.Drain == nil {
 				u.Spec.Drain = plan.NewDrain(u.Status.PodUID, api.DrainDestroy, s.cluster.Clock.Now())
@@ -128,12 +129,12 @@ func (s *Server) destroyUnit(ctx context.Context, c *call) (int, any, error) {
 	})
 }
 
-// conflicts outlasts a unit whose agent writes as fast as it can.
-var conflicts = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 1}
+// conflictBackoff retries long enough to get past an agent that writes its Unit as fast as it can.
+var conflictBackoff = wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 1}
 
 func (s *Server) changeUnit(ctx context.Context, c *call, change func(*api.Unit) (*api.Unit, error)) (int, any, error) {
 	var u *api.Unit
-	err := retry.RetryOnConflict(conflicts, func() (err error) {
+	err := retry.RetryOnConflict(conflictBackoff, func() (err error) {
 		if u, err = s.unit(ctx, c); err == nil {
 			u, err = change(u)
 		}

@@ -14,8 +14,8 @@ import (
 // TransferTime is how long a client has to send a request, and to take an answer.
 const TransferTime = 10 * time.Second
 
-// NewServer returns a server that cuts slow clients off. With more than maxConnections, it closes the one
-// that has gone longest without a call to Keep. Refusing the newest would let idle clients lock the others out.
+// NewServer returns a server that cuts slow clients off. Beyond maxConnections, it closes the connection that has gone
+// longest without a call to Keep. Refusing the newest would let idle clients lock the others out.
 func NewServer(address string, handler http.Handler, maxConnections int) *http.Server {
 	all := &connections{limit: maxConnections, places: map[net.Conn]*list.Element{}}
 	return &http.Server{
@@ -90,10 +90,10 @@ func (all *connections) forget(conn net.Conn) {
 	}
 }
 
-// closeAtOnce skips the goodbye of TLS, which waits for a client that does not read.
+// closeAtOnce skips the close_notify of TLS, which would wait for a client that does not read.
 func closeAtOnce(conn net.Conn) {
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
-	_ = conn.Close() // it may have been closed already
+	_ = conn.Close() // It may have been closed already.
 }

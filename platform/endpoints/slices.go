@@ -1,6 +1,7 @@
 package endpoints
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// group is the endpoints that may share a slice: those of one family, with the same port numbers.
+// group holds endpoints that may share a slice, because they have the same address family and port numbers.
 type group struct {
 	family    discoveryv1.AddressType
 	ports     []discoveryv1.EndpointPort
@@ -66,8 +67,8 @@ func endpointOf(u view.Unit, ip, zone string) discoveryv1.Endpoint {
 		Addresses: []string{ip},
 		NodeName:  new(u.Pod.Spec.NodeName),
 		TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: u.Namespace, Name: u.Name, UID: u.Pod.UID},
-		// Serving keeps a full unit's UDP flows in kube-proxy. Terminating would have it send new flows
-		// there when nobody is ready.
+		// Serving makes kube-proxy keep a full unit's UDP flows. Terminating would make it send new flows there when no
+		// unit is ready.
 		Conditions: discoveryv1.EndpointConditions{Ready: new(u.InSet()), Serving: new(true), Terminating: new(false)},
 	}
 	if zone != "" {
@@ -85,4 +86,48 @@ func portsOf(service *corev1.Service, pod *corev1.Pod) (ports []discoveryv1.Endp
 		}
 	}
 	return ports
+}
+
+const maxEndpoints = 100
+
+// pack distributes the groups' endpoints over slices, and empties the groups in doing so. The first results are the new
+// contents of old, in the same order, and the rest are slices to create. A result without endpoints is to be deleted.
+//
+// An endpoint stays in its slice for as long as it is in its group. Moving it would take two writes, and between them
+// kube-proxy might miss it and drop its flows.
+func pack(old []*discoveryv1.EndpointSlice, groups map[string]*group) []*discoveryv1.EndpointSlice {
+	packed := make([]*discoveryv1.EndpointSlice, len(old))
+	members := map[*group][]*discoveryv1.EndpointSlice{}
+	for i, was := range old {
+		packed[i] = &discoveryv1.EndpointSlice{AddressType: was.AddressType, Ports: was.Ports}
+		g := groups[groupName(was.AddressType, was.Ports)]
+		if g == nil {
+			continue
+		}
+		members[g] = append(members[g], packed[i])
+		for _, e := range was.Endpoints {
+			if e.TargetRef != nil {
+				g.move(e.TargetRef.Name, packed[i])
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		g := groups[name]
+		for _, unit := range slices.Sorted(maps.Keys(g.endpoints)) {
+			i := slices.IndexFunc(members[g], func(s *discoveryv1.EndpointSlice) bool { return len(s.Endpoints) < maxEndpoints })
+			if i < 0 {
+				fresh := &discoveryv1.EndpointSlice{AddressType: g.family, Ports: g.ports}
+				i, members[g], packed = len(members[g]), append(members[g], fresh), append(packed, fresh)
+			}
+			g.move(unit, members[g][i])
+		}
+	}
+	return packed
+}
+
+func (g *group) move(unit string, to *discoveryv1.EndpointSlice) {
+	if e, ok := g.endpoints[unit]; ok {
+		to.Endpoints = append(to.Endpoints, e)
+		delete(g.endpoints, unit)
+	}
 }

@@ -41,7 +41,8 @@ func problemf(status int, format string, args ...any) *problem {
 	return &problem{status, codes[status], fmt.Sprintf(format, args...)}
 }
 
-// classify takes whatever is not the caller's doing for an outage: asking again is safe, and may help.
+// classify turns an error into a response. Whatever is not the caller's fault counts as an outage, because repeating
+// the request is safe and may help.
 func classify(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
@@ -61,7 +62,7 @@ func classify(ctx context.Context, err error) *problem {
 		return problemf(http.StatusBadRequest, "%v", err)
 	case apierrors.IsNotFound(err):
 		return problemf(http.StatusNotFound, "%v", err)
-	case apierrors.IsForbidden(err): // a quota, or a namespace that is being deleted
+	case apierrors.IsForbidden(err): // This is a quota, or a namespace that is being deleted.
 		return problemf(http.StatusForbidden, "%v", err)
 	case !errors.Is(err, apihealth.ErrUnreachable) && !errors.Is(context.Cause(ctx), apihealth.ErrUnreachable):
 		slog.Warn("a call to the HTTPS API failed", "error", err)
@@ -76,11 +77,11 @@ func refuse(w http.ResponseWriter, p *problem) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	answer(w, p.status, p)
+	respond(w, p.status, p)
 }
 
-func answer(w http.ResponseWriter, status int, body any) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(limit.TransferTime)) // it fails only if the caller has gone
+func respond(w http.ResponseWriter, status int, body any) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(limit.TransferTime)) // This fails only if the caller has gone.
 	if body == nil {
 		w.WriteHeader(status)
 		return
@@ -89,5 +90,5 @@ func answer(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body) // it fails only if the caller has gone
+	_ = encoder.Encode(body) // This fails only if the caller has gone.
 }
