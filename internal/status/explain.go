@@ -11,9 +11,9 @@ import (
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
-// Explain reports on a workload, a unit or pod, or with no name on the whole namespace. The name of a
-// Service, Deployment, StatefulSet or Job stands for its workload. Where a workload and a unit share a
-// name, unit/NAME picks the unit. The error for an unknown name has the nearest one.
+// Explain reports on a workload, on a unit or pod, or, for an empty question, on the whole namespace. The name of a
+// Service, Deployment, StatefulSet or Job stands for its workload. If a workload and a unit have the same name,
+// unit/NAME picks the unit. The error for an unknown name suggests the nearest one.
 func (f *Facts) Explain(question string) (*Report, error) {
 	kind, name, err := parseQuestion(question)
 	if err != nil {
@@ -22,7 +22,7 @@ func (f *Facts) Explain(question string) (*Report, error) {
 	r := &Report{Namespace: f.Namespace.Name, Findings: []Finding{}}
 	members := f.members()
 	unit := find(members, func(m *member) bool { return m.name == name })
-	maker := find(f.makers(), func(m *maker) bool { return m.name == name })
+	owner := find(f.podOwners(), func(m *podOwner) bool { return m.name == name })
 	service := find(f.Services.Items, func(s *corev1.Service) bool { return s.Name == name && s.Labels[api.WorkloadLabel] != "" })
 	switch {
 	case name == "":
@@ -33,11 +33,11 @@ func (f *Facts) Explain(question string) (*Report, error) {
 		f.explainUnit(r, unit)
 	case kind == "" && service != nil:
 		f.explainWorkload(r, service.Labels[api.WorkloadLabel], members)
-	case kind == "" && maker != nil && maker.workload() != "":
-		f.explainWorkload(r, maker.workload(), members)
-	case kind == "" && maker != nil:
+	case kind == "" && owner != nil && owner.workload() != "":
+		f.explainWorkload(r, owner.workload(), members)
+	case kind == "" && owner != nil:
 		r.Kind, r.Name = KindWorkload, name
-		f.explainMaker(r, maker)
+		f.explainOwner(r, owner)
 	default:
 		return nil, f.unknown(kind, name)
 	}
@@ -51,7 +51,7 @@ func (f *Facts) Explain(question string) (*Report, error) {
 }
 
 func parseQuestion(question string) (Kind, string, error) {
-	// No name in Kubernetes has a blank, but a label may have capitals.
+	// The name is not lower-cased, because a workload's name is a label's value and may have capitals.
 	prefix, name, hasKind := strings.Cut(strings.TrimSpace(question), "/")
 	if !hasKind {
 		return "", prefix, nil
@@ -65,7 +65,7 @@ func parseQuestion(question string) (Kind, string, error) {
 	return "", "", suggest.Unknown("kind", prefix, []string{"workload", "unit", "pod"})
 }
 
-// Names returns the workloads and units that there are to ask about.
+// Names returns the workloads and units that one can ask about.
 func (f *Facts) Names() []string { return slices.Concat(f.workloadNames(), f.unitNames()) }
 
 func (f *Facts) unitNames() (names []string) {
@@ -99,7 +99,7 @@ func (f *Facts) explainNamespace(r *Report, members []member) {
 		for _, found := range part.Findings {
 			for _, object := range found.Objects {
 				if found.Severity == Problem {
-					r.add(object, &Finding{Severity: Problem, Code: found.Code, Message: found.Message, Remedy: found.Remedy})
+					r.add(object, problem(found.Code, found.Message, found.Remedy))
 				}
 			}
 		}
@@ -107,7 +107,26 @@ func (f *Facts) explainNamespace(r *Report, members []member) {
 	for _, m := range filter(members, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
 		f.addUnit(r, m, nil)
 	}
-	for _, m := range filter(f.makers(), func(m *maker) bool { return m.workload() == "" && m.empty && mountsUnits(&m.template.Spec) }) {
-		f.explainMaker(r, m)
+	for _, m := range filter(f.podOwners(), func(m *podOwner) bool { return m.workload() == "" && m.empty && mountsUnits(&m.template.Spec) }) {
+		f.explainOwner(r, m)
+	}
+}
+
+// addUnreadable names the objects of the report's subject that could not be read in full.
+func (f *Facts) addUnreadable(r *Report) {
+	add := func(kind Kind, name, workload, fault string) {
+		subject := r.Kind == KindNamespace || r.Kind == KindWorkload && r.Name == workload || r.Kind == kind && r.Name == name
+		if subject && fault != "" {
+			r.add(string(kind)+"/"+name, problem("Unreadable", sentence("It cannot be read in full", fault), "Correct that with kubectl patch, or delete the object."))
+		}
+	}
+	for _, w := range f.Workloads.Items {
+		add(KindWorkload, w.Name, w.Name, w.Fault)
+	}
+	for _, u := range f.Units.Items {
+		add(KindUnit, u.Name, u.Spec.Workload, u.Fault)
+	}
+	for _, a := range f.Allocations.Items {
+		add("allocation", a.Name, a.Spec.Workload, a.Fault)
 	}
 }

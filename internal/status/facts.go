@@ -18,10 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/paging"
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
-// Facts are a namespace's objects, and those around it that decide whether its units get players.
+// Facts are a namespace's objects, and those outside it that decide whether its units get players.
 type Facts struct {
 	Namespace corev1.Namespace
 
@@ -40,7 +41,7 @@ type Facts struct {
 	SystemNamespace string
 	SystemPods      corev1.PodList
 
-	// Unread names what the user may not read. No conclusion is drawn from its absence.
+	// Unread names what the user may not read. Explain draws no conclusion from the absence of those objects.
 	Unread []string
 }
 
@@ -127,7 +128,7 @@ func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace, qu
 func unknownNamespace(ctx context.Context, c client.Reader, name string) error {
 	var all corev1.NamespaceList
 	names := []string{"default"}
-	_ = c.List(ctx, &all) // only for the hint
+	_ = c.List(ctx, &all) // The list only improves the hint.
 	for _, namespace := range all.Items {
 		names = append(names, namespace.Name)
 	}
@@ -154,4 +155,53 @@ func find[T any](items []T, pass func(*T) bool) *T {
 		}
 	}
 	return nil
+}
+
+// readUnit reads the one Unit and pod that a question is about. It returns nil if the question may be about more. It
+// also does so after an error, which Gather then meets again when it reads the whole namespace.
+func (f *Facts) readUnit(ctx context.Context, c client.Reader, namespace, question string) *member {
+	kind, name, err := parseQuestion(question)
+	if err != nil || name == "" || kind == KindWorkload {
+		return nil
+	}
+	var one Facts
+	for _, into := range []client.ObjectList{&one.Units, &one.Pods} {
+		// A workload of that name comes first.
+		if others := into.DeepCopyObject().(client.ObjectList); kind == "" {
+			err := c.List(ctx, others, client.InNamespace(namespace), client.MatchingLabels{api.WorkloadLabel: name}, client.Limit(1))
+			if err != nil || meta.LenList(others) > 0 {
+				return nil
+			}
+		}
+		if listInPages(ctx, c, into, client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}) != nil {
+			return nil
+		}
+	}
+	members := one.members()
+	if len(members) == 0 {
+		return nil
+	}
+	f.Units, f.Pods = one.Units, one.Pods
+	return &members[0]
+}
+
+// listInPages fills a list, and drops from each page what no diagnosis reads.
+func listInPages(ctx context.Context, c client.Reader, into client.ObjectList, options ...client.ListOption) error {
+	all, err := paging.List(ctx, c, into, trim, options...)
+	if err != nil {
+		return err
+	}
+	return meta.SetList(into, all.Items)
+}
+
+func trim(obj client.Object) {
+	obj.SetManagedFields(nil)
+	delete(obj.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	delete(obj.GetAnnotations(), api.UserDataAnnotation)
+	switch obj := obj.(type) {
+	case *api.Allocation:
+		obj.Spec.UserData = api.UserData{}
+	case *api.Unit:
+		obj.DropUserData()
+	}
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -10,21 +11,18 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// member is a pod, a Unit, or the two together. One that has no Unit has an empty one.
+// member is a pod, a Unit, or the two together. A pod that has no Unit gets an empty one.
 type member struct {
 	view.Unit
 	name, workload string
 }
 
-// members returns one for each Unit and one for each other pod, in the order of their names.
+// members returns one member for each Unit and one for each other pod, in the order of their names.
 func (f *Facts) members() []member {
-	pods := map[string]*corev1.Pod{}
-	for i, pod := range f.Pods.Items {
-		pods[pod.Name] = &f.Pods.Items[i]
-	}
 	byName := map[string]member{}
-	for name, pod := range pods {
-		byName[name] = member{view.Unit{Unit: &api.Unit{}, Pod: pod, Node: f.nodeState(pod)}, name, pod.Labels[api.WorkloadLabel]}
+	for i := range f.Pods.Items {
+		pod := &f.Pods.Items[i]
+		byName[pod.Name] = member{view.Unit{Unit: &api.Unit{}, Pod: pod, Node: f.nodeState(pod)}, pod.Name, pod.Labels[api.WorkloadLabel]}
 	}
 	for i := range f.Units.Items {
 		u := &f.Units.Items[i]
@@ -37,14 +35,10 @@ func (f *Facts) members() []member {
 			byName[u.Name] = member{view.Unit{Unit: u}, u.Name, u.Spec.Workload}
 		}
 	}
-	var members []member
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		members = append(members, byName[name])
-	}
-	return members
+	return slices.SortedFunc(maps.Values(byName), func(a, b member) int { return strings.Compare(a.name, b.name) })
 }
 
-// meantAsUnit says whether anything about the member speaks of Zaroz.
+// meantAsUnit reports whether anything about the member refers to Zaroz.
 func (m *member) meantAsUnit() bool {
 	return m.Pod == nil || m.workload != "" || mountsUnits(&m.Pod.Spec) || api.Gated(&m.Pod.Spec)
 }

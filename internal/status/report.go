@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -97,7 +98,7 @@ type Severity string
 // The severities.
 const (
 	Problem Severity = "problem"
-	Note    Severity = "note" // it may well be meant, as when a unit is full
+	Note    Severity = "note" // it may be intended, as when a unit is full
 )
 
 func problem(code, message, remedy string) *Finding {
@@ -106,6 +107,14 @@ func problem(code, message, remedy string) *Finding {
 
 func note(code, message, remedy string) *Finding {
 	return &Finding{Severity: Note, Code: code, Message: message, Remedy: remedy}
+}
+
+// noteIf makes a problem a mere note if it may well be intended.
+func (f *Finding) noteIf(intended bool) *Finding {
+	if intended {
+		f.Severity = Note
+	}
+	return f
 }
 
 // add records findings about an object, and skips those that are nil.
@@ -125,4 +134,12 @@ func (r *Report) add(object string, findings ...*Finding) {
 			same.Objects = append(same.Objects, object)
 		}
 	}
+}
+
+// sentence joins our text to a message from the cluster, which may be empty or span lines.
+func sentence(ours, theirs string) string {
+	if theirs == "" {
+		return ours + "."
+	}
+	return ours + ": " + strings.TrimSuffix(strings.Join(strings.Fields(theirs), " "), ".") + "."
 }

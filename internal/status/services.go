@@ -26,12 +26,9 @@ func (f *Facts) addServices(r *Report, workload string, members []*member) (bala
 		}
 		switch {
 		case len(s.Spec.Selector) > 0 && (label == workload || slices.ContainsFunc(members, selects)):
-			r.add(object, &Finding{
-				// One for metrics may well select units.
-				Severity: slipUnless(label != workload && s.Name != workload), Code: "ServiceHasSelector",
-				Message: "It has a selector, so it ignores signals and sends players to full units.",
-				Remedy:  fmt.Sprintf("If it is for players, remove spec.selector and label it %s: %s.", api.WorkloadLabel, workload),
-			})
+			found := problem("ServiceHasSelector", "It has a selector, so it ignores signals and sends players to full units.",
+				fmt.Sprintf("If it is for players, remove spec.selector and label it %s: %s.", api.WorkloadLabel, workload))
+			r.add(object, found.noteIf(label != workload && s.Name != workload)) // A Service for metrics may select units.
 		case label == workload:
 			balanced = append(balanced, s)
 			r.Services = append(r.Services, describeService(s, members))
@@ -58,9 +55,9 @@ func (f *Facts) noService(workload string, members []*member) *Finding {
 		return note("NoService", "No Service is balanced over it. Players come by the units' public endpoints.", "")
 	}
 	remedy := fmt.Sprintf("Create a Service with the label %s: %s and no selector, or give the units public ports.", api.WorkloadLabel, workload)
-	supplied := f.suppliedWorkloads()
+	withUnits := f.workloadsWithUnits()
 	for _, s := range f.Services.Items {
-		if label := s.Labels[api.WorkloadLabel]; label != "" && !slices.Contains(supplied, label) && suggest.Nearest(label, supplied) == workload {
+		if label := s.Labels[api.WorkloadLabel]; label != "" && !slices.Contains(withUnits, label) && suggest.Nearest(label, withUnits) == workload {
 			remedy += fmt.Sprintf("\nService %s is labelled %s, which has no units: did you mean %s?", s.Name, label, workload)
 		}
 	}

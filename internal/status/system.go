@@ -17,7 +17,7 @@ func (f *Facts) nodeState(pod *corev1.Pod) view.Node {
 	return view.NodeOf(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
 }
 
-// systemPods returns the pods of one part of Zaroz: on a node, or with none named, anywhere.
+// systemPods returns the pods of one part of Zaroz on a node, or on all nodes if node is "".
 func (f *Facts) systemPods(part, node string) []*corev1.Pod {
 	return filter(f.SystemPods.Items, func(p *corev1.Pod) bool {
 		return p.Labels[api.PartLabel] == part && (node == "" || p.Spec.NodeName == node)

@@ -24,11 +24,11 @@ func (f *Facts) explainUnit(r *Report, m *member) {
 	ofServices := r.Findings
 	r.Findings = []Finding{}
 	f.addUnit(r, m, services)
-	r.Findings = append(r.Findings, ofServices...) // the unit's own cause comes first
+	r.Findings = append(r.Findings, ofServices...) // The unit's own cause comes first.
 	if m.Pod == nil {
 		return
 	}
-	// Events outlive their causes, so they are only passed on.
+	// Events outlive their causes, so they count only as notes.
 	for _, e := range filter(f.Warnings.Items, func(e *corev1.Event) bool {
 		return e.InvolvedObject.UID == m.Pod.UID && e.Source.Component == api.AgentName
 	}) {
@@ -38,12 +38,12 @@ func (f *Facts) explainUnit(r *Report, m *member) {
 
 // addUnit adds a member and its findings to the report. services are those of its workload.
 func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
-	said := m.Report()
+	report := m.Report()
 	u := Unit{
 		Name: m.name, Workload: m.workload, State: inSet, Free: m.Free() && m.workload != "",
 		GettingPlayers: slices.ContainsFunc(services, m.getsPlayersFrom),
-		Activity:       said.Activity, PublicEndpoints: said.PublicEndpoints,
-		Allocation: said.AcceptedOffer().ID, Players: said.Players, DrainDeadline: m.Status.DrainDeadline,
+		Activity:       report.Activity, PublicEndpoints: report.PublicEndpoints,
+		Allocation: report.AcceptedOffer().ID, Players: report.Players, DrainDeadline: m.Status.DrainDeadline,
 	}
 	object := "unit/" + m.name
 	var agent *Finding
@@ -53,7 +53,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 			agent = f.agentFault(u.Node)
 		}
 	}
-	// A unit stays in the set while its agent is away.
+	// A unit stays in the set while its agent is down.
 	if !m.InSet() {
 		cause := f.whyOutOfSet(m, agent)
 		u.State = cause.Code
@@ -61,46 +61,38 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	}
 	r.add(object, agent)
 	if m.workload == "" {
-		r.add(object, noLabel(slipUnless(len(said.PublicEndpoints) > 0)))
+		r.add(object, noLabel().noteIf(len(report.PublicEndpoints) > 0))
 	}
 	switch m.Node.State {
 	case view.Cordoned:
 		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units are allocated last, and leave if that lasts and they can.", u.Node), ""))
 	case view.Doomed:
 		r.add(object, note("NodeDoomed", fmt.Sprintf("Node %s is about to be removed, so its units drain and get no allocation.", u.Node), ""))
-	default:
 	}
 	if failure := m.SidecarFailure(); failure != "" {
 		r.add(object, problem("ContainerFailed", sentence("It gets no allocation, and a Workload replaces it when it has no match", failure),
 			"Make that container a native sidecar, which restarts: move it to initContainers, with restartPolicy: Always."))
 	}
-	if said.Fault != "" {
-		r.add(object, problem("NodeFault", sentence("Its node cannot bring it up to date", said.Fault), "Make room in /run on that node."))
+	if report.Fault != "" {
+		r.add(object, problem("NodeFault", sentence("Its node cannot bring it up to date", report.Fault), "Make room in /run on that node."))
 	}
 	r.Units = append(r.Units, u)
 	return u
 }
 
-func slipUnless(meant bool) Severity {
-	if meant {
-		return Note
-	}
-	return Problem
-}
-
-// whyOutOfSet gives the first cause, in the order in which a unit comes to life.
+// whyOutOfSet returns the first cause, in the order in which a unit starts up.
 func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	if m.Pod == nil {
 		return f.whyNoPod(m)
 	}
-	said, node := m.Report(), m.Pod.Spec.NodeName
+	report, node := m.Report(), m.Pod.Spec.NodeName
 	switch {
 	case !mountsUnits(&m.Pod.Spec):
 		return volumeFault(&m.Pod.Spec)
 	case node == "":
 		return problem("NotScheduled", sentence("Its pod has no node", m.SchedulerMessage()),
 			"Add nodes, or loosen the pod's requests and constraints.")
-	case said.Shutdown:
+	case report.Shutdown:
 		return note(string(api.ReasonShutDown), "Its program said shutdown.", "")
 	case m.Pod.Status.Phase == corev1.PodSucceeded:
 		return note("Finished", "Its program exited with code 0.", "")
@@ -109,37 +101,37 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 			"Bring it back, or if it is gone for good: kubectl delete node "+node)
 	case agent != nil:
 		return agent
-	case said.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
-		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(said.DrainReason, api.DrainDestroy)),
+	case report.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
+		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(report.DrainReason, api.DrainDestroy)),
 			drainWaitsFor(m))
-	case said.PodUID == "" && containerTrouble(m.Pod) == "":
+	case report.PodUID == "" && containerProblem(m.Pod) == "":
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
-	case said.Reason == api.ReasonWaitingForReady:
-		return problem(string(said.Reason), "Its program runs, but has not said ready since its container started. "+whoCanSignal(&m.Pod.Spec),
+	case report.Reason == api.ReasonWaitingForReady:
+		return problem(string(report.Reason), "Its program runs, but has not said ready since its container started. "+whoCanSignal(&m.Pod.Spec),
 			"Once it has loaded, have it run: echo > /zaroz/signals/ready\n"+
 				"If the program is in another container, name that in the annotation "+api.ContainerAnnotation+", and mount the volume there.\n"+
 				"For a program that never will, set readiness: pod on the Workload, or remove the pod's readiness gate "+api.ReadyGate+".")
-	case said.Reason == api.ReasonPodNotReady:
-		return problem(string(said.Reason), sentence("Its pod is not ready", api.Condition(m.Pod, corev1.ContainersReady).Message),
+	case report.Reason == api.ReasonPodNotReady:
+		return problem(string(report.Reason), sentence("Its pod is not ready", api.Condition(m.Pod, corev1.ContainersReady).Message),
 			"A probe fails, or another container is down. The pod's Events say which: kubectl describe pod")
-	case said.Reason == api.ReasonNotAccepting:
-		return note(string(said.Reason), "Its program said accepting=false: it keeps its players, and gets no new ones.",
+	case report.Reason == api.ReasonNotAccepting:
+		return note(string(report.Reason), "Its program said accepting=false: it keeps its players, and gets no new ones.",
 			"Once it has room, have it run: echo true > /zaroz/signals/accepting")
 	}
-	return problem(string(api.ReasonNotRunning), sentence("Its program is not running", containerTrouble(m.Pod)),
+	return problem(string(api.ReasonNotRunning), sentence("Its program is not running", containerProblem(m.Pod)),
 		"If that lasts, see the pod with kubectl describe, and its last run with kubectl logs --previous.")
 }
 
 // drainWaitsFor says what keeps a draining unit from SIGTERM, and until when.
 func drainWaitsFor(m *member) string {
-	said, waits := m.Report(), "for its players to leave"
+	report, waits := m.Report(), "for its players to leave"
 	switch {
 	case m.Pod.DeletionTimestamp != nil:
 		return "It has had SIGTERM, and ends within the pod's grace period."
 	case m.Spec.Allocation != nil:
 		waits = "for its allocation to be released"
-	case said.Players == nil, said.Activity == api.Busy, !said.Accepting, *said.Players == 0:
+	case report.Players == nil, report.Activity == api.Busy, !report.Accepting, *report.Players == 0:
 		waits = "for its program to say idle"
 	}
 	if deadline := m.Status.DrainDeadline; deadline != nil {
@@ -167,4 +159,21 @@ func (f *Facts) whyNoPod(m *member) *Finding {
 		return problem(string(api.PhaseFailed), sentence("Its last run failed", m.Status.Message), remedy)
 	}
 	return note(string(api.PhaseStopped), "It is stopped, and keeps its key, user data and volumes.", remedy)
+}
+
+// containerProblem returns the kubelet's reason why a container does not run, or "" if it is merely starting.
+func containerProblem(pod *corev1.Pod) string {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		ended, waiting := c.State.Terminated, c.State.Waiting
+		if waiting != nil && waiting.Reason == "CrashLoopBackOff" {
+			ended = c.LastTerminationState.Terminated
+		}
+		switch {
+		case ended != nil && (ended.ExitCode != 0 || waiting != nil):
+			return fmt.Sprintf("container %s exited with code %d (%s)", c.Name, ended.ExitCode, ended.Reason)
+		case waiting != nil && waiting.Message != "":
+			return fmt.Sprintf("container %s waits with %s: %s", c.Name, waiting.Reason, waiting.Message)
+		}
+	}
+	return pod.Status.Message
 }

@@ -13,7 +13,7 @@ import (
 
 // workloadNames returns each name that anything in the namespace gives a workload, in order.
 func (f *Facts) workloadNames() []string {
-	names := f.suppliedWorkloads()
+	names := f.workloadsWithUnits()
 	for _, s := range f.Services.Items {
 		names = append(names, s.Labels[api.WorkloadLabel])
 	}
@@ -23,8 +23,8 @@ func (f *Facts) workloadNames() []string {
 	return distinct(names)
 }
 
-// suppliedWorkloads returns those that have units, or something that makes them.
-func (f *Facts) suppliedWorkloads() (names []string) {
+// workloadsWithUnits returns the workloads that have units, or something that creates them.
+func (f *Facts) workloadsWithUnits() (names []string) {
 	for _, w := range f.Workloads.Items {
 		names = append(names, w.Name)
 	}
@@ -34,7 +34,7 @@ func (f *Facts) suppliedWorkloads() (names []string) {
 	for _, pod := range f.Pods.Items {
 		names = append(names, pod.Labels[api.WorkloadLabel])
 	}
-	for _, m := range f.makers() {
+	for _, m := range f.podOwners() {
 		names = append(names, m.workload())
 	}
 	return distinct(names)
@@ -55,13 +55,13 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 		}
 		r.add(object, poolFault(w), headroomFault(w))
 	}
-	for _, m := range filter(f.makers(), func(m *maker) bool { return m.workload() == name }) {
-		f.explainMaker(r, m)
+	for _, m := range filter(f.podOwners(), func(m *podOwner) bool { return m.workload() == name }) {
+		f.explainOwner(r, m)
 	}
-	if supplied := f.suppliedWorkloads(); !slices.Contains(supplied, name) {
-		r.add(object, noUnits(name, supplied))
+	if withUnits := f.workloadsWithUnits(); !slices.Contains(withUnits, name) {
+		r.add(object, noUnits(name, withUnits))
 		for _, m := range filter(all, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
-			r.add("unit/"+m.name, noLabel(Problem))
+			r.add("unit/"+m.name, noLabel())
 		}
 	}
 
@@ -97,7 +97,7 @@ func count(yes bool) int {
 	return 0
 }
 
-// poolFault passes on the controller's word about a pool that is not as it should be.
+// poolFault passes on the controller's conditions if a pool is not as it should be.
 func poolFault(w *api.Workload) *Finding {
 	if w.DeletionTimestamp != nil {
 		return problem(api.ReasonTerminating, "It was deleted, and goes once its units have drained. Applying it again does not take that back.",
@@ -126,10 +126,10 @@ func headroomFault(w *api.Workload) *Finding {
 	return problem("AtMaxReplicas", "The pool is at maxReplicas, and cannot keep its spare units.", "Raise maxReplicas, or release allocations that are over.")
 }
 
-func noUnits(name string, supplied []string) *Finding {
+func noUnits(name string, withUnits []string) *Finding {
 	remedy := fmt.Sprintf("Put the label %s: %s in the pod template, or create a Workload of that name.", api.WorkloadLabel, name)
-	if len(supplied) > 0 {
-		remedy += " Or did you mean " + suggest.Nearest(name, supplied) + "?"
+	if len(withUnits) > 0 {
+		remedy += " Or did you mean " + suggest.Nearest(name, withUnits) + "?"
 	}
 	return problem("NoUnits", "No pod and no Workload goes by this name.", remedy)
 }

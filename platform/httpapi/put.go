@@ -98,7 +98,7 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, change
 	if fresh {
 		return s.cluster.Client.Create(ctx, u)
 	}
-	// Merely reviewing for a unit that runs needs no more right than creating it did.
+	// Asking for a unit that already runs needs only the right to create it. Changing or starting one needs more.
 	if changed, starts := !equality.Semantic.DeepEqual(old, u), plan.RequestStart(u, s.cluster.Clock.Now()); changed || starts {
 		if err := s.access.check(ctx, c.address, permission{c.token, c.namespace, verbEdit, "units", key.Name}); err != nil {
 			return err
