@@ -49,7 +49,7 @@ const MaxID = 128
 // ID is what the unit reads in allocation.json.
 func (a *Allocation) ID() string { return cmp.Or(a.Spec.ID, a.Name) }
 
-// AllocationSpec says which units will do.
+// AllocationSpec says which units the allocation can take.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.id) == has(oldSelf.id) && has(self.key) == has(oldSelf.key) && has(self.selector) == has(oldSelf.selector)",message="id, key and selector cannot be changed: delete the Allocation and create another"
 // +kubebuilder:validation:XValidation:rule="has(self.candidate) || !has(oldSelf.candidate)",message="removing candidate would release the unit: use kubectl apply instead of replace, or delete the Allocation"
@@ -68,7 +68,7 @@ type AllocationSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self != '.' && self != '..'",message="id cannot be . or .., which no URL's path can hold"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="id cannot be changed"
 	ID string `json:"id,omitempty"`
-	// Key asks for one unit by name. Nothing else gets a request unit.
+	// Key asks for one unit by name. A request unit can be allocated only in this way.
 	//
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="key cannot be changed"
@@ -87,8 +87,8 @@ type AllocationSpec struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
 	Expires *metav1.MicroTime `json:"expires,omitempty"`
-	// Candidate is the controller's. It is in the spec so that the write that creates an Allocation can
-	// record the first one.
+	// Candidate is written by the controller. It is in the spec so that the write that creates an Allocation can record
+	// the first one.
 	Candidate *Candidate `json:"candidate,omitempty"`
 }
 

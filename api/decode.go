@@ -41,15 +41,15 @@ func decode[T any](data []byte, into *T) (fault string, err error) {
 	if kubejson.Unmarshal(data, into) == nil {
 		return "", nil
 	}
-	return salvage(data, into)
+	return decodeValidParts(data, into)
 }
 
 // hugeExponent finds strings such as "1e-999999999", which take hours to parse as a quantity.
 var hugeExponent = regexp.MustCompile(`"[-+]?[0-9.]+[eE][-+]?[0-9]{4,}"`)
 
-// salvage decodes an object without the fields that a T cannot hold, and says which those were. It finds
-// them by trying each part of the object by itself.
-func salvage[T any](data []byte, into *T) (fault string, err error) {
+// decodeValidParts decodes an object without the fields that a T cannot hold, and says which those were. It finds them
+// by trying each part of the object by itself.
+func decodeValidParts[T any](data []byte, into *T) (fault string, err error) {
 	var object map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -58,7 +58,7 @@ func salvage[T any](data []byte, into *T) (fault string, err error) {
 	}
 	var p pruner
 	p.keep(object, "", func(value any) bool {
-		text, _ := json.Marshal(value) // it has just been decoded
+		text, _ := json.Marshal(value) // It has just been decoded.
 		return !hugeExponent.Match(text) && kubejson.Unmarshal(text, new(T)) == nil
 	})
 	if len(p.dropped) > 0 {
@@ -72,15 +72,15 @@ func salvage[T any](data []byte, into *T) (fault string, err error) {
 // pruner collects the paths of the values that it has dropped.
 type pruner struct{ dropped []string }
 
-// keep removes from value whatever does not fit, and reports whether the rest does. fits tries a value in
-// the place that path names.
+// keep removes from value whatever cannot be decoded, and reports whether the rest can. fits tries a value in the place
+// that path names.
 func (p *pruner) keep(value any, path string, fits func(any) bool) bool {
 	if fits(value) {
 		return true
 	}
 	switch value := value.(type) {
 	case string:
-		// It only looks like a quantity, if any text would do in its place.
+		// If any text fits here, the field is a string, and the value only looks like a quantity.
 		if fits("text") {
 			return true
 		}

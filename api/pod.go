@@ -20,12 +20,12 @@ func MountsUnits(pod *corev1.PodSpec, c corev1.Container) bool {
 	})
 }
 
-// Gated says whether the pod waits for the ready signal.
+// Gated reports whether the pod waits for the ready signal.
 func Gated(pod *corev1.PodSpec) bool {
 	return slices.Contains(pod.ReadinessGates, corev1.PodReadinessGate{ConditionType: ReadyGate})
 }
 
-// Finished says whether the pod has Succeeded or Failed.
+// Finished reports whether the pod has Succeeded or Failed.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
@@ -44,7 +44,7 @@ func DeadSidecar(pod *corev1.Pod, unit string) (dead *corev1.ContainerStatus) {
 	return dead
 }
 
-// MayRestart says whether a container overrides its pod's restart policy Never.
+// MayRestart reports whether a container overrides its pod's restart policy Never.
 func MayRestart(c corev1.Container) bool {
 	return len(c.RestartPolicyRules) > 0 || c.RestartPolicy != nil && *c.RestartPolicy != corev1.ContainerRestartPolicyNever
 }

@@ -69,7 +69,7 @@ type Origin string
 
 // The origins.
 const (
-	OriginPod     Origin = "pod"     // somebody else's pod; its agent keeps the Unit
+	OriginPod     Origin = "pod"     // a pod that Zaroz did not create; its agent creates the Unit
 	OriginPool    Origin = "pool"    // kept by a Workload
 	OriginRequest Origin = "request" // asked for by key
 )
@@ -99,7 +99,8 @@ type UnitSpec struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
 	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
-	// RestartAfter is a pod that was already ending when the unit was asked for. Another pod follows it.
+	// RestartAfter is the pod that was already ending when the unit was asked for. The unit gets a new pod after that
+	// one.
 	RestartAfter types.UID `json:"restartAfter,omitempty"`
 	// Allocation is the controller's offer. Taking it away withdraws the offer, or releases the unit.
 	Allocation *Offer `json:"allocation,omitempty"`
@@ -137,7 +138,7 @@ type Offer struct {
 	ID string `json:"id"`
 	// PodUID is the pod that the offer is for. The node of any other pod declines.
 	PodUID types.UID `json:"podUID"`
-	// Since is when the offer was made. A node declines one that has waited out an outage.
+	// Since is when the offer was made. A node declines an offer that is left over from before an outage.
 	//
 	// +optional
 	// +kubebuilder:validation:Type=string

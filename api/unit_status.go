@@ -6,13 +6,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// UnitStatus has two writers, and neither touches the other's part.
+// UnitStatus has two writers. The agent writes the fields of Report and the controller the others, and neither touches
+// the other's.
 type UnitStatus struct {
-	// Phase is the controller's.
+	// Phase is where the unit is in its life.
 	Phase Phase `json:"phase,omitempty"`
-	// Message is the controller's too. It says why the unit has no pod, or how its last one ended.
+	// Message says why the unit has no pod, or how its last one ended.
 	Message string `json:"message,omitempty"`
-	// DrainDeadline is the controller's too. It is when a draining unit gets SIGTERM at the latest.
+	// DrainDeadline is when a draining unit gets SIGTERM at the latest.
 	//
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
@@ -35,7 +36,7 @@ const (
 	PhaseFailed   Phase = "Failed"
 )
 
-// Live says whether a unit in this phase has a pod that was seen to run, and not yet to end.
+// Live reports whether a unit in this phase has a pod that has started and is not yet known to have ended.
 func (p Phase) Live() bool { return p == PhaseRunning || p == PhaseDraining }
 
 // Report is what the unit's agent knows. It counts only while PodUID is the unit's present pod.
@@ -61,7 +62,7 @@ type Report struct {
 	Reason Reason `json:"reason,omitempty"`
 	// DrainReason is set once the program has been given the drain notice.
 	DrainReason DrainReason `json:"drainReason,omitempty"`
-	// Quiet says that SIGTERM would cut no match. With DrainReason set, it was judged after the notice.
+	// Quiet says that SIGTERM would interrupt no match. If DrainReason is set, the node judged that after the notice.
 	Quiet bool `json:"quiet,omitempty"`
 	// Players counts the flows that the node takes for players. It is absent where the node cannot tell.
 	Players *int32 `json:"players,omitempty"`
@@ -81,7 +82,7 @@ func (r *Report) AcceptedOffer() Answer {
 	return *r.Allocation
 }
 
-// ActivityState is what the program last said that it does, and when that changed.
+// ActivityState is which of idle and busy the program said last, and when that changed.
 type ActivityState struct {
 	Activity Activity `json:"activity,omitempty"`
 	// +kubebuilder:validation:Type=string
@@ -121,7 +122,7 @@ type PublicEndpoint struct {
 	Port     int32           `json:"port"`
 }
 
-// Answer is the node's word on an offer.
+// Answer is the node's reply to an offer.
 type Answer struct {
 	// Token is the offer's.
 	Token string      `json:"token"`

@@ -70,7 +70,7 @@ type WorkloadSpec struct {
 	Readiness Readiness `json:"readiness,omitempty"`
 	// +kubebuilder:default=none
 	IdleAction IdleAction `json:"idleAction,omitempty"`
-	// IdleTimeout is how long a unit is idle before IdleAction hits it.
+	// IdleTimeout is how long a unit must be idle before IdleAction applies.
 	//
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:Type=string
@@ -118,7 +118,7 @@ type WorkloadSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(c, has(c.metadata) && has(c.metadata.name) && c.metadata.name != 'zaroz')",message="each needs a metadata.name, other than zaroz"
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 
-	// WrittenTemplate is Template as the API server sent it, before this build's Go types had a say in it.
+	// WrittenTemplate is Template as the API server sent it, so it does not depend on this build's Go types.
 	WrittenTemplate []byte `json:"-"`
 	// Fault is what UnmarshalJSON could not read.
 	Fault string `json:"-"`
@@ -128,12 +128,12 @@ type WorkloadSpec struct {
 func (s *WorkloadSpec) UnmarshalJSON(data []byte) error {
 	type plain WorkloadSpec
 	var written struct{ Template json.RawMessage }
-	_ = json.Unmarshal(data, &written) // the next call meets the same error
+	_ = json.Unmarshal(data, &written) // The next call meets the same error.
 	*s = WorkloadSpec{}
 	var fault string
 	var err error
 	if hugeExponent.Match(data) {
-		fault, err = salvage(data, (*plain)(s))
+		fault, err = decodeValidParts(data, (*plain)(s))
 	} else {
 		err = json.Unmarshal(data, (*plain)(s))
 	}
@@ -144,7 +144,7 @@ func (s *WorkloadSpec) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Check says why no pod can be made from the spec, of the faults that the CRD cannot find.
+// Check returns an error if no pod can be made from the spec, for a reason that the CRD cannot detect.
 func (s *WorkloadSpec) Check() error {
 	if s.Fault != "" {
 		return errors.New(s.Fault)

@@ -9,7 +9,7 @@ type WorkloadStatus struct {
 	Selector string `json:"selector,omitempty"`
 	// Revision is the label zaroz.dev/revision of pods that run the present template.
 	Revision string `json:"revision,omitempty"`
-	// TemplateHash is a hash of what Revision stands for. It tells an edit that rolls the pool from others.
+	// TemplateHash is a hash of what Revision stands for. It changes only with an edit that starts a rollout.
 	TemplateHash string `json:"templateHash,omitempty"`
 
 	// DesiredReplicas is the size that replicas, spare and maxReplicas come to.
@@ -42,7 +42,7 @@ type WorkloadStatus struct {
 	// +optional
 	DrainingReplicas int32 `json:"drainingReplicas"`
 
-	// GrowthLimit is as far as spare takes the pool until a new unit is seen free or allocated.
+	// GrowthLimit is the size up to which spare may grow the pool, until a new unit is seen free or allocated.
 	GrowthLimit int32 `json:"growthLimit,omitempty"`
 
 	BackOff *BackOff `json:"backOff,omitempty"`
