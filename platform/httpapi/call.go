@@ -24,8 +24,8 @@ type call struct {
 	namespace      string
 	wait           time.Duration
 	body           []byte
-	// releases give back what the call has taken of the limits.
-	releases []func()
+	// cleanups give back what the call has taken of the limits.
+	cleanups []func()
 }
 
 // key returns the key of the object that a part of the path names.
@@ -53,7 +53,7 @@ func (s *Server) serve(route route) http.HandlerFunc {
 func (s *Server) run(ctx context.Context, r *http.Request, route route) (status int, body any, err error) {
 	c := &call{Request: r, namespace: r.PathValue("namespace")}
 	defer func() {
-		for _, giveBack := range c.releases {
+		for _, giveBack := range c.cleanups {
 			giveBack()
 		}
 	}()
@@ -98,7 +98,7 @@ func (s *Server) admit(c *call, route route) (err error) {
 	take := func(amount int) bool {
 		giveBack, ok := s.calls.Take(key, amount)
 		if ok {
-			c.releases = append(c.releases, giveBack)
+			c.cleanups = append(c.cleanups, giveBack)
 		}
 		return ok
 	}
@@ -110,7 +110,7 @@ func (s *Server) admit(c *call, route route) (err error) {
 	if !s.callRates.Allow(key) {
 		return rateLimited("this namespace makes too many such calls a second")
 	}
-	c.releases = append(c.releases, limit.Keep(c.Request))
+	c.cleanups = append(c.cleanups, limit.Keep(c.Request))
 
 	switch c.body, err = io.ReadAll(io.LimitReader(c.Body, maxBody+1)); {
 	case err != nil:
