@@ -29,6 +29,9 @@ func workload(replicas int32, changes ...func(*api.WorkloadSpec)) *api.Workload 
 	return w
 }
 
+// revision is that of the template that workload has.
+var revision = Revision(workload(0))
+
 // unit is a free pool unit of workload's template, started an hour before the epoch, but for its traits.
 func unit(name string, traits ...trait) Unit {
 	uid := types.UID("pod-" + name)
@@ -43,7 +46,7 @@ func unit(name string, traits ...trait) Unit {
 		Pod: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
 				UID: uid, CreationTimestamp: metav1.NewTime(epoch.Add(-time.Hour)),
-				Labels:      map[string]string{api.RevisionLabel: Revision(workload(0))},
+				Labels:      map[string]string{api.RevisionLabel: revision},
 				Annotations: map[string]string{api.ContainerAnnotation: "server"},
 			},
 			Spec:   corev1.PodSpec{NodeName: "n1"},

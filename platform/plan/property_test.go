@@ -81,9 +81,12 @@ func (w *world) play() {
 	}
 }
 
-// converge lets everybody act on the truth until nothing changes, with every request given up.
+// converge lets everybody act on the truth, with every request given up. It goes on for 40 minutes, and then until a
+// round changes nothing, because a drain can time out in any round.
 func (w *world) converge() {
-	for range 40 {
+	for round, before := 0, -1; round < 40 || before != w.changes(); round++ {
+		require.Less(w, round, 100, "the cluster does not come to rest")
+		before = w.changes()
 		w.now = w.now.Add(time.Minute)
 		w.reconcilePool(false)
 		for _, s := range w.present() {
@@ -97,16 +100,27 @@ func (w *world) converge() {
 	}
 }
 
+// changes returns a number that grows with each write.
+func (w *world) changes() (n int) {
+	for _, s := range w.units {
+		n += len(s.versions) + lastIf(s.gone)
+	}
+	for _, a := range w.allocations {
+		n += len(a.versions) + lastIf(a.gone)
+	}
+	return n
+}
+
 func (w *world) reconcilePool(stale bool) {
 	var views []Unit
-	members, sound := 0, 0
+	members, sound, revision := 0, 0, Revision(w.workload)
 	for _, s := range w.present() {
 		view := w.view(s, s.own, stale)
 		views = append(views, view)
 		if !s.latest().Leaving() && !s.latest().Ended() && !s.exited {
 			members++
 		}
-		if view.Pod != nil && view.Pod.Labels[api.RevisionLabel] == Revision(w.workload) && !s.broken {
+		if view.Pod != nil && view.Pod.Labels[api.RevisionLabel] == revision && !s.broken {
 			sound++
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -54,15 +55,15 @@ func (w *world) next() string {
 
 func (s *simulated) latest() Unit { return s.versions[len(s.versions)-1] }
 
-// write makes a new version, if seen is the latest.
+// write makes a new version of the Unit, if seen is the latest.
 func (w *world) write(s *simulated, seen Unit, change func(*Unit)) bool {
 	if s.gone || seen.ResourceVersion != s.latest().ResourceVersion {
 		return false
 	}
 	u := s.latest()
-	u.Unit, u.Pod = u.DeepCopy(), u.Pod.DeepCopy()
+	u.Unit = u.DeepCopy()
 	change(&u)
-	if !equality.Semantic.DeepEqual(u.Unit, s.latest().Unit) || !equality.Semantic.DeepEqual(u.Pod, s.latest().Pod) {
+	if !reflect.DeepEqual(u.Unit, s.latest().Unit) {
 		u.ResourceVersion = w.next()
 		s.versions = append(s.versions, u)
 	}
