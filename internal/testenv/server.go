@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -77,8 +79,27 @@ func (s *server) start() error {
 		return fmt.Errorf("%w\n%s", err, output[max(0, len(output)-2000):])
 	}
 	s.config.QPS = -1
-	s.client, err = newClient(s.config)
-	return err
+	if s.client, err = newClient(s.config); err != nil {
+		return err
+	}
+	return s.backdateCRDs(env.CRDs)
+}
+
+// backdateCRDs saves time: for five seconds after a CRD is established, the API server delays each create by two.
+func (s *server) backdateCRDs(crds []*apiextensionsv1.CustomResourceDefinition) error {
+	for _, crd := range crds {
+		if err := s.client.Get(context.Background(), client.ObjectKeyFromObject(crd), crd); err != nil {
+			return err
+		}
+		patch := client.MergeFrom(crd.DeepCopy())
+		for i := range crd.Status.Conditions {
+			crd.Status.Conditions[i].LastTransitionTime.Time = time.Now().Add(-time.Hour)
+		}
+		if err := s.client.Status().Patch(context.Background(), crd, patch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *server) startCleaner(dir string) (err error) {
