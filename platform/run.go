@@ -62,16 +62,18 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, certificate.Ready) })
 	group.Go(func() error { return server.Serve(ctx, options.APIAddress, certificate.Get) })
 	group.Go(func() error {
-		return c.Lead(ctx, options.Identity, func() []cluster.Loop {
-			return []cluster.Loop{
-				endpoints.Slices(c), endpoints.Relays(c),
-				workload.Pools(c), workload.Units(c),
-				allocator.Loop(), allocator.Releases(),
-				faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
-				faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),
-				faultLoop(c, c.Allocations, func(a *api.Allocation) string { return a.Fault }),
-			}
-		})
+		return c.Lead(ctx, options.Identity, func() []cluster.Loop { return leaderLoops(c, allocator) })
 	})
 	return group.Wait()
+}
+
+func leaderLoops(c *cluster.Cluster, allocator *allocation.Allocator) []cluster.Loop {
+	return []cluster.Loop{
+		endpoints.Slices(c), endpoints.Relays(c),
+		workload.Pools(c), workload.Units(c),
+		allocator.Loop(), allocator.Releases(),
+		faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
+		faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),
+		faultLoop(c, c.Allocations, func(a *api.Allocation) string { return a.Fault }),
+	}
 }

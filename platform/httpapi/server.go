@@ -71,7 +71,8 @@ func (s *Server) routes() []route {
 	}
 }
 
-func (s *Server) handler() http.Handler {
+// Handler returns the routes without TLS and without the limit on connections.
+func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	allowed := map[string][]string{}
 	for _, r := range s.routes() {
@@ -108,7 +109,7 @@ func literalIDs(next http.Handler) http.Handler {
 // Serve answers until ctx ends. It then ends each wait, so that no unit stays reserved, and returns once
 // every request has its answer.
 func (s *Server) Serve(ctx context.Context, address string, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)) error {
-	server := limit.NewServer(address, s.handler(), maxConnections)
+	server := limit.NewServer(address, s.Handler(), maxConnections)
 	server.TLSConfig = &tls.Config{GetCertificate: certificate, MinVersion: tls.VersionTLS12}
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	server.WriteTimeout = callTime + limit.TransferTime // respond shortens this.

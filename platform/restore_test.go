@@ -1,0 +1,79 @@
+package platform
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"zaroz.dev/zaroz/api"
+)
+
+// newLostMatch returns a fixture whose unit a has a match, and whose Allocation was deleted with an earlier CRD.
+// The controller knows that case by an offer that is older than the CRD.
+func newLostMatch(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.addUnits("n1", "a")
+	f.startAgent(0)
+	al := f.allocate("match")
+	f.patch(f.unit("a"), "spec: {allocation: {since: '2020-01-01T00:00:00.000000Z'}}")
+	require.NoError(t, f.admin.Delete(f.ctx, al))
+	f.sync()
+	return f
+}
+
+// restore lets a replica restore that Allocation, and returns it.
+func (r *replica) restore() *api.Allocation {
+	r.converge()
+	all := r.f.allocations()
+	require.Len(r.f.t, all, 1)
+	require.Equal(r.f.t, api.Allocated, all[0].Status.Phase)
+	return &all[0]
+}
+
+func TestAllocationThatWasLostWithItsCRDIsRestored(t *testing.T) {
+	f := newLostMatch(t)
+	al := f.restore()
+	assert.Equal(t, "a", al.Status.Unit)
+	assert.EqualValues(t, 1, al.Status.Generation, "it is still the same match")
+	assert.JSONEq(t, `{"map": "harbor"}`, string(al.Spec.JSON()))
+
+	require.NoError(t, f.admin.Delete(f.ctx, al))
+	f.converge()
+	assert.Empty(t, f.offers(), "this time the deletion is a release")
+	assert.Empty(t, f.allocations())
+}
+
+func TestRestoreGoesOnAfterAFailedWrite(t *testing.T) {
+	for _, method := range []string{http.MethodPost, http.MethodPatch} {
+		for failure, handle := range failures {
+			t.Run(method+" "+failure, func(t *testing.T) {
+				f := newLostMatch(t)
+				f.intercept(method, "/allocations", handle)
+				_, err := f.reconcile("release", "a")
+				require.Error(t, err)
+				assert.Equal(t, "a", f.restore().Status.Unit)
+			})
+		}
+	}
+}
+
+func TestLateRestoreKeepsAReleasedMatchReleased(t *testing.T) {
+	for _, how := range []string{"kubectl", "HTTPS"} {
+		t.Run(how, func(t *testing.T) {
+			f := newLostMatch(t)
+			other := f.newReplica()
+			f.before(http.MethodPost, "/allocations", func() {
+				if al := other.restore(); how == "kubectl" {
+					require.NoError(t, f.admin.Delete(f.ctx, al))
+				} else {
+					require.NoError(t, other.allocator.Release(f.ctx, al))
+				}
+			})
+			f.converge()
+			assert.Empty(t, f.allocations())
+			assert.True(t, f.View.Unit(f.unit("a")).Free())
+		})
+	}
+}
