@@ -77,3 +77,16 @@ func TestLateRestoreKeepsAReleasedMatchReleased(t *testing.T) {
 		})
 	}
 }
+
+func TestStaleReplicaDoesNotTieANewAllocationToAReleasedMatch(t *testing.T) {
+	f := newLostMatch(t)
+	other := f.newReplica()
+	// The replica has read the Unit by now, and still sees its offer as lost.
+	f.before(http.MethodGet, "/allocations/match", func() {
+		require.NoError(t, f.admin.Delete(f.ctx, other.restore()))
+		f.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: match}, spec: {workload: arena}")
+	})
+	_, err := f.reconcile("release", "a")
+	require.NoError(t, err)
+	assert.Nil(t, f.allocations()[0].Spec.Candidate)
+}

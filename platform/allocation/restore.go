@@ -48,54 +48,56 @@ func (a *Allocator) backdateOffer(ctx context.Context, unit *api.Unit) error {
 	return err
 }
 
-// restore ties an Allocation to a unit's accepted offer again, after which the usual steps confirm it. existing is the
-// Allocation that has the offer's name, or nil.
-func (a *Allocator) restore(ctx context.Context, unit *api.Unit, existing *api.Allocation) error {
-	offer := unit.Spec.Allocation
-	if existing == nil {
-		return a.recreate(ctx, unit)
-	}
-	if existing.ID() != offer.ID || existing.Spec.Workload != unit.Spec.Workload || existing.Spec.Candidate != nil {
+// restore ties an Allocation to a unit's accepted offer again, after which the usual steps confirm it. al is the
+// Allocation that has the offer's name. If that is nil, restore creates one.
+func (a *Allocator) restore(ctx context.Context, unit *api.Unit, al *api.Allocation) (err error) {
+	offer, create := unit.Spec.Allocation, al == nil
+	if create {
+		if al, err = a.recreate(ctx, unit); al == nil {
+			return err
+		}
+	} else if al.ID() != offer.ID || al.Spec.Workload != unit.Spec.Workload || al.Spec.Candidate != nil {
 		return errNameTaken
 	}
-	_, err := a.Allocations.Patch(ctx, existing, func(al *api.Allocation) {
-		// Version 1 is older than any Unit, so this offer can never be written a second time.
-		al.Spec.Candidate = &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
-	})
+	// Somebody else may have restored the match and released it since the Unit was read. There is time enough for
+	// that, because the API server delays a create by two seconds while its CRD is new.
+	switch unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); {
+	case err != nil:
+	case unit != nil && hasOffer(unit, offer) && plan.MatchRunning(unit):
+		_, err = a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
+			// Version 1 is older than any Unit, so this offer can never be written a second time.
+			al.Spec.Candidate = &api.Candidate{Unit: unit.Name, Version: "1", Token: offer.Token, Since: metav1.NewMicroTime(unit.CreationTimestamp.Time)}
+		})
+	case create:
+		err = a.Allocations.Delete(ctx, al)
+	}
 	return err
 }
 
-// recreate creates a lost Allocation again, and ties it to the unit only if the offer is still lost afterwards. The API
-// server delays a create by two seconds while its CRD is new. In that time somebody else can restore the match and
-// release it.
-func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) error {
-	// The store has no user data. Any version of the Unit will do here, so that one which changes often cannot delay
-	// this.
+// recreate creates the lost Allocation of a unit's offer, without a candidate. It returns nil if the offer has changed.
+func (a *Allocator) recreate(ctx context.Context, unit *api.Unit) (*api.Allocation, error) {
+	// The store has no user data. Any version of the Unit will do here, so that one which changes often cannot delay this.
 	untrimmed := &api.Unit{}
 	if err := a.Client.Get(ctx, cluster.KeyOf(unit), untrimmed); err != nil {
-		return fmt.Errorf("get the Unit: %w", err)
+		return nil, fmt.Errorf("get the Unit: %w", err)
+	}
+	if !hasOffer(untrimmed, unit.Spec.Allocation) {
+		return nil, nil
 	}
 	offer := untrimmed.Spec.Allocation
-	if offer == nil || offer.Token != unit.Spec.Allocation.Token || !offer.Since.Equal(&unit.Spec.Allocation.Since) {
-		return nil
-	}
-	created, err := a.Allocations.Create(ctx, &api.Allocation{
+	return a.Allocations.Create(ctx, &api.Allocation{
 		ObjectMeta: metav1.ObjectMeta{Namespace: unit.Namespace, Name: offer.Name, Annotations: map[string]string{restoredAnnotation: "true"}},
 		// The leader picks no other unit for an Allocation that has an expiry.
 		Spec: api.AllocationSpec{
 			Workload: unit.Spec.Workload, ID: offer.ID, UserData: offer.UserData, Expires: new(metav1.NewMicroTime(a.Clock.Now().Add(Overtime))),
 		},
 	})
-	if err != nil {
-		return err
-	}
-	if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); err != nil {
-		return err
-	}
-	if unit != nil && plan.MatchRunning(unit) && unit.Spec.Allocation.Token == offer.Token && unit.Spec.Allocation.Since.Equal(&offer.Since) {
-		return a.restore(ctx, unit, created)
-	}
-	return a.Allocations.Delete(ctx, created)
+}
+
+// hasOffer reports whether a unit still has an offer, and nobody has given that a new time.
+func hasOffer(unit *api.Unit, offer *api.Offer) bool {
+	now := unit.Spec.Allocation
+	return now != nil && now.Token == offer.Token && now.Since.Equal(&offer.Since)
 }
 
 // offerTime returns the present time, but none before the Allocation was created. So an offer is never older than
