@@ -14,6 +14,58 @@ import (
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
 
+// SetUnit adds or changes a unit. If only InSet has changed, it takes two system calls and waits for
+// no other kind of change. When it returns, the next new flow obeys.
+func (d *Datapath) SetUnit(u Unit) error {
+	o := unitOwner(u.ID)
+	done, err := d.slots.updateInSet(o, u)
+	if !done {
+		err = d.rewriteUnit(o, u)
+	}
+	if err != nil {
+		return fmt.Errorf("set unit %q: %w", u.Name, err)
+	}
+	return nil
+}
+
+func (d *Datapath) rewriteUnit(o owner, u Unit) error {
+	if err := u.check(); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.setSinceOpen[o] = true
+	slot, err := d.slots.beginUpdate(o, u)
+	if err != nil {
+		return err
+	}
+	e, groups := u.entries(o, slot)
+	// In this order, a group never lists a slot whose backend is missing.
+	if err := d.slots.leaveGroups(slot, groups); err != nil {
+		return err
+	}
+	if err := d.write(o, e); err != nil {
+		return err
+	}
+	if err := d.slots.joinGroups(slot, groups); err != nil {
+		return err
+	}
+	return d.slots.finishUpdate(o, u)
+}
+
+// DeleteUnit removes a unit, if it is there. Its flows are balanced again.
+func (d *Datapath) DeleteUnit(id string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.removeOwner(unitOwner(id)); err != nil {
+		return fmt.Errorf("delete unit %q: %w", id, err)
+	}
+	return nil
+}
+
+// InSet reports whether a unit is in the set, and whether the maps have it at all. Adopted units count too.
+func (d *Datapath) InSet(id string) (inSet, known bool) { return d.slots.lookup(unitOwner(id)) }
+
 // A bitmap has one bit for each unit of the node. The position of a unit's bit is its slot.
 type bitmap bpf.ZarozSlots
 
