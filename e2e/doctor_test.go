@@ -23,7 +23,7 @@ func TestDoctor(t *testing.T) {
 		return Node(1).Run(t, "sh", "-c", "bpftool cgroup tree | grep zaroz_; find /sys/fs/bpf/zaroz -name players -prune -o -print")
 	}
 	before := attached()
-	require.Contains(t, before, "zaroz_connect4")
+	require.Regexp(t, `(?m)^\d+ .* zaroz_connect4`, before, "bpftool lists the socket hooks")
 
 	t.Run("beside the agent", func(t *testing.T) {
 		out := Cluster(t, "kubectl", "-n", SystemNamespace, "exec", agent.Name, "--", "/zaroz", "doctor", "-o", "json")

@@ -37,7 +37,7 @@ func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
 	for until := time.Now().Add(shortQuietAfter + 3*time.Second); time.Now().Before(until); time.Sleep(250 * time.Millisecond) {
 		for _, pod := range pods {
 			var unit api.Unit
-			require.NoError(t, ns.Get(pod.Name, &unit))
+			require.NoError(t, ns.Get(pod.Name, &unit), "%s has ended under its players", pod.Name)
 			require.Equal(t, pod.UID, unit.Status.PodUID, "%s has ended under its players", pod.Name)
 			require.Positive(t, ptr.Deref(unit.Status.Players, 0), "the players of %s", pod.Name)
 			require.False(t, unit.Status.Quiet, "%s is quiet though it has players", pod.Name)
