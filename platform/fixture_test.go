@@ -87,6 +87,8 @@ func (f *fixture) newReplica() *replica {
 	var err error
 	r.Cluster, err = cluster.New(f.ctx, config, f.namespace, f.clock)
 	require.NoError(f.t, err)
+	// This opens the connection that the watches then share. Each would otherwise make a TLS handshake of its own.
+	require.NoError(f.t, r.Client.Get(f.ctx, cluster.Key{Name: f.namespace}, &corev1.Namespace{}))
 	r.Watch(f.ctx)
 	require.NoError(f.t, r.Synced(f.ctx))
 	r.allocator = allocation.New(r.Cluster)
@@ -154,13 +156,15 @@ func (f *fixture) await(what string, holds func() bool) {
 	}
 }
 
-// sync waits until the stores show the namespace as the API server has it.
+// sync waits until the stores show the namespace as the API server has it. The lists go out together, because the
+// server can take a tenth of a second over each.
 func (r *replica) sync() {
-	labelled := client.HasLabels{api.WorkloadLabel}
-	syncStore(r.f, r.Workloads, api.GroupVersion)
-	syncStore(r.f, r.Units, api.GroupVersion)
-	syncStore(r.f, r.Allocations, api.GroupVersion)
-	syncStore(r.f, r.Pods, corev1.SchemeGroupVersion, labelled)
+	var all sync.WaitGroup
+	all.Go(func() { syncStore(r.f, r.Workloads, api.GroupVersion) })
+	all.Go(func() { syncStore(r.f, r.Units, api.GroupVersion) })
+	all.Go(func() { syncStore(r.f, r.Allocations, api.GroupVersion) })
+	all.Go(func() { syncStore(r.f, r.Pods, corev1.SchemeGroupVersion, client.HasLabels{api.WorkloadLabel}) })
+	all.Wait()
 }
 
 func syncStore[T cluster.Object](f *fixture, store *cluster.Store[T], group schema.GroupVersion, options ...client.ListOption) {
@@ -189,26 +193,33 @@ func (r *replica) reconcile(loop, name string) (time.Duration, error) {
 // converge runs the leader's loops over the namespace until they write nothing more.
 func (r *replica) converge() {
 	r.f.t.Helper()
+	for r.sync(); r.round(); r.sync() {
+		// The stores show the replica's own writes at once, so these rounds need no sync.
+		for r.round() {
+			require.NoError(r.f.t, r.f.ctx.Err(), "the loops keep writing")
+		}
+	}
+}
+
+// round reconciles each object of the namespace once, and reports whether that wrote anything.
+func (r *replica) round() bool {
+	before := r.writes.Load()
 	run := func(loop, name string) {
 		if _, err := r.reconcile(loop, name); !cluster.IsStale(err) {
 			require.NoError(r.f.t, err, "%s %s", loop, name)
 		}
 	}
-	for before := int64(-1); before != r.writes.Load(); {
-		require.NoError(r.f.t, r.f.ctx.Err(), "the loops keep writing")
-		r.sync()
-		before = r.writes.Load()
-		run("workload", "arena")
-		for _, u := range r.Units.By(cluster.ByWorkload, r.f.key("arena")) {
-			run("unit", u.Name)
-			run("release", u.Name)
-		}
-		for _, al := range r.Allocations.All() {
-			if al.Namespace == r.f.namespace {
-				run("allocation", al.Name)
-			}
+	run("workload", "arena")
+	for _, u := range r.Units.By(cluster.ByWorkload, r.f.key("arena")) {
+		run("unit", u.Name)
+		run("release", u.Name)
+	}
+	for _, al := range r.Allocations.All() {
+		if al.Namespace == r.f.namespace {
+			run("allocation", al.Name)
 		}
 	}
+	return r.writes.Load() != before
 }
 
 func (f *fixture) key(name string) cluster.Key {
