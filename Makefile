@@ -9,6 +9,8 @@ export CGO_ENABLED := 0
 # Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
 tools := source scripts/tools.sh;
 datapath := ./bpf/... ./lb/... ./node/players/...
+# These start no goroutine, so the race detector would only make their property tests several times slower.
+pure := ./platform/plan
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -41,7 +43,8 @@ test-alerts: ## Test the alert rules with promtool
 	$(tools) need_unpacked promtool=prometheus; promtool test rules deploy/monitoring/alerts_test.yaml
 
 test-unit: ## Test all but the datapath, with the race detector
-	$(tools) need_api_server; CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath)))
+	$(tools) need_api_server; CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
+	go test $(pure)
 
 test-datapath: ## Test the BPF programs and their loader on this kernel (root)
 	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 $(datapath)
