@@ -55,11 +55,8 @@ var (
 // can be summed over the replicas.
 type gauges struct{ *cluster.Cluster }
 
-func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{reachableDesc, leadingDesc, unitsDesc, poolDesc, playersDesc, allocationsDesc} {
-		out <- desc
-	}
-}
+// Describe sends nothing, which makes this an unchecked collector: which gauges there are depends on who leads.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 func (c gauges) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int32, labels ...string) {

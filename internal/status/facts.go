@@ -149,12 +149,7 @@ func filter[T any](items []T, pass func(*T) bool) (passed []*T) {
 
 // find returns the first item that passes, or nil.
 func find[T any](items []T, pass func(*T) bool) *T {
-	for i := range items {
-		if pass(&items[i]) {
-			return &items[i]
-		}
-	}
-	return nil
+	return cmp.Or(filter(items, pass)...)
 }
 
 // readUnit reads the one Unit and pod that a question is about. It returns nil if the question may be about more. It

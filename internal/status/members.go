@@ -43,6 +43,14 @@ func (m *member) meantAsUnit() bool {
 	return m.Pod == nil || m.workload != "" || mountsUnits(&m.Pod.Spec) || api.Gated(&m.Pod.Spec)
 }
 
-func mountsUnits(pod *corev1.PodSpec) bool {
-	return slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(c corev1.Container) bool { return api.MountsUnits(pod, c) })
+// unitContainers returns the names of the containers that have /zaroz.
+func unitContainers(pod *corev1.PodSpec) (names []string) {
+	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
+		if api.MountsUnits(pod, c) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }
+
+func mountsUnits(pod *corev1.PodSpec) bool { return len(unitContainers(pod)) > 0 }

@@ -91,7 +91,7 @@ func table[T any](text *strings.Builder, header string, rows []T, cells func(T) 
 		}
 		fmt.Fprintln(w, strings.Join(line, "\t"))
 	}
-	_ = w.Flush() // a Builder takes everything
+	_ = w.Flush() // Writing to a Builder cannot fail.
 }
 
 // printable quotes text that could move a terminal's cursor. An allocation's id is any text.

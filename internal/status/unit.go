@@ -108,7 +108,8 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
 	case report.Reason == api.ReasonWaitingForReady:
-		return problem(string(report.Reason), "Its program runs, but has not said ready since its container started. "+whoCanSignal(&m.Pod.Spec),
+		return problem(string(report.Reason), "Its program runs, but has not said ready since its container started. "+
+			"Containers that have /zaroz: "+strings.Join(unitContainers(&m.Pod.Spec), ", ")+".",
 			"Once it has loaded, have it run: echo > /zaroz/signals/ready\n"+
 				"If the program is in another container, name that in the annotation "+api.ContainerAnnotation+", and mount the volume there.\n"+
 				"For a program that never will, set readiness: pod on the Workload, or remove the pod's readiness gate "+api.ReadyGate+".")
@@ -138,16 +139,6 @@ func drainWaitsFor(m *member) string {
 		return fmt.Sprintf("Unless its program exits, SIGTERM waits %s, but no longer than until %s.", waits, deadline.UTC().Format(time.RFC3339))
 	}
 	return fmt.Sprintf("Unless its program exits, SIGTERM waits %s, with no deadline.", waits)
-}
-
-func whoCanSignal(pod *corev1.PodSpec) string {
-	var names []string
-	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
-		if api.MountsUnits(pod, c) {
-			names = append(names, c.Name)
-		}
-	}
-	return "Containers that have /zaroz: " + strings.Join(names, ", ") + "."
 }
 
 func (f *Facts) whyNoPod(m *member) *Finding {

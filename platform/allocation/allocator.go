@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -48,7 +47,7 @@ type nextStep struct {
 func (a *Allocator) decide(ctx context.Context, al *api.Allocation, giveUp bool) (nextStep, error) {
 	next := nextStep{Allocation: al}
 	if c := al.Spec.Candidate; c != nil {
-		key := cluster.Key{Namespace: al.Namespace, Name: c.Unit}
+		key := candidateOf(al)
 		next.unit = a.Units.Get(key)
 		// Another replica may have seen a later version of the Unit than this replica's store has.
 		if next.unit == nil || cluster.IsNewer(c.Version, next.unit.ResourceVersion) ||
@@ -95,7 +94,7 @@ func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 	case plan.Confirm:
 		a.picker.failures.Delete(next.unit.Status.Node)
 		if err = a.renewOffer(ctx, next); err == nil {
-			_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status = allocatedStatus(next.unit) })
+			_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status = allocatedStatus(next.unit, a.Clock.Now()) })
 		}
 	case plan.Delete:
 		err = a.Allocations.Delete(ctx, next.Allocation)
@@ -103,14 +102,13 @@ func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 	return err
 }
 
-func allocatedStatus(u *api.Unit) api.AllocationStatus {
-	status := api.AllocationStatus{
+func allocatedStatus(u *api.Unit, now time.Time) api.AllocationStatus {
+	return api.AllocationStatus{
 		Phase: api.Allocated, Unit: u.Name,
 		Generation: u.Status.Allocation.Generation, AllocatedAt: u.Status.Allocation.AllocatedAt,
 		PrivateName: u.Status.PrivateName, PublicEndpoints: u.Status.PublicEndpoints,
+		Conditions: []metav1.Condition{{Type: string(api.Allocated), Status: metav1.ConditionTrue, Reason: "Accepted", LastTransitionTime: metav1.NewTime(now)}},
 	}
-	meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: string(api.Allocated), Status: metav1.ConditionTrue, Reason: "Accepted"})
-	return status
 }
 
 func (a *Allocator) offer(ctx context.Context, next nextStep) error {

@@ -10,7 +10,7 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// podUserData holds the user data that was last seen on pods, so that a Workload's pods share one copy of it.
+// podUserData holds the user data that was last seen on pods, so that the pods of a Workload share one copy in memory.
 var podUserData = lru.New(64)
 
 // trimAllocation keeps only the result of checking the user data, so that a waiting Allocation is small.

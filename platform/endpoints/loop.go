@@ -76,7 +76,7 @@ func (w *writer) write(ctx context.Context, workload, key cluster.Key) error {
 	})
 	slices.SortFunc(old, func(a, b *discoveryv1.EndpointSlice) int { return strings.Compare(a.Name, b.Name) })
 
-	// New slices go first, so that an endpoint whose ports changed is never in none.
+	// New slices are written first, so that an endpoint whose ports have changed is always in some slice.
 	for i, slice := range slices.Backward(pack(old, groups)) {
 		var err error
 		switch {

@@ -132,7 +132,7 @@ func (a *access) review(ctx context.Context, p permission, verb string) (bool, e
 	}}
 	err := a.reviews.Post().Resource("selfsubjectaccessreviews").SetHeader("Authorization", "Bearer "+p.token).Body(review).Do(ctx).Into(review)
 	switch {
-	// Every user may review itself, so a refusal means that the token was taken for no user at all.
+	// Every user may review itself, so a 403 here means that the token was not recognized as any user.
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return false, problemf(http.StatusUnauthorized, "Kubernetes does not accept this token: it may have expired, or be for another cluster or audience")
 	case err != nil:

@@ -35,7 +35,7 @@ func followUpDrain(u view.Unit, now time.Time) (Step, bool) {
 	switch {
 	case drain != nil && drain.If == nil:
 	case u.Pod.DeletionTimestamp != nil:
-		// The pod may be gone before its end is seen, and with it the sign that it was evicted.
+		// The pod may be gone before its end is seen, so an eviction is recorded now, as a drain.
 		if shouldRun(u) && api.Holds(u.Pod, corev1.DisruptionTarget) {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) }), true
 		}

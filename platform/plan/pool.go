@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/view"
 )
@@ -84,8 +86,7 @@ func ForPool(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Po
 
 	var p Pool
 	surge := max(1, (size+3)/4)
-	// A replacement that lands on a silent node is lost at once. Without a bound, the pool would replace those for
-	// ever.
+	// A replacement that lands on a silent node is lost at once, so replacing those needs a bound.
 	lostBeforeRunning := count(g.lost, func(u view.Unit) bool { return u.Status.Phase != api.PhaseRunning })
 	p.Start = max(0, min(goal, size+surge-len(g.outdated), 2*size-lostBeforeRunning)-len(g.current))
 	for _, u := range pickForRemoval(g.current, len(g.current)-size) {
@@ -172,15 +173,9 @@ func (g unitGroups) newestIsUsable() bool {
 
 // sizeOf returns the size that replicas, spare and maxReplicas come to.
 func sizeOf(w *api.Workload, inUse int) int {
-	size := 1
-	if w.Spec.Replicas != nil {
-		size = int(*w.Spec.Replicas)
-	}
+	size := int(ptr.Deref(w.Spec.Replicas, 1))
 	if w.Spec.Spare > 0 {
 		size = max(size, inUse+int(w.Spec.Spare))
 	}
-	if w.Spec.MaxReplicas != nil {
-		size = min(size, int(*w.Spec.MaxReplicas))
-	}
-	return size
+	return min(size, int(ptr.Deref(w.Spec.MaxReplicas, math.MaxInt32)))
 }

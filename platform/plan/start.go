@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// firstStarts is how many units an empty pool starts before it has seen a pod of theirs admitted.
+	// firstStarts is how many units an empty pool starts before any of its pods has been admitted.
 	firstStarts = 16
 	// refusalPause is how long the pool waits before it replaces a unit whose pod the kubelet refused.
 	refusalPause = 5 * time.Second

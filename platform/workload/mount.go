@@ -71,6 +71,6 @@ func restrictMounts(c *corev1.Container, volume string) {
 		}
 	}
 	uid := corev1.EnvVar{Name: "POD_UID", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}
-	// It goes first, because other variables can only refer to earlier ones.
+	// POD_UID goes first, because a variable can refer only to earlier ones.
 	c.Env = slices.Insert(slices.DeleteFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == uid.Name }), 0, uid)
 }
