@@ -109,9 +109,9 @@ func (s *Server) writeUnit(ctx context.Context, c *call, w *api.Workload, change
 
 // awaitUnit waits until the unit is ready, has stopped again, or the time is up.
 func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
-	wake, topic := make(chan struct{}, 1), cluster.IndexKey{Key: c.key("key")}
-	defer s.cluster.Units.Notify(topic, wake)()
-	defer s.cluster.Pods.Notify(topic, wake)()
+	wake, entry := make(chan struct{}, 1), cluster.IndexKey{Key: c.key("key")}
+	defer s.cluster.Units.Notify(entry, wake)()
+	defer s.cluster.Pods.Notify(entry, wake)()
 	waiting, cancel := context.WithTimeout(c.Context(), c.wait)
 	defer cancel()
 
@@ -130,7 +130,7 @@ func (s *Server) awaitUnit(ctx context.Context, c *call) (int, any, error) {
 		case <-ctx.Done():
 			return 0, nil, context.Cause(ctx)
 		}
-		if u = s.cluster.Units.Get(topic.Key); u == nil {
+		if u = s.cluster.Units.Get(entry.Key); u == nil {
 			u, err = s.unit(ctx, c)
 		}
 	}
