@@ -74,6 +74,8 @@ func (s *server) start() error {
 		UseExistingCluster:       new(false), // The environment must never point a test at a real cluster.
 		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{crds}, ErrorIfPathMissing: true, MaxTime: startTimeout},
 	}
+	// envtest makes a directory with certificates for webhooks, which no test uses.
+	defer func() { _ = env.WebhookInstallOptions.Cleanup() }()
 	if s.config, err = env.Start(); err != nil {
 		output, _ := os.ReadFile(apiServer.Path + ".log")
 		return fmt.Errorf("%w\n%s", err, output[max(0, len(output)-2000):])
