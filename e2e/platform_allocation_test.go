@@ -22,19 +22,20 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// sampleProgram is a unit in Node.js that watches the files, and prints each match that it starts.
+// sampleProgram is a unit in Node.js that prints each match that it starts. It says ready before it watches the
+// files, which the contract allows.
 const sampleProgram = `
 const { watch, readFileSync, writeFileSync } = require("node:fs");
 const read = name => readFileSync("/zaroz/" + name, "utf8");
 const signal = (name, body = "") => writeFileSync("/zaroz/signals/" + name, body);
+signal("ready");
 watch("/zaroz/allocation.json", () => {
   const allocation = JSON.parse(read("allocation.json"));
   if (allocation) console.log(allocation.id, allocation.generation, read("user-data.json").trim());
 });
 watch("/zaroz/state.json", () => {
   if (JSON.parse(read("state.json")).draining) { signal("accepting", "false"); process.exit(0); }
-});
-signal("ready"); // Last, because an allocation that is waiting arrives at once.`
+});`
 
 func TestSampleProgramPlaysEachMatchOnce(t *testing.T) {
 	t.Parallel()
