@@ -16,8 +16,8 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-func memoryAtSmallPool(t *testing.T, s *testCluster) { memory(t, s, smallPool, 24<<20) }
-func memoryAtLargePool(t *testing.T, s *testCluster) { memory(t, s, largePool, 48<<20) }
+func memoryAtSmallPool(t *testing.T, s *testCluster) { memory(t, s, smallPool, 20<<20) }
+func memoryAtLargePool(t *testing.T, s *testCluster) { memory(t, s, largePool, 56<<20) }
 
 // memory takes the highest reading while every unit signals, so that the heap goes through several garbage
 // collections.

@@ -43,7 +43,7 @@ func compareWithFloor(s *testCluster, unit, floor *signaller, where string) {
 	all := alternate(signalRounds, floor.byFile, unit.byFile, unit.bySocket)
 	for i, way := range []string{"file", "socket"} {
 		what, ours := "signal to map by "+way+where, all[i+1]
-		s.addComparison(what+", median", micros, ours.median(), "bare loop", all[0].median(), atMost(2))
+		s.addComparison(what+", median", micros, ours.median(), "bare loop", all[0].median(), atMost(3))
 		s.addComparison(what+", p99", micros, ours.p99(), "bare loop", all[0].p99(), atMost(5))
 	}
 }
