@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/testenv/checkpointtest"
 	"zaroz.dev/zaroz/lb"
-	"zaroz.dev/zaroz/node/checkpoint/checkpointtest"
 )
 
 func sampleV1(t testing.TB) []byte {

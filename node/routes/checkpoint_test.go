@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"zaroz.dev/zaroz/internal/testenv/checkpointtest"
 	"zaroz.dev/zaroz/lb"
-	"zaroz.dev/zaroz/node/checkpoint/checkpointtest"
 )
 
 // opensWhole loads a sample, and checks that nothing in it was dropped or changed.

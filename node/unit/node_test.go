@@ -24,7 +24,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
-	"zaroz.dev/zaroz/node/checkpoint/checkpointtest"
+	"zaroz.dev/zaroz/internal/testenv/checkpointtest"
 	"zaroz.dev/zaroz/node/kube"
 	"zaroz.dev/zaroz/node/metrics"
 	"zaroz.dev/zaroz/node/ports"
