@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, bench]
+  build-tags: [e2e, bench, full]
 
 linters:
   default: standard
@@ -10,63 +10,177 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Which folder may know about what. docs/architecture.md says why.
+    # Each rule lists all that its folders may import from this module. Tests may import anything.
     depguard:
       rules:
-        datapath:
-          files: ["${base-path}/bpf/**", "${base-path}/lb/**"]
+        helpers:
+          files: ["${base-path}/api/**", "${base-path}/internal/apihealth/**", "${base-path}/internal/longpoll/**", "${base-path}/internal/notify/**", "${base-path}/internal/paging/**", "${base-path}/internal/suggest/**", "${base-path}/internal/userdata/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/bpf, zaroz.dev/zaroz/lb]
+          allow: [zaroz.dev/zaroz/internal/userdata]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: these depend on nothing else of ours}
+        datapath:
+          files: ["${base-path}/bpf/**", "${base-path}/lb/**", "${base-path}/node/players/**", "${base-path}/internal/bpfutil/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/bpf, zaroz.dev/zaroz/internal/bpfutil]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the datapath knows neither signals nor the cluster}
             - {pkg: k8s.io, desc: the datapath does not know Kubernetes}
             - {pkg: sigs.k8s.io, desc: the datapath does not know Kubernetes}
-        players:
-          files: ["${base-path}/node/players/**"]
+        contract:
+          files: ["${base-path}/unitdir/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/bpf]
-          deny:
-            - {pkg: zaroz.dev/zaroz, desc: players knows a pod only by its network namespace}
-            - {pkg: k8s.io, desc: players does not know Kubernetes}
-            - {pkg: sigs.k8s.io, desc: players does not know Kubernetes}
-        unitdir:
-          files: ["${base-path}/unitdir/**"]
-          list-mode: lax
-          allow: [zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/unitdir]
+          allow: [zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/internal/userdata]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the contract stands alone}
             - {pkg: k8s.io, desc: the contract does not know Kubernetes}
             - {pkg: sigs.k8s.io, desc: the contract does not know Kubernetes}
             - {pkg: github.com/cilium/ebpf, desc: the contract does not know eBPF}
-            - {pkg: github.com/vishvananda, desc: the contract builds off Linux too}
-        node:
-          files: ["${base-path}/node/**"]
+            - {pkg: github.com/vishvananda, desc: the contract also builds on other systems than Linux}
+        # The agent, from the bottom up.
+        node-base:
+          files: ["${base-path}/node/checkpoint/**", "${base-path}/node/handover/**", "${base-path}/node/kubenet/**", "${base-path}/node/metrics/**", "${base-path}/node/mounts/**", "!$test"]
           list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/notify, zaroz.dev/zaroz/lb, zaroz.dev/zaroz/unitdir]
           deny:
-            - {pkg: zaroz.dev/zaroz/platform, desc: agent and controller share only api}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the agent stays small with client-go}
-        platform:
-          files: ["${base-path}/platform/**"]
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        node-record:
+          files: ["${base-path}/node/record/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/apihealth, zaroz.dev/zaroz/internal/testenv, zaroz.dev/zaroz/internal/userdata, zaroz.dev/zaroz/internal/longpoll, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform]
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/userdata
+            - zaroz.dev/zaroz/lb
+            - zaroz.dev/zaroz/node/kubenet
+            - zaroz.dev/zaroz/unitdir
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+            - {pkg: k8s.io/client-go, desc: the record is pure}
+        node-sources:
+          files: ["${base-path}/node/cri/**", "${base-path}/node/kube/**", "${base-path}/node/ports/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/apihealth
+            - zaroz.dev/zaroz/internal/notify
+            - zaroz.dev/zaroz/lb
+            - zaroz.dev/zaroz/node/kubenet
+            - zaroz.dev/zaroz/node/record
+            - zaroz.dev/zaroz/unitdir
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        node-routes:
+          files: ["${base-path}/node/routes/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/notify
+            - zaroz.dev/zaroz/lb
+            - zaroz.dev/zaroz/node/checkpoint
+            - zaroz.dev/zaroz/node/kube
+            - zaroz.dev/zaroz/node/kubenet
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        node-unit:
+          files: ["${base-path}/node/unit/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/notify
+            - zaroz.dev/zaroz/lb
+            - zaroz.dev/zaroz/node/checkpoint
+            - zaroz.dev/zaroz/node/cri
+            - zaroz.dev/zaroz/node/kube
+            - zaroz.dev/zaroz/node/players
+            - zaroz.dev/zaroz/node/ports
+            - zaroz.dev/zaroz/node/record
+            - zaroz.dev/zaroz/unitdir
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        node:
+          files: ["${base-path}/node/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/bpf
+            - zaroz.dev/zaroz/internal/
+            - zaroz.dev/zaroz/lb
+            - zaroz.dev/zaroz/node/
+            - zaroz.dev/zaroz/unitdir
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: the agent knows the controller only through api}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the agent stays small by using client-go}
+        # The controller, from the bottom up.
+        platform-base:
+          files: ["${base-path}/platform/limit/**", "${base-path}/platform/pki/**", "${base-path}/platform/view/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/apihealth]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        platform-plan:
+          files: ["${base-path}/platform/plan/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/platform/view]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: plans are pure functions}
+        platform-cluster:
+          files: ["${base-path}/platform/cluster/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/apihealth
+            - zaroz.dev/zaroz/internal/paging
+            - zaroz.dev/zaroz/platform/view
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        platform-reconcilers:
+          files: ["${base-path}/platform/allocation/**", "${base-path}/platform/endpoints/**", "${base-path}/platform/workload/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/platform/cluster
+            - zaroz.dev/zaroz/platform/limit
+            - zaroz.dev/zaroz/platform/plan
+            - zaroz.dev/zaroz/platform/view
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        platform-httpapi:
+          files: ["${base-path}/platform/httpapi/**", "!$test"]
+          list-mode: lax
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/apihealth
+            - zaroz.dev/zaroz/internal/longpoll
+            - zaroz.dev/zaroz/platform/allocation
+            - zaroz.dev/zaroz/platform/cluster
+            - zaroz.dev/zaroz/platform/limit
+            - zaroz.dev/zaroz/platform/plan
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        platform:
+          files: ["${base-path}/platform/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/, zaroz.dev/zaroz/platform/]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the controller knows a node only through api}
         status:
-          files: ["${base-path}/internal/status/**"]
+          files: ["${base-path}/internal/status/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/paging, zaroz.dev/zaroz/platform/plan, zaroz.dev/zaroz/internal/suggest]
+          allow:
+            - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/paging
+            - zaroz.dev/zaroz/internal/suggest
+            - zaroz.dev/zaroz/platform/view
           deny:
-            - {pkg: zaroz.dev/zaroz, desc: status reads only the cluster and judges units as the controller does}
-        leaves:
-          files: ["${base-path}/api/**", "${base-path}/internal/longpoll/**", "${base-path}/internal/paging/**", "${base-path}/internal/suggest/**"]
-          list-mode: lax
-          allow: [zaroz.dev/zaroz/api]
-          deny:
-            - {pkg: zaroz.dev/zaroz, desc: these depend on nothing of ours}
+            - {pkg: zaroz.dev/zaroz, desc: status only reads the cluster}
         dev:
-          files: ["${base-path}/internal/dev/**"]
+          files: ["${base-path}/internal/dev/**", "!$test"]
           list-mode: lax
-          allow: [k8s.io/apimachinery/pkg/api/validate/content, zaroz.dev/zaroz/internal/dev, zaroz.dev/zaroz/internal/suggest, zaroz.dev/zaroz/unitdir]
+          allow:
+            - k8s.io/apimachinery/pkg/api/validate/content
+            - zaroz.dev/zaroz/internal/suggest
+            - zaroz.dev/zaroz/internal/userdata
+            - zaroz.dev/zaroz/unitdir
           deny:
             - {pkg: zaroz.dev/zaroz, desc: local mode needs only the contract}
             - {pkg: k8s.io, desc: local mode needs no cluster}
