@@ -2,9 +2,9 @@ package httpapi
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
-	strictjson "sigs.k8s.io/json"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -37,10 +36,18 @@ func decode(body []byte, into any, fields string) error {
 	return nil
 }
 
-// decodeStrictly refuses unknown fields. As in Kubernetes, the names of fields are case-sensitive.
+// decodeStrictly refuses unknown fields. It takes the names in any case, which sigs.k8s.io/json would not: a Go
+// client whose struct has no tags sends "ID".
 func decodeStrictly(data []byte, into any) error {
-	unknown, err := strictjson.UnmarshalStrict(data, into, strictjson.DisallowUnknownFields)
-	return cmp.Or(append(unknown, err)...)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("something follows the closing brace")
+	}
+	return nil
 }
 
 // parseUserData keeps the value as text, because the API server would round its long numbers. null means no user data.

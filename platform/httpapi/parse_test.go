@@ -33,13 +33,19 @@ func TestSelectorForms(t *testing.T) {
 	}
 }
 
+func TestFieldNamesInAnyCase(t *testing.T) {
+	al, err := parseAllocation(cluster.Key{}, []byte(`{"ID": "match", "Key": "a"}`))
+	require.NoError(t, err)
+	assert.Equal(t, "match", al.ID())
+	assert.Equal(t, "a", al.Spec.Key)
+}
+
 func TestBadBodiesAreNamed(t *testing.T) {
 	for body, says := range map[string]string{
 		`[]`:                 "must be a JSON object",
 		`{"id": 17}`:         "id cannot be a JSON number",
-		`{"id": "a"} {}`:     "after top-level value",
-		`{"id": "a"`:         "unexpected end",
-		`{"ID": "a"}`:        `unknown field "ID"`,
+		`{"id": "a"} {}`:     "follows",
+		`{"id": "a"`:         "unexpected EOF",
 		"{\"id\": \"\xff\"}": "UTF-8",
 		`{"key": "A/b"}`:     "lower-case",
 		`{"id": ".."}`:       "path",
