@@ -75,7 +75,7 @@ func (w *world) play() {
 		signals := []string{"ready", "ready", "ready", "idle", "idle", "busy", "busy", "full", "open", "open", "exit"}
 		w.signal(units[w.IntN(len(units))], signals[w.IntN(len(signals))])
 	case roll < 80:
-		w.node(units[w.IntN(len(units))])
+		w.node(units[w.IntN(len(units))], true)
 	default:
 		w.reconcileUnit(units[w.IntN(len(units))], true)
 	}
@@ -92,7 +92,7 @@ func (w *world) converge() {
 		for _, s := range w.present() {
 			w.reconcileUnit(s, false)
 			w.signal(s, "ready")
-			w.node(s)
+			w.node(s, false)
 		}
 		for i := range w.allocations {
 			w.advance(i, false, true)
@@ -169,18 +169,19 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 	case Edit:
 		w.lead(s, u, func(u *Unit) { u.Spec = step.Spec })
 	case StartPod:
-		if s.latest().Pod == nil && s.truth.PodUID == "" {
+		if s.latest().Pod == nil && s.agent.Pod.UID == "" {
 			pod := unit(s.name).Pod
 			pod.Labels[api.RevisionLabel], pod.CreationTimestamp = Revision(w.workload), metav1.NewTime(w.now)
-			s.truth, s.exited, s.broken = api.Report{PodUID: pod.UID, Accepting: true}, false, w.workload.Spec.Template.Spec.SchedulerName == "broken"
+			s.exited, s.broken = false, w.workload.Spec.Template.Spec.SchedulerName == "broken"
 			w.writePod(s, func(u *Unit) { u.Pod = pod })
 			s.own = len(s.versions) - 1
+			s.startAgent(s.latest())
 		}
 	case DeletePod:
 		if s.latest().Pod != nil {
 			timedOut := u.Drain() != nil && w.now.Sub(u.Drain().Since.Time) >= time.Hour
-			require.True(w, s.exited || timedOut || s.truth.DrainReason != "" && (s.quiet() || s.truth.Activity == api.Idle), "SIGTERM cuts the match on %s", s.name)
-			s.exited = true
+			require.True(w, s.exited || timedOut || s.mayEnd(), "SIGTERM cuts the match on %s", s.name)
+			w.signal(s, "exit")
 			w.writePod(s, sigterm)
 		}
 	case Finalize:
@@ -191,7 +192,8 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 }
 
 func (w *world) clearOffer(s *simulated, seen Unit) {
-	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.allocated() && s.truth.AcceptedOffer().Token == seen.Spec.Allocation.Token {
+	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.match == seen.Spec.Allocation.Token {
+		s.match = ""
 		i, _ := strconv.Atoi(seen.Spec.Allocation.Name)
 		require.True(w, s.exited || w.allocations[i].gone, "an accepted offer is taken from %s", s.name)
 	}

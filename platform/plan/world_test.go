@@ -8,15 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/record"
 )
 
 // world is a cluster reduced to what the decisions rely on: objects with versions, writes that fail on a
-// stale one, and nodes that know better. It checks each promise at the moment at which it could break.
+// stale one, and nodes that run the agent's own rules. It checks each promise at the moment at which it could break.
 type world struct {
 	*testing.T
 	*rand.Rand
@@ -36,10 +33,16 @@ type simulated struct {
 	own  int
 	gone bool
 
-	// What only its node knows.
-	truth  api.Report
+	// agent is the real agent's record of the unit, and agentSaw is the last version that it was given.
+	agent    record.Record
+	agentSaw int
+
+	// What really is the case, whatever the agent makes of it.
 	broken bool // its template never says ready
 	exited bool
+	// accepted has the tokens of the offers whose acceptance the API server has stored. match is the one that stands.
+	accepted map[string]bool
+	match    string
 }
 
 type simulatedAllocation struct {
@@ -92,72 +95,4 @@ func (w *world) present() []*simulated {
 
 func (w *world) named(name string) *simulated {
 	return w.units[slices.IndexFunc(w.units, func(s *simulated) bool { return s.name == name })]
-}
-
-func (s *simulated) allocated() bool { return s.truth.AcceptedOffer().Token != "" }
-
-func (s *simulated) inSet() bool {
-	return s.truth.Ready && s.truth.Accepting && s.truth.DrainReason == "" && !s.exited
-}
-
-func (s *simulated) quiet() bool { return !s.allocated() && s.truth.Activity != api.Busy }
-
-func (w *world) signal(s *simulated, name string) {
-	switch name {
-	case "ready":
-		s.truth.Ready = !s.broken
-	case "full", "open":
-		s.truth.Accepting = name == "open"
-	case "exit":
-		s.exited = true
-	default:
-		// A program that begins a match after the notice has been warned.
-		if activity := api.Activity(name); activity != s.truth.Activity && s.truth.DrainReason == "" {
-			w.now = w.now.Add(time.Microsecond)
-			s.truth.ActivityState = api.ActivityState{Activity: activity, ActivitySince: new(metav1.NewMicroTime(w.now))}
-		}
-	}
-}
-
-// node is the agent's and the kubelet's turn.
-func (w *world) node(s *simulated) {
-	u := s.latest()
-	if u.Pod == nil || s.gone {
-		return
-	}
-	if u.Pod.DeletionTimestamp != nil {
-		w.writePod(s, podless)
-		return
-	}
-	if s.exited && exitOf(u.Pod) == nil {
-		w.writePod(s, exited(0))
-	}
-	offer := u.Spec.Allocation
-	if answer := s.truth.Allocation; answer != nil && (offer == nil || offer.Token != answer.Token) {
-		s.truth.Allocation = nil
-	}
-	if d := u.Drain(); d != nil && s.truth.DrainReason == "" &&
-		(d.If == nil || equality.Semantic.DeepEqual(*d.If, s.truth.ActivityState) && d.IfAllocation == s.truth.AcceptedOffer().Token) {
-		if d.Reason == api.DrainDestroy && u.DeletionTimestamp == nil {
-			require.Equal(w, api.Idle, s.truth.Activity, "idleAction hits %s", s.name)
-		}
-		s.truth.DrainReason = d.Reason
-	}
-	if offer != nil && s.truth.Allocation == nil {
-		s.truth.Allocation = &api.Answer{Token: offer.Token, State: api.Declined}
-		if s.inSet() && s.truth.Activity != api.Busy && offer.PodUID == s.truth.PodUID {
-			w.accept(s, offer)
-		}
-	}
-	w.write(s, s.latest(), func(u *Unit) {
-		u.Status.Report = *s.truth.DeepCopy()
-		u.Status.InSet, u.Status.Quiet = s.inSet(), s.quiet()
-	})
-}
-
-func (w *world) accept(s *simulated, offer *api.Offer) {
-	i, _ := strconv.Atoi(offer.Name)
-	require.Empty(w, w.allocations[i].unit, "allocation %d takes a second unit, %s", i, s.name)
-	w.allocations[i].unit = s.name
-	s.truth.Allocation.State, s.truth.ActivityState = api.Accepted, api.ActivityState{}
 }
