@@ -5,10 +5,13 @@ SHELL := bash
 .PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e soak bench
 
 export CGO_ENABLED := 0
+# The race detector would otherwise sleep for a second at the end of each package.
+export GORACE := atexit_sleep_ms=0
 
 # Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
 tools := source scripts/tools.sh;
-datapath := ./bpf/... ./lb/... ./node/players/...
+# The tests of these packages need root.
+datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/... ./node/ports/...
 # These start no goroutine, so the race detector would only make their property tests several times slower.
 pure := ./platform/plan
 
@@ -33,7 +36,7 @@ demo: ## Start a cluster on this machine, and fill a unit under live players (ro
 test: lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
 
 lint: ## Run go vet, golangci-lint and shellcheck
-	go vet -tags e2e,bench ./...
+	go vet -tags e2e,bench,full ./...
 	$(tools) need_linters; golangci-lint run; git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 
 check-generated: ## Fail if `make generate` changes a file
@@ -42,14 +45,14 @@ check-generated: ## Fail if `make generate` changes a file
 test-alerts: ## Test the alert rules with promtool
 	$(tools) need_unpacked promtool=prometheus; promtool test rules deploy/monitoring/alerts_test.yaml
 
-test-unit: ## Test all but the datapath, with the race detector
+test-unit: ## Test all that needs no root, with the race detector
 	$(tools) need_api_server; CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
 	go test $(pure)
 
-test-datapath: ## Test the BPF programs and their loader on this kernel (root)
-	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 $(datapath)
+test-datapath: ## Test the BPF programs, mounts and ports on this kernel, and unitdir at full length (root)
+	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 -tags full $(datapath) ./unitdir
 
-test-kernel: ## The same on Debian's 6.1 kernel, in QEMU
+test-kernel: ## Test the BPF programs on Debian's 6.1 kernel, in QEMU
 	lb/test-kernel.sh
 
 test-e2e: ## Test on a real cluster; RUN=pattern picks tests (root)
