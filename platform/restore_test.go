@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"io"
 	"net/http"
 	"testing"
 
@@ -57,6 +58,20 @@ func TestRestoreGoesOnAfterAFailedWrite(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRequestFinishesARestoreThatAnotherReplicaBegan(t *testing.T) {
+	f := newLostMatch(t)
+	f.addUnits("n1", "b")
+	f.sync()
+	other := f.newReplica()
+	other.intercept(http.MethodPatch, "/allocations", func(sender) (*http.Response, error) { return nil, io.ErrUnexpectedEOF })
+	// The other replica creates the Allocation first, and fails to tie it to the unit.
+	f.before(http.MethodPost, "/allocations", func() {
+		_, err := other.reconcile("release", "a")
+		assert.Error(t, err)
+	})
+	assert.Equal(t, "a", f.allocate("match").Status.Unit)
 }
 
 func TestLateRestoreKeepsAReleasedMatchReleased(t *testing.T) {

@@ -53,11 +53,23 @@ func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Dura
 	return 0, err
 }
 
+var errContended = errors.New("others keep writing to the Unit or the Allocation of this id")
+
 // releaseID does that loop's work at once for the units that are offered an id. Otherwise an id whose Allocation was
 // lost could take a second unit, or seem released.
 func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	for _, unit := range a.Units.By(cluster.ByID, id) {
-		if err := a.releaseOrRestore(ctx, unit); err != nil && !cluster.IsStale(err) && !errors.Is(err, errNameTaken) {
+		err := a.releaseOrRestore(ctx, unit)
+		// Whoever wrote first may be in the middle of a restore, which has to be complete before the id is used.
+		for tries := 1; cluster.IsStale(err); tries++ {
+			if tries == 5 {
+				return errContended
+			}
+			if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); unit != nil && unit.Spec.Allocation != nil {
+				err = a.releaseOrRestore(ctx, unit)
+			}
+		}
+		if err != nil && !errors.Is(err, errNameTaken) {
 			return err
 		}
 	}
