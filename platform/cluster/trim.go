@@ -10,8 +10,8 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// podUserData holds the user data that was last seen on pods, so that the pods of a Workload share one copy in memory.
-var podUserData = lru.New(64)
+// podUserData holds the user data that was last seen on each Workload's pods, so that they share one copy in memory.
+var podUserData = lru.New(1024)
 
 // trimAllocation keeps only the result of checking the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
@@ -29,12 +29,13 @@ func trimNode(n *corev1.Node) {
 
 // trimPod keeps only the fields that the controller reads. A new rule that needs another field must add it here.
 func trimPod(p *corev1.Pod) {
+	workload := Key{Namespace: p.Namespace, Name: p.Labels[api.WorkloadLabel]}
 	if data, ok := p.Annotations[api.UserDataAnnotation]; p.Annotations[api.UnitAnnotation] == "" {
 		delete(p.Annotations, api.UserDataAnnotation) // The controller updates it only on a Workload's pods.
-	} else if shared, seen := podUserData.Get(data); ok && seen {
+	} else if shared, _ := podUserData.Get(workload); ok && shared == data {
 		p.Annotations[api.UserDataAnnotation] = shared.(string)
 	} else if ok {
-		podUserData.Add(data, data)
+		podUserData.Add(workload, data)
 	}
 	p.Spec = corev1.PodSpec{
 		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,
