@@ -18,8 +18,8 @@ const retryInterval = time.Second
 
 // Unit is the unit that a Reporter speaks for.
 type Unit interface {
-	// OnObject takes a new version of the unit's Unit object.
-	OnObject(*api.Unit) error
+	// OnObject takes a new version of the Unit object, and reports whether that is the unit's own.
+	OnObject(*api.Unit) (ours bool, err error)
 	State() State
 	// AllocationDelay is how long the answer to an offer must still wait.
 	AllocationDelay() time.Duration
@@ -84,10 +84,11 @@ func (r *Reporter) Object() (object *api.Unit, known bool) {
 func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool) {
 	object, known := r.Object()
 	if object != r.applied {
-		if err := r.unit.OnObject(object); err != nil {
+		if ours, err := r.unit.OnObject(object); err != nil {
 			return retryInterval, false
+		} else if ours {
+			r.applied = object
 		}
-		r.applied = object
 	}
 	s := r.unit.State()
 	if !r.client.Health.Reachable() {

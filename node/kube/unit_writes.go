@@ -33,7 +33,7 @@ func (r *Reporter) unitWrites(s *State, object *api.Unit) ([]write, time.Duratio
 	switch {
 	case object == nil && p.Unit == "" && p.Terminating == "":
 		return []write{{send: func(ctx context.Context) error { return r.create(ctx, p) }, urgency: mandatory}}, 0
-	case !ours, object.Spec.Node != r.client.Node:
+	case !ours, object != r.applied, object.Spec.Node != r.client.Node:
 		// An earlier pod's Unit is about to be collected, or the controller has yet to name this node.
 		return nil, 0
 	case p.Gone && object.Status.PodUID != p.UID:

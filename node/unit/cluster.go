@@ -32,19 +32,19 @@ func (u *unit) refresh() {
 }
 
 // OnObject takes a new version of the Unit object, which may be nil or another pod's.
-func (u *unit) OnObject(object *api.Unit) error {
+func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 	rec := u.Record()
 	if !rec.Pod.HasUnit(object) {
-		return nil
+		return false, nil
 	}
 	// This comes before the files change, so that an idle from the lobby cannot end the match that follows.
 	if answer := rec.NewAnswer(object); answer != nil && answer.State == api.Accepted {
 		if err := u.directory().ClearActivity(rec.PendingAccept.At); err != nil {
-			return err
+			return true, err
 		}
 	}
 	u.update(func(*record.Record) { u.applySpec(object) })
-	return nil
+	return true, nil
 }
 
 // applySpec needs the caller to hold the lock.
