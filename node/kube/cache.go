@@ -2,13 +2,14 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"math"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	"golang.org/x/time/rate"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,9 +29,14 @@ type Resource[L runtime.Object] interface {
 // Cache follows a set of objects, and keeps a V of each. Unlike an informer it never starts from a stale list,
 // which could make a live pod look deleted, and it is back within seconds of an outage's end.
 type Cache[O metav1.Object, V any] struct {
-	source  cache.ListerWatcher
+	client  *Client
+	list    cache.ListWithContextFunc
+	watch   cache.WatchFuncWithContext
+	match   metav1.ListOptions
 	keep    func(O) V
 	changed notify.Notifier
+	// perUnit is set for a watch that each unit has. Those resume one by one, and share a limit on log lines.
+	perUnit bool
 
 	mu    sync.Mutex
 	items map[types.UID]V
@@ -38,32 +44,8 @@ type Cache[O metav1.Object, V any] struct {
 
 // NewCache returns a Cache of the objects that match the selectors in match. It notifies changed of each change.
 func NewCache[O metav1.Object, V any, L runtime.Object](c *Client, from Resource[L], match metav1.ListOptions, keep func(O) V, changed notify.Notifier) *Cache[O, V] {
-	resuming := false
-	logged := func(ctx context.Context, err error) error {
-		if err != nil && ctx.Err() == nil {
-			c.watchErrors.Do(func() {
-				c.log.Warn("cannot watch the API server; trying again", "type", fmt.Sprintf("%T", *new(O)), "error", err)
-			})
-		}
-		return err
-	}
-	return &Cache[O, V]{keep: keep, changed: changed, source: listThenWatch{&cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			c.awaitTurn(ctx, false)
-			resuming = false
-			list, err := from.List(ctx, match)
-			return list, logged(ctx, err)
-		},
-		WatchFuncWithContext: func(ctx context.Context, asked metav1.ListOptions) (watch.Interface, error) {
-			c.awaitTurn(ctx, resuming)
-			resuming = true
-			// The reflector's timeout is left out, since the server's own is six times as long.
-			options := match
-			options.ResourceVersion, options.AllowWatchBookmarks = asked.ResourceVersion, true
-			w, err := from.Watch(ctx, options)
-			return w, logged(ctx, err)
-		},
-	}}}
+	list := func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return from.List(ctx, o) }
+	return &Cache[O, V]{client: c, list: list, watch: from.Watch, match: match, keep: keep, changed: changed}
 }
 
 // Named matches the one object with that name.
@@ -75,17 +57,43 @@ func Whole[O metav1.Object](o O) O {
 	return o
 }
 
-// listThenWatch keeps the reflector from streaming its first list, so that every list goes through NewCache's function.
+// listThenWatch keeps the reflector from streaming its first list, so that every list goes through the function in Run.
 type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// Run follows the objects until ctx ends.
+// Run follows the objects until ctx ends. A watch that is cut off resumes where it was. After any other error, the
+// objects are listed again.
 func (c *Cache[O, V]) Run(ctx context.Context) {
+	resuming := false
+	source := listThenWatch{&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			c.client.waitUntilReachable(ctx, false)
+			resuming = false
+			return c.list(ctx, c.match)
+		},
+		WatchFuncWithContext: func(ctx context.Context, asked metav1.ListOptions) (watch.Interface, error) {
+			c.client.waitUntilReachable(ctx, resuming && c.perUnit)
+			resuming = true
+			// The reflector's timeout is left out, since the server's own is six times as long.
+			options := c.match
+			options.ResourceVersion, options.AllowWatchBookmarks = asked.ResourceVersion, true
+			return c.watch(ctx, options)
+		},
+	}}
+	limit := &rate.Sometimes{Interval: time.Minute}
+	if c.perUnit {
+		limit = &c.client.unitWatchErrors
+	}
+	log := funcr.New(func(_, detail string) {
+		if ctx.Err() == nil {
+			limit.Do(func() {
+				c.client.log.Warn("a watch has failed; trying again", "selector", c.match.FieldSelector+c.match.LabelSelector, "detail", detail)
+			})
+		}
+	}, funcr.Options{})
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt}
-	// The reflectors of a node's units would all log the same error, so the Client logs for them.
-	ctx = logr.NewContext(ctx, logr.Discard())
-	cache.NewReflectorWithOptions(c.source, *new(O), store[O, V]{c}, cache.ReflectorOptions{Backoff: &backoff}).RunWithContext(ctx)
+	cache.NewReflectorWithOptions(source, *new(O), store[O, V]{c}, cache.ReflectorOptions{Backoff: &backoff}).RunWithContext(logr.NewContext(ctx, log))
 }
 
 // Snapshot returns nil until a complete list has arrived.

@@ -41,12 +41,12 @@ type Client struct {
 	// Now is the clock that paces writes and ages offers.
 	Now func() time.Time
 
-	zaroz       rest.Interface
-	params      runtime.ParameterCodec
-	dialer      *connrotation.Dialer
-	writes      *prometheus.CounterVec
-	log         *slog.Logger
-	watchErrors rate.Sometimes
+	zaroz           rest.Interface
+	params          runtime.ParameterCodec
+	dialer          *connrotation.Dialer
+	writes          *prometheus.CounterVec
+	log             *slog.Logger
+	unitWatchErrors rate.Sometimes
 }
 
 // NewClient sends no request, so it works in an outage. writes counts the Reporters' writes by their result.
@@ -55,7 +55,7 @@ func NewClient(ctx context.Context, config *rest.Config, node string, writes *pr
 	c := &Client{
 		Node: node, Health: apihealth.New(log), Now: time.Now, params: runtime.NewParameterCodec(scheme),
 		dialer: connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext),
-		writes: writes, log: log, watchErrors: rate.Sometimes{Interval: time.Minute},
+		writes: writes, log: log, unitWatchErrors: rate.Sometimes{Interval: time.Minute},
 	}
 	config = rest.CopyConfig(config)
 	config.Dial = c.dialer.DialContext

@@ -35,9 +35,9 @@ func (c *Client) Probe(ctx context.Context, listeners ...func()) {
 	}
 }
 
-// awaitTurn holds a request back during an outage, so that hundreds of watches do not each retry through it.
+// waitUntilReachable holds a request back during an outage, so that hundreds of watches do not each retry through it.
 // After an outage, or if spread is set, it adds a random pause so that they do not all come at once.
-func (c *Client) awaitTurn(ctx context.Context, spread bool) {
+func (c *Client) waitUntilReachable(ctx context.Context, spread bool) {
 	reachable, period := c.Health.State()
 	if !reachable {
 		select {

@@ -46,7 +46,7 @@ func TestWatchesComeBackOneByOne(t *testing.T) {
 		var back atomic.Int32
 		for range 250 {
 			go func() {
-				c.awaitTurn(t.Context(), false)
+				c.waitUntilReachable(t.Context(), false)
 				back.Add(1)
 			}()
 		}

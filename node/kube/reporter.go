@@ -43,7 +43,6 @@ type Reporter struct {
 	// The watch is by name, the only field by which the API server indexes watches on custom resources. With a
 	// watch by node, it would compare every write with every node's watch.
 	*Cache[*api.Unit, *api.Unit]
-	client *Client
 	unit   Unit
 	budget budget
 
@@ -58,9 +57,9 @@ type Reporter struct {
 
 // NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work.
 func NewReporter(c *Client, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
-	return &Reporter{
-		Cache: NewCache(c, c.units(pod.Namespace), Named(pod.Name), Whole[*api.Unit], changed), client: c, unit: unit, budget: newBudget(),
-	}
+	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), Whole[*api.Unit], changed)
+	cache.perUnit = true
+	return &Reporter{Cache: cache, unit: unit, budget: newBudget()}
 }
 
 // Object returns the newest Unit of the pod's name, or nil if there is none. known is false until the API server
