@@ -34,6 +34,8 @@ type Unit interface {
 	// OnContainer takes the unit's newest container at the time listed, which has no ID if there is none.
 	// restart is true if the kubelet has run an earlier one.
 	OnContainer(c record.Container, restart bool, listed time.Time) error
+	// OnRunning takes that container again, once it runs and has been inspected.
+	OnRunning(record.Container)
 	OnExit(container string)
 }
 
@@ -133,21 +135,23 @@ func (w *Watcher) poll(ctx context.Context, units []Unit) (time.Duration, error)
 }
 
 // update tells a unit of its newest container, which may be nil. A running one is inspected and watched once.
-func (w *Watcher) update(ctx context.Context, u Unit, newest *runtimeapi.Container, listed time.Time) (err error) {
-	c, known := describe(newest), u.Record().Container
-	// The runtime may learn of an exit after the kernel has told us.
-	exited := c.ID == known.ID && known.State == record.Exited
-	if _, inspected := w.pidfds[c.ID]; c.State == record.Running && !inspected && !exited {
-		c, err = w.runtime.inspect(ctx, newest)
-	}
-	if err := errors.Join(err, u.OnContainer(c, newest.GetMetadata().GetAttempt() > 0, listed)); err != nil {
+func (w *Watcher) update(ctx context.Context, u Unit, newest *runtimeapi.Container, listed time.Time) error {
+	c := describe(newest)
+	if err := u.OnContainer(c, newest.GetMetadata().GetAttempt() > 0, listed); err != nil {
 		return err
 	}
-	if c.Inspected {
-		w.pidfds[c.ID] = w.watchExit(c.PID, func() {
-			u.OnExit(c.ID)
-			w.Poll()
-		})
+	// The runtime may still list a container as running whose exit the kernel has reported.
+	if _, inspected := w.pidfds[c.ID]; inspected || c.State != record.Running || u.Record().Container.State == record.Exited {
+		return nil
 	}
+	c, err := w.runtime.inspect(ctx, newest)
+	if err != nil {
+		return err
+	}
+	u.OnRunning(c)
+	w.pidfds[c.ID] = w.watchExit(c.PID, func() {
+		u.OnExit(c.ID)
+		w.Poll()
+	})
 	return nil
 }

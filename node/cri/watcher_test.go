@@ -58,12 +58,8 @@ type fakeUnit struct {
 func (u *fakeUnit) Record() record.Record   { return u.rec }
 func (u *fakeUnit) OnExit(container string) { u.exits <- container }
 
-func (u *fakeUnit) OnContainer(c record.Container, _ bool, _ time.Time) error {
-	if c.Inspected {
-		u.rec.Container = c
-	}
-	return nil
-}
+func (u *fakeUnit) OnRunning(c record.Container)                        { u.rec.Container = c }
+func (u *fakeUnit) OnContainer(record.Container, bool, time.Time) error { return nil }
 
 func newWatcher(runtime *fakeRuntime) *Watcher {
 	return NewWatcher(&Runtime{client: runtime}, slog.New(slog.DiscardHandler))

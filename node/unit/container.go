@@ -25,20 +25,22 @@ func (u *unit) OnContainer(c record.Container, restart bool, listed time.Time) e
 		u.refresh()
 	}
 
-	switch ended := c.ID != known.ID || c.State == record.Exited || known.State == record.Exited; {
-	case ended && !known.SignalsReset:
+	if ended := c.ID != known.ID || c.State == record.Exited || known.State == record.Exited; ended && !known.SignalsReset {
 		// No newer container existed at the time of the list, so every signal before then is the dead one's.
 		if err := u.endContainer(known.ID, listed); err != nil {
 			return err
 		}
 		u.update(func(r *record.Record) { r.Container.SignalsReset = true })
-	case !ended && c.Inspected:
-		u.update(func(r *record.Record) {
-			c.Unreported = r.Container.Unreported
-			r.Container = c
-		})
 	}
 	return nil
+}
+
+// OnRunning takes the addresses and the process of the container that OnContainer was last given.
+func (u *unit) OnRunning(c record.Container) {
+	u.update(func(r *record.Record) {
+		c.Unreported = r.Container.Unreported
+		r.Container = c
+	})
 }
 
 // endContainer records an exit, and forgets the signals from before a time.

@@ -119,7 +119,7 @@ func (n *testNode) startAgent() {
 	n.Cleanup(n.stopAgent)
 	n.eventually(func(c *assert.CollectT) { assert.Len(c, agent.Served(), 1) })
 	if c := n.containers.newest.Load(); c != nil {
-		require.NoError(n, agent.Served()[0].OnContainer(*c, false, time.Now()))
+		n.showContainer(*c)
 	}
 }
 
@@ -127,7 +127,13 @@ func (n *testNode) startAgent() {
 func (n *testNode) startContainer(id string) {
 	c := record.Container{ID: id, Created: time.Now(), State: record.Running, Inspected: true, PID: 1}
 	n.containers.newest.Store(&c)
-	require.NoError(n, n.agent.Served()[0].OnContainer(c, false, time.Now()))
+	n.showContainer(c)
+}
+
+func (n *testNode) showContainer(c record.Container) {
+	u := n.agent.Served()[0]
+	require.NoError(n, u.OnContainer(c, false, time.Now()))
+	u.OnRunning(c)
 }
 
 // setOutage tells the agent what its probe would.
