@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -22,17 +23,19 @@ func TestOldAgentTakesTheNodeBackFromAFailedSuccessor(t *testing.T) {
 
 	listener, err := net.Listen("unix", dir.Socket())
 	require.NoError(t, err)
-	back := make(chan error)
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == StepDownPath && listener.Close() == nil {
-			go func() { back <- StandBy(t.Context(), old) }()
+		if r.URL.Path == StepDownPath {
+			assert.NoError(t, old.Unlock())
 		}
 	})}
 	go func() { _ = server.Serve(listener) }()
+	defer server.Close()
 
 	successor, err := dir.TakeOver(t.Context(), log)
 	require.NoError(t, err)
 	require.False(t, old.Locked())
+	back := make(chan error)
+	go func() { back <- StandBy(t.Context(), old) }()
 	require.NoError(t, successor.Close())
 	require.NoError(t, <-back)
 	require.True(t, old.Locked())
