@@ -67,7 +67,7 @@ func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	defer client.CloseConnections()
 	if err := mounts.Root(c.Dir).Prepare(); err != nil {
 		return fmt.Errorf("prepare %s: %w", c.Dir, err)
 	}

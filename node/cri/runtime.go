@@ -70,7 +70,7 @@ func Dial(ctx context.Context, sockets []string) (*Runtime, error) {
 		containers, err := r.newest(call)
 		cancel()
 		if err == nil && len(containers) == 0 {
-			err = errors.New("it has no containers, so it is not the kubelet's") // The kubelet's runs this pod.
+			err = errors.New("it has no containers, so it is not the kubelet's") // That would have at least the agent's.
 		}
 		if err == nil {
 			return r, nil

@@ -60,7 +60,7 @@ func (d Dir) askToStepDown(ctx context.Context) {
 	}
 }
 
-// StandBy leaves the lock to a successor, and returns if that one lets go of it.
+// StandBy releases the lock for a successor, and blocks until it has the lock again.
 func StandBy(ctx context.Context, lock *flock.Flock) error {
 	if err := lock.Unlock(); err != nil {
 		return err

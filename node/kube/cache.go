@@ -51,8 +51,8 @@ func NewCache[O metav1.Object, V any, L runtime.Object](c *Client, from Resource
 // Named matches the one object with that name.
 func Named(name string) metav1.ListOptions { return metav1.SingleObject(metav1.ObjectMeta{Name: name}) }
 
-// Whole is a keep function for NewCache. It drops only an object's managed fields.
-func Whole[O metav1.Object](o O) O {
+// DropManagedFields is a keep function for NewCache that keeps all the rest of an object.
+func DropManagedFields[O metav1.Object](o O) O {
 	o.SetManagedFields(nil)
 	return o
 }

@@ -87,7 +87,7 @@ func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	call := watchFrom("10")
 	call.send(`{"type": "ADDED", "object": {"apiVersion": "zaroz.dev/v1", "kind": "Unit", "metadata": {"uid": "u1", "resourceVersion": "11"}}}`)
 	require.Eventually(t, func() bool { return len(r.Snapshot()) == 1 }, time.Minute, time.Millisecond)
-	c.Close()
+	c.CloseConnections()
 
 	call = watchFrom("11")
 	call.WriteHeader(http.StatusTooManyRequests)

@@ -85,8 +85,8 @@ func NewClient(ctx context.Context, config *rest.Config, node string, writes *pr
 	return c, nil
 }
 
-// Close ends the open connections. The next request makes a new one.
-func (c *Client) Close() { c.dialer.CloseAll() }
+// CloseConnections ends the open connections. The next request makes a new one.
+func (c *Client) CloseConnections() { c.dialer.CloseAll() }
 
 func (c *Client) units(namespace string) *gentype.ClientWithList[*api.Unit, *api.UnitList] {
 	return gentype.NewClientWithList("units", c.zaroz, c.params, namespace,

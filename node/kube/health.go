@@ -30,7 +30,7 @@ func (c *Client) Probe(ctx context.Context, listeners ...func()) {
 		case err != nil:
 			// After packet loss, TCP's back-off could keep the old connections silent for minutes. They are
 			// closed only at the second failure, since a server that is merely slow would have to take them all again.
-			c.Close()
+			c.CloseConnections()
 		}
 	}
 }

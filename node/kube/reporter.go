@@ -57,7 +57,7 @@ type Reporter struct {
 
 // NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work.
 func NewReporter(c *Client, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
-	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), Whole[*api.Unit], changed)
+	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), DropManagedFields[*api.Unit], changed)
 	cache.perUnit = true
 	return &Reporter{Cache: cache, unit: unit, budget: newBudget()}
 }

@@ -135,7 +135,7 @@ func (r *Reporter) create(ctx context.Context, p record.Pod) error {
 func (r *Reporter) patchStatus(ctx context.Context, object *api.Unit, report api.Report) error {
 	var before any = object.Status.Report
 	if object.Status.PodUID == "" {
-		before = fields{} // This has false written too, so that it shows in kubectl's columns.
+		before = fields{} // The first patch then includes the false values, which kubectl's columns show.
 	}
 	r.lastStatus = r.client.Now()
 	return r.patch(ctx, object, fields{"status": before}, fields{"status": report}, "status")
@@ -157,7 +157,7 @@ func (r *Reporter) patch(ctx context.Context, object *api.Unit, before, after fi
 	if err != nil {
 		return fmt.Errorf("update the Unit: %w", err)
 	}
-	r.written = Whole(result)
+	r.written = DropManagedFields(result)
 	r.changed.Notify()
 	return nil
 }

@@ -102,7 +102,7 @@ func bind(source, target, point string, attr *unix.MountAttr) error {
 	}
 	defer func() { _ = unix.Close(tree) }()
 	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, attr); err != nil {
-		return fmt.Errorf("bind %s: %w", source, err)
+		return fmt.Errorf("bind %s (the kernel may be too old; see docs/install.md): %w", source, err)
 	}
 	if err := os.MkdirAll(point, 0o755); err != nil {
 		return err

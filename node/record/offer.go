@@ -34,13 +34,13 @@ func (r *Record) Allocated() bool { return r.Answer != nil && r.Answer.State == 
 // reserved counts an open offer too, since its acceptance may be on the way to the API server.
 func (r *Record) reserved() bool { return r.Allocated() || r.Offered() }
 
-// AnswerOffer adds the answer to the open offer to a report. It accepts if the unit is free and the caller knows
-// of no obstacle. The unit is allocated only once ApplySpec has read the acceptance back.
-func (r *Record) AnswerOffer(report api.Report, obstacle bool, now time.Time) api.Report {
+// AnswerOffer adds the answer to the open offer to a report. It accepts if the unit is free, unless mustDecline
+// is set. The unit is allocated only once ApplySpec has read the acceptance back.
+func (r *Record) AnswerOffer(report api.Report, mustDecline bool, now time.Time) api.Report {
 	o := r.Spec.Offer
 	report.Allocation = &api.Answer{Token: o.Token, ID: o.ID, State: api.Declined}
 	free := r.OutOfSet() == "" && r.Signals.NotFree(r.View(""), r.Pod.Gated) == ""
-	if obstacle || !free || o.PodUID != r.Pod.UID || o.BadUserData || r.Pod.SidecarFailed {
+	if mustDecline || !free || o.PodUID != r.Pod.UID || o.BadUserData || r.Pod.SidecarFailed {
 		return report
 	}
 	r.PendingAccept = PendingAccept{Container: r.Container.ID, At: now}

@@ -106,7 +106,7 @@ func TestOffers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := serving(append(c.changes, offerMade)...)
-			require.Equal(t, api.Declined, r.AnswerOffer(api.Report{}, true, noon).Allocation.State, "with an obstacle")
+			require.Equal(t, api.Declined, r.AnswerOffer(api.Report{}, true, noon).Allocation.State, "with mustDecline")
 			require.Equal(t, c.want, r.AnswerOffer(api.Report{}, false, noon).Allocation.State == api.Accepted)
 			require.False(t, r.Allocated(), "the answer has yet to be read back")
 		})

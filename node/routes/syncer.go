@@ -95,9 +95,9 @@ func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onCh
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	labelled := func(selector string) metav1.ListOptions { return metav1.ListOptions{LabelSelector: selector} }
-	services := kube.NewCache(c, c.Core.Services(""), labelled(api.WorkloadLabel), kube.Whole[*corev1.Service], r.changed)
-	endpoints := kube.NewCache(c, c.Discovery.EndpointSlices(""), labelled(discoveryv1.LabelManagedBy+"="+api.SliceManager), kube.Whole[*discoveryv1.EndpointSlice], r.changed)
-	agents := kube.NewCache(c, c.Discovery.EndpointSlices(namespace), labelled(discoveryv1.LabelServiceName+"="+api.AgentName), kube.Whole[*discoveryv1.EndpointSlice], r.changed)
+	services := kube.NewCache(c, c.Core.Services(""), labelled(api.WorkloadLabel), kube.DropManagedFields[*corev1.Service], r.changed)
+	endpoints := kube.NewCache(c, c.Discovery.EndpointSlices(""), labelled(discoveryv1.LabelManagedBy+"="+api.SliceManager), kube.DropManagedFields[*discoveryv1.EndpointSlice], r.changed)
+	agents := kube.NewCache(c, c.Discovery.EndpointSlices(namespace), labelled(discoveryv1.LabelServiceName+"="+api.AgentName), kube.DropManagedFields[*discoveryv1.EndpointSlice], r.changed)
 	self := kube.NewCache(c, c.Core.Nodes(), kube.Named(c.Node), readNode, r.changed)
 	for _, watch := range []func(context.Context){services.Run, endpoints.Run, agents.Run, self.Run} {
 		watches.Go(func() { watch(ctx) })
@@ -174,7 +174,8 @@ func (r *Syncer) setServices(wanted map[string]lb.Service) error {
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("set Service %s: %w", s.Name, err))
-			s = lb.Service{Name: s.Name} // The name lets it be removed, and the missing rest has it tried again.
+			// With only its name it can still be removed, and it differs from the wanted Service, so it is retried.
+			s = lb.Service{Name: s.Name}
 		}
 		r.services[file] = s
 	}

@@ -10,8 +10,8 @@ import (
 	"zaroz.dev/zaroz/unitdir"
 )
 
-// onSignals is called by the unit's directory for each signal. An error reaches the program, but the signal stays
-// in force as far as it got: a node whose /run is full must not open a full unit again.
+// onSignals is called by the unit's directory for each signal. An error reaches the program, but the signal is not
+// rolled back, so a failed checkpoint cannot put a unit that has said it is full back in the set.
 func (u *unit) onSignals(s unitdir.Signals) error {
 	defer prometheus.NewTimer(u.SignalDuration).ObserveDuration()
 	u.mu.Lock()

@@ -37,7 +37,7 @@ func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 	if !rec.Pod.HasUnit(object) {
 		return false, nil
 	}
-	// This comes before the files change, so that an idle from the lobby cannot end the match that follows.
+	// This comes before the files change, so that an idle sent before the allocation cannot end the match.
 	if answer := rec.NewAnswer(object); answer != nil && answer.State == api.Accepted {
 		if err := u.directory().ClearActivity(rec.PendingAccept.At); err != nil {
 			return true, err

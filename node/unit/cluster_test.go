@@ -18,7 +18,7 @@ func TestAllocationAndRelease(t *testing.T) {
 	n.offer("first")
 	n.awaitFile("allocation.json", `"id":"first"`)
 	require.Equal(t, `"teams"`, n.read("user-data.json"))
-	require.Empty(t, n.checkpointed().Signals.Activity, "an idle from the lobby must not end the match")
+	require.Empty(t, n.checkpointed().Signals.Activity, "an idle from before the allocation must not end the match")
 
 	n.editSpec(func(s *api.UnitSpec) { s.Allocation = nil })
 	n.awaitFile("allocation.json", "null")

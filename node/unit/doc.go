@@ -1,5 +1,5 @@
 // Package unit runs the node's units. A Manager starts a loop for each pod that mounts /zaroz, and that loop keeps
-// the unit's record in force until the pod has finished.
+// the datapath, the checkpoint and the files in line with the unit's record until the pod has finished.
 //
 // Every change to a record is applied in one order (apply.go): to the datapath, because players wait for that;
 // then to the checkpoint; then to the unit's files, so that a program never reads what a crash could take back.

@@ -18,7 +18,7 @@ import (
 // retryInterval is the pause after a failure that no event will cure.
 const retryInterval = time.Second
 
-// unit keeps one record in force.
+// unit owns one record, and applies each change to it.
 type unit struct {
 	*Config
 	checkpoint checkpoint.Dir[record.Record]
