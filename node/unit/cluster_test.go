@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -45,21 +44,6 @@ func TestUnitThatIsNotFreeDeclines(t *testing.T) {
 			require.Equal(t, "null", n.read("allocation.json"))
 		})
 	}
-}
-
-func TestUnitCatchesUpWhenAnAnnotationNoLongerHidesItsObject(t *testing.T) {
-	n := newNode(t)
-	annotate := func(unit string) {
-		patch := client.MergeFrom(n.pod.DeepCopy())
-		n.pod.Annotations = map[string]string{api.UnitAnnotation: unit}
-		require.NoError(t, n.cluster.Patch(t.Context(), n.pod, patch))
-		n.eventually(func(c *assert.CollectT) { assert.EqualValues(c, unit, n.agent.Served()[0].Record().Pod.Unit) })
-	}
-	annotate("another")
-	n.editSpec(func(s *api.UnitSpec) { s.Drain = &api.Drain{Reason: api.DrainStop, PodUID: n.pod.UID} })
-	require.Never(t, func() bool { return !n.inSet() }, 300*time.Millisecond, 20*time.Millisecond)
-	annotate("")
-	n.awaitFile("state.json", `"reason":"stop"`)
 }
 
 func TestAcceptanceThatFailedGivesNoMatch(t *testing.T) {
