@@ -1,4 +1,3 @@
-// Command zaroz is the node agent, the controller and the tools around them.
 package main
 
 import (

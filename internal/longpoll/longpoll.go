@@ -1,4 +1,3 @@
-// Package longpoll reads the parameter wait, which a unit's socket and the HTTPS API share.
 package longpoll
 
 import (

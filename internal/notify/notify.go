@@ -1,4 +1,3 @@
-// Package notify wakes a loop that has work to do.
 package notify
 
 import (

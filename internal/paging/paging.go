@@ -1,4 +1,3 @@
-// Package paging lists Kubernetes objects a page at a time.
 package paging
 
 import (

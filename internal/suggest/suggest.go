@@ -1,4 +1,3 @@
-// Package suggest answers a mistyped word with the nearest valid choice.
 package suggest
 
 import (

@@ -1,4 +1,3 @@
-// Package kubenet converts the addresses and protocols of Kubernetes objects to the datapath's types.
 package kubenet
 
 import (
