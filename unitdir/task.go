@@ -6,8 +6,10 @@ import (
 	"time"
 )
 
-// task is a timer whose function never runs twice at once. It has no goroutine while nothing is due.
+// task runs a function on demand, and never twice at once. It has no goroutine while nothing is due.
 type task struct {
+	run func()
+
 	mu               sync.Mutex
 	timer            *time.Timer
 	due              time.Time // zero if no run is wanted
@@ -16,22 +18,11 @@ type task struct {
 }
 
 func newTask(run func()) *task {
-	t := &task{}
+	t := &task{run: run}
 	t.timer = time.AfterFunc(math.MaxInt64, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.running || t.stopped {
-			return
-		}
-		t.running, t.due = true, time.Time{}
-		t.runs.Add(1)
-		defer t.runs.Done()
-		t.mu.Unlock()
-		run()
-		t.mu.Lock()
-		if t.running = false; !t.due.IsZero() {
-			t.timer.Reset(time.Until(t.due))
-		}
+		t.schedule()
 	})
 	return t
 }
@@ -42,8 +33,27 @@ func (t *task) runWithin(delay time.Duration) {
 	defer t.mu.Unlock()
 	if due := time.Now().Add(delay); t.due.IsZero() || due.Before(t.due) {
 		t.due = due
-		t.timer.Reset(delay)
+		t.schedule()
 	}
+}
+
+// schedule starts a run that is due, or sets the timer for it. The caller holds the lock.
+func (t *task) schedule() {
+	if t.running || t.stopped || t.due.IsZero() {
+		return
+	}
+	if left := time.Until(t.due); left > 0 {
+		t.timer.Reset(left)
+		return
+	}
+	t.running, t.due = true, time.Time{}
+	t.runs.Go(func() {
+		t.run()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.running = false
+		t.schedule()
+	})
 }
 
 // stop waits for the current run and allows no other.
