@@ -52,6 +52,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(cancel)
 	f.ctx, f.admin = ctx, client.NewNamespacedClient(testenv.Client(t), f.namespace)
 	// The clock is a day ahead, so every time that the API server stamps is long past, however slow the test is.
+	// A new pod therefore looks a day old. Test a rule on a pod's age in the tables of plan.
 	f.clock = &testClock{FakeClock: testingclock.NewFakeClock(time.Now().Add(24 * time.Hour).Truncate(time.Second))}
 	f.addNode("n1")
 	f.replica = f.newReplica()

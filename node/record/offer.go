@@ -28,7 +28,7 @@ type PendingAccept struct {
 // Offered reports whether an offer waits for its answer.
 func (r *Record) Offered() bool { return r.Spec.Offer != nil && r.Answer == nil }
 
-// Allocated reports whether the unit has a match.
+// Allocated reports whether the unit has accepted an offer, and that allocation has not ended.
 func (r *Record) Allocated() bool { return r.Answer != nil && r.Answer.State == api.Accepted }
 
 // reserved counts an open offer too, since its acceptance may be on the way to the API server.

@@ -80,7 +80,8 @@ func (u *unit) status(rec *record.Record, players *int32) api.Report {
 // AllocationDelay is how long the program still needs before it would notice an allocation.
 func (u *unit) AllocationDelay() time.Duration { return u.directory().AllocationDelay() }
 
-// AnswerOffer accepts or declines the open offer, by the signals up to this instant.
+// AnswerOffer accepts or declines the open offer, by the signals up to this instant. It runs again if the
+// write of its answer fails.
 func (u *unit) AnswerOffer(expired bool) (report api.Report) {
 	players := u.State().Status.Players
 	u.directory().Flush()

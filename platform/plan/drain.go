@@ -33,7 +33,7 @@ func followUpDrain(u view.Unit, now time.Time) (Step, bool) {
 	drain, report := u.Drain(), u.Report()
 	requestedAgain := u.Spec.RestartAfter == u.Pod.UID
 	switch {
-	case drain != nil && drain.If == nil:
+	case drain != nil && drain.If == nil: // An unconditional drain needs no follow-up.
 	case u.Pod.DeletionTimestamp != nil:
 		// The pod may be gone before its end is seen, so an eviction is recorded now, as a drain.
 		if shouldRun(u) && api.Holds(u.Pod, corev1.DisruptionTarget) {
@@ -71,15 +71,16 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	// No replacement runs beside a request unit, so it must be quiet too: it may have players that its program has not
 	// reported.
 	if failure := u.SidecarFailure(); failure != "" && w != nil && !u.InUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
-		return edit(u, func(s *api.UnitSpec) { s.Drain = replacement(u, failure, now) })
+		return edit(u, func(s *api.UnitSpec) { s.Drain = drainAsFailed(u, failure, now) })
 	}
-	var wait time.Duration
+	var wait time.Duration // how soon one of the next two rules may apply
 	if u.Node.State == view.AgentDown && notStarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
 		// The next pod is kept off this node. If it lands there all the same, it waits as long again.
 		if wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now)); wait == 0 {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) })
 		}
 	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown {
+		// mustDrain takes these units off a cordoned node, once the cordon has lasted.
 		_, wait = LeavesCordon(u, w, now)
 	}
 	step := forIdlePod(u, w, now)
@@ -87,8 +88,8 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	return step
 }
 
-// replacement returns a conditional drain that replaces a unit which cannot work.
-func replacement(u view.Unit, failure string, now time.Time) *api.Drain {
+// drainAsFailed returns a conditional drain that replaces a unit which cannot work. Its run is recorded as Failed.
+func drainAsFailed(u view.Unit, failure string, now time.Time) *api.Drain {
 	drain := conditionalDrain(u, api.DrainReplace, now)
 	drain.Failure = failure
 	return drain

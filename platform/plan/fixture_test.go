@@ -104,15 +104,18 @@ func idleFor(d time.Duration) trait {
 
 var idle = idleFor(time.Hour)
 
-func ordered(reason api.DrainReason, ago time.Duration) trait {
+// drainRequested puts an unconditional drain into the spec.
+func drainRequested(reason api.DrainReason, ago time.Duration) trait {
 	return func(u *Unit) { u.Spec.Drain = NewDrain(u.Pod.UID, reason, epoch.Add(-ago)) }
 }
 
-func proposed(reason api.DrainReason) trait {
+// drainRequestedIf puts a drain into the spec that depends on the unit's present activity.
+func drainRequestedIf(reason api.DrainReason) trait {
 	return func(u *Unit) { u.Spec.Drain = conditionalDrain(*u, reason, epoch.Add(-2*time.Hour)) }
 }
 
-func told(reason api.DrainReason) trait {
+// noticeGiven has the node confirm a drain.
+func noticeGiven(reason api.DrainReason) trait {
 	return func(u *Unit) { u.Status.DrainReason, u.Status.InSet = reason, false }
 }
 
@@ -130,6 +133,7 @@ func ended(phase api.Phase) trait {
 	}
 }
 
+// describeDrain marks a conditional drain with a question mark.
 func describeDrain(d *api.Drain) string {
 	if d.If != nil {
 		return string(d.Reason) + "?"

@@ -37,7 +37,7 @@ func TestBest(t *testing.T) {
 	}{
 		"none is free": {current, []Unit{
 			unit("a", starting), unit("b", full), unit("c", busy), unit("d", offered), unit("e", doomed), unit("f", silent),
-			unit("g", request), unit("h", proposed(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
+			unit("g", request), unit("h", drainRequestedIf(api.DrainStop)), unit("i", deleted), unit("j", stopped), unit("k", sigterm),
 			unit("l", podless), unit("n", agentDown), unit("o", deadSidecar(1)), unit("p", foreign, deleted),
 			unit("r", func(u *Unit) { u.Fault = "unreadable" }), unit("q", func(u *Unit) { u.Status.Fault = "full" }), unit("m", func(u *Unit) { u.Pod.UID = "next" }),
 		}, ""},

@@ -68,7 +68,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time)
 			next = api.SlowStarts{Rounds: round + 1, At: metav1.NewTime(now).Rfc3339Copy()}
 		}
 		if !slices.ContainsFunc(p.Drains, func(d Drain) bool { return d.Unit == u.Unit }) {
-			p.Drains = append(p.Drains, Drain{u.Unit, replacement(u, fmt.Sprintf("it was not ready within %v (startTimeout)", timeout), now)})
+			p.Drains = append(p.Drains, Drain{u.Unit, drainAsFailed(u, fmt.Sprintf("it was not ready within %v (startTimeout)", timeout), now)})
 		}
 	}
 	// Until a unit that was started since the last miss is ready, the next one still needs the longer time.
