@@ -43,14 +43,16 @@ func newEventSource(log *slog.Logger) (_ eventSource, err error) {
 	return n, nil
 }
 
-// run delivers events as they come. The pause of 100 µs turns a flood into batches, so that it cannot
-// use up the agent's CPU. Go's own poller would wake for every event, and its timers take 1 ms.
+// run delivers events as they come. If they come too often, a pause of 100 µs turns them into batches, so that
+// a flood cannot use up the agent's CPU. Go's own poller would wake for every event, and its timers take 1 ms.
 func (n *inotify) run() {
 	fds := []unix.PollFd{{Fd: int32(n.fd), Events: unix.POLLIN}, {Fd: int32(n.stop), Events: unix.POLLIN}}
-	for n.catchUp() {
+	for wakeUps := newLimiter(); n.catchUp(); {
 		runtime.Gosched() // lets the readers that were just woken have this thread
 		// If either call is interrupted, the loop only goes round early.
-		_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil)
+		if !wakeUps.Allow() {
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 100_000}, nil)
+		}
 		_, _ = unix.Poll(fds, -1)
 	}
 }
