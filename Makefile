@@ -45,8 +45,9 @@ check-generated: ## Fail if `make generate` changes a file
 test-alerts: ## Test the alert rules with promtool
 	$(tools) need_unpacked promtool=prometheus; promtool test rules deploy/monitoring/alerts_test.yaml
 
+# Many of these tests mostly wait, so four packages run at once even on two cores.
 test-unit: ## Test all that needs no root, with the race detector
-	$(tools) need_api_server; CGO_ENABLED=1 go test -race $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
+	$(tools) need_api_server; CGO_ENABLED=1 go test -race -p 4 $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
 	go test $(pure)
 
 test-datapath: ## Test the BPF programs, mounts and ports on this kernel, and unitdir at full length (root)
