@@ -120,7 +120,7 @@ linters:
         platform-plan:
           files: ["${base-path}/platform/plan/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/platform/view]
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/notify, zaroz.dev/zaroz/platform/view]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: plans are pure functions}
         platform-cluster:
@@ -138,6 +138,7 @@ linters:
           list-mode: lax
           allow:
             - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/notify
             - zaroz.dev/zaroz/platform/cluster
             - zaroz.dev/zaroz/platform/limit
             - zaroz.dev/zaroz/platform/plan

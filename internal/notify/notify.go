@@ -36,10 +36,12 @@ func (n Notifier) Wait(ctx context.Context, timeout time.Duration) bool {
 // Sleep waits for d, and returns false if ctx has ended.
 func Sleep(ctx context.Context, d time.Duration) bool { return Notifier(nil).Wait(ctx, max(d, 1)) }
 
-// Sooner returns the shorter of two timeouts for Wait, where zero means none.
-func Sooner(a, b time.Duration) time.Duration {
-	if a == 0 || b == 0 {
-		return a + b
+// Soonest returns the shortest of the waits that are above zero. As for Wait, zero means no timeout.
+func Soonest(waits ...time.Duration) (least time.Duration) {
+	for _, wait := range waits {
+		if wait > 0 && (least == 0 || wait < least) {
+			least = wait
+		}
 	}
-	return min(a, b)
+	return least
 }

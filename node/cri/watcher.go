@@ -85,7 +85,7 @@ func (w *Watcher) Run(ctx context.Context, units func() []Unit) {
 				failingSince = time.Now()
 				w.log.Warn("cannot follow the units' containers; trying again", "error", err)
 			}
-			wait = notify.Sooner(wait, pollBackoff(failingSince))
+			wait = notify.Soonest(wait, pollBackoff(failingSince))
 		}
 		if !w.changed.Wait(ctx, wait) {
 			return

@@ -109,7 +109,7 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	if len(writes) == 0 {
 		return wait, known
 	}
-	return notify.Sooner(wait, r.send(ctx, writes)), false
+	return notify.Soonest(wait, r.send(ctx, writes)), false
 }
 
 // send makes the writes that the budget allows, and returns when to look again.
@@ -119,7 +119,7 @@ func (r *Reporter) send(ctx context.Context, writes []write) (wait time.Duration
 	var errs []error
 	for _, w := range writes {
 		if pause := r.budget.take(w, r.client.Now()); pause > 0 {
-			wait = notify.Sooner(wait, pause)
+			wait = notify.Soonest(wait, pause)
 			continue
 		}
 		result, err := "ok", w.send(writeCtx)
@@ -133,7 +133,7 @@ func (r *Reporter) send(ctx context.Context, writes []write) (wait time.Duration
 			r.budget.refund(w, r.client.Now())
 		}
 		r.client.writes.WithLabelValues(result).Inc()
-		wait = notify.Sooner(wait, retryInterval)
+		wait = notify.Soonest(wait, retryInterval)
 	}
 	r.unit.Warn("ReportFailed", "", errors.Join(errs...))
 	return wait

@@ -72,7 +72,7 @@ func (r *Reporter) statusWrites(s *State, object *api.Unit) (writes []write, wai
 	}
 	if left := playersInterval - r.client.Now().Sub(r.lastStatus); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
 		if before.Players = players; equality.Semantic.DeepEqual(report, before) {
-			return nil, notify.Sooner(wait, left)
+			return nil, notify.Soonest(wait, left)
 		}
 	}
 	send := func(ctx context.Context) error { return r.patchStatus(ctx, object, report) }

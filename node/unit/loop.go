@@ -63,7 +63,7 @@ func (u *unit) sync(ctx context.Context, reporter *kube.Reporter, started time.T
 	}
 	again, upToDate := reporter.Sync(ctx)
 	// The last report goes out before the checkpoint is removed, unless there is no pod left to report on.
-	return notify.Sooner(wait, again), rec.Finished() && (upToDate || rec.Pod.Gone)
+	return notify.Soonest(wait, again), rec.Finished() && (upToDate || rec.Pod.Gone)
 }
 
 // open serves the unit's directory and shows it to the kubelet. It does nothing while something that belongs in

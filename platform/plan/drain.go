@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/view"
 )
 
@@ -84,7 +85,7 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 		_, wait = LeavesCordon(u, w, now)
 	}
 	step := forIdlePod(u, w, now)
-	step.After = Soonest(step.After, wait)
+	step.After = notify.Soonest(step.After, wait)
 	return step
 }
 
@@ -114,7 +115,7 @@ func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 		return Step{After: idleLeft}
 	}
 	if left := deadline.Sub(now); left > 0 {
-		return Step{After: Soonest(left, idleLeft)}
+		return Step{After: notify.Soonest(left, idleLeft)}
 	}
 	return Step{Action: DeletePod}
 }

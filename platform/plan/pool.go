@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/view"
 )
 
@@ -52,7 +53,7 @@ func groupUnits(w *api.Workload, units []view.Unit, now time.Time) unitGroups {
 			continue
 		}
 		cordoned, wait := LeavesCordon(u, w, now)
-		g.wait = Soonest(g.wait, wait)
+		g.wait = notify.Soonest(g.wait, wait)
 		switch {
 		case u.Ended() || u.Pod == nil && u.Leaving():
 			g.ended = append(g.ended, u)
@@ -100,9 +101,9 @@ func ForPool(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Po
 
 	backOff := backOffOf(w, g, now)
 	if backOff != nil && backOff.Until.After(now) {
-		p.Start, p.After = 0, Soonest(p.After, backOff.Until.Sub(now))
+		p.Start, p.After = 0, notify.Soonest(p.After, backOff.Until.Sub(now))
 	} else if backOff != nil {
-		p.After = Soonest(p.After, backOff.Until.Add(backOffReset).Sub(now))
+		p.After = notify.Soonest(p.After, backOff.Until.Add(backOffReset).Sub(now))
 	}
 	for _, u := range g.lost {
 		p.delayOneStart(u.Node.GraceLeft(now))
@@ -117,7 +118,7 @@ func ForPool(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Po
 	if w.Spec.Check() != nil {
 		p.Start = 0
 	}
-	p.Start, p.After = min(p.Start, g.maxStarts()), Soonest(p.After, g.wait)
+	p.Start, p.After = min(p.Start, g.maxStarts()), notify.Soonest(p.After, g.wait)
 	p.Status = statusOf(w, g, size, backOff, now)
 	p.Status.GrowthLimit, p.Status.SlowStarts = int32(min(limit, math.MaxInt32)), slow
 	return p
@@ -126,7 +127,7 @@ func ForPool(w *api.Workload, units []view.Unit, now time.Time, overlap bool) Po
 // delayOneStart puts one unit's start off by wait, unless that is zero.
 func (p *Pool) delayOneStart(wait time.Duration) {
 	if wait > 0 && p.Start > 0 {
-		p.Start, p.After = p.Start-1, Soonest(p.After, wait)
+		p.Start, p.After = p.Start-1, notify.Soonest(p.After, wait)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/view"
 )
 
@@ -61,7 +62,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time)
 		}
 		timeout := max(base, base<<min(max(round, 0), maxDoublings))
 		if left := started.Add(timeout).Sub(now); left > 0 {
-			p.After = Soonest(p.After, left)
+			p.After = notify.Soonest(p.After, left)
 			continue
 		}
 		if round == past.Rounds {
@@ -104,9 +105,9 @@ func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 		age := now.Sub(u.Spec.LastRun.At.Time)
 		if age < refusalPause {
 			p.delayOneStart(refusalPause - age)
-			stay[u.Name], p.After = true, Soonest(p.After, refusalPause-age)
+			stay[u.Name], p.After = true, notify.Soonest(p.After, refusalPause-age)
 		} else if i < manyRefusals {
-			stay[u.Name], p.After = true, Soonest(p.After, maxBackOff-age)
+			stay[u.Name], p.After = true, notify.Soonest(p.After, maxBackOff-age)
 		}
 	}
 	if len(refused) < manyRefusals {

@@ -183,16 +183,6 @@ func DeletesVolumes(u *api.Unit, w *api.Workload) bool {
 		w != nil && w.Spec.VolumeRetention == api.DeleteVolumes && metav1.IsControlledBy(u, w))
 }
 
-// Soonest returns the shortest of the waits that are not zero.
-func Soonest(waits ...time.Duration) (least time.Duration) {
-	for _, wait := range waits {
-		if wait > 0 && (least == 0 || wait < least) {
-			least = wait
-		}
-	}
-	return least
-}
-
 // roundUp rounds a time up to a whole second, which is all that the API server keeps of it.
 func roundUp(t time.Time) metav1.Time {
 	return metav1.NewTime(t.Add(time.Second - 1).Truncate(time.Second))

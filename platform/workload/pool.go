@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
 )
@@ -86,7 +87,7 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 		return 0, err
 	}
 	err = errors.Join(r.apply(ctx, w, pool), sharedErr)
-	return plan.Soonest(pool.After, r.protect(ctx, w)), err
+	return notify.Soonest(pool.After, r.protect(ctx, w)), err
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
@@ -108,7 +109,7 @@ func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 		}
 	}
 	pool := plan.ForPool(w, units, now, !exclusive)
-	pool.After = plan.Soonest(pool.After, after)
+	pool.After = notify.Soonest(pool.After, after)
 	return pool, nil
 }
 

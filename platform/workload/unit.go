@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
 	"zaroz.dev/zaroz/platform/view"
@@ -79,7 +80,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 	step := plan.ForUnit(u, w, now)
 	if u.Stuck {
-		step.After = plan.Soonest(step.After, stuckInterval)
+		step.After = notify.Soonest(step.After, stuckInterval)
 	}
 	if step.Action == plan.Edit {
 		// This write triggers the loop again, which then takes the next step.
@@ -110,7 +111,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return r.recheckAvoidedNodes(ctx, u.Pod)
 	case managed:
 		shield, wait := plan.MustShield(u, now)
-		return plan.Soonest(step.After, wait), r.syncPod(ctx, u, w, shield)
+		return notify.Soonest(step.After, wait), r.syncPod(ctx, u, w, shield)
 	case step.After == 0 && phase == api.PhaseStarting && pod != nil && r.Pods.Get(key) == nil:
 		return pollInterval, nil
 	}
