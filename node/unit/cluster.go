@@ -20,15 +20,13 @@ func (u *unit) onPod(info *record.PodInfo) {
 	}
 }
 
-// refresh applies the record again, with the API server's present health and the node's present address.
-func (u *unit) refresh() {
-	u.update(func(r *record.Record) {
-		reachable := u.Kube.Health.Reachable()
-		r.Container.Unreported = r.Container.Unreported || !reachable && r.Container.ID != r.Pod.ContainerID
-		if u.dir != nil {
-			u.dir.SetReachable(reachable)
-		}
-	})
+// applyHealth takes in whether the API server is reachable. Call it inside update.
+func (u *unit) applyHealth(r *record.Record) {
+	reachable := u.Kube.Health.Reachable()
+	r.Container.Unreported = r.Container.Unreported || !reachable && r.Container.ID != r.Pod.ContainerID
+	if u.dir != nil {
+		u.dir.SetReachable(reachable)
+	}
 }
 
 // OnObject takes a new version of the Unit object, which may be nil or another pod's.
@@ -83,7 +81,7 @@ func (u *unit) AllocationDelay() time.Duration { return u.directory().Allocation
 // AnswerOffer accepts or declines the open offer, by the signals up to this instant. It runs again if the
 // write of its answer fails.
 func (u *unit) AnswerOffer(expired bool) (report api.Report) {
-	players := u.State().Status.Players
+	players := u.countPlayers(new(u.Record()))
 	u.directory().Flush()
 	u.update(func(r *record.Record) {
 		// A match would not reach a unit whose files cannot be written. Nor would it reach one whose ready came

@@ -21,8 +21,10 @@ func (u *unit) OnContainer(c record.Container, restart bool, listed time.Time) e
 			}
 		}
 		known = record.Container{ID: c.ID, Created: c.Created, State: record.Created, Addrs: known.Addrs}
-		u.update(func(r *record.Record) { r.Container = known })
-		u.refresh()
+		u.update(func(r *record.Record) {
+			r.Container = known
+			u.applyHealth(r)
+		})
 	}
 
 	if ended := c.ID != known.ID || c.State == record.Exited || known.State == record.Exited; ended && !known.SignalsReset {

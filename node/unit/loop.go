@@ -89,8 +89,10 @@ func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func(
 	if err := u.Mounts.Publish(u.uid); err != nil {
 		return errors.Join(err, dir.Close())
 	}
-	u.update(func(*record.Record) { u.dir = dir })
-	u.refresh()
+	u.update(func(r *record.Record) {
+		u.dir = dir
+		u.applyHealth(r)
+	})
 	u.Containers.Poll()
 	return nil
 }

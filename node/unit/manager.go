@@ -105,7 +105,7 @@ func (m *Manager) OnPlayers(pod string) {
 // Refresh is to be called when the API server's health, or anything in Config.Routes, has changed.
 func (m *Manager) Refresh() {
 	for _, u := range m.all() {
-		u.refresh()
+		u.update(u.applyHealth) // This also writes the node's present address to the files.
 	}
 	m.changed.Notify()
 }
