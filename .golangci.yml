@@ -22,7 +22,7 @@ linters:
         datapath:
           files: ["${base-path}/bpf/**", "${base-path}/lb/**", "${base-path}/node/players/**", "${base-path}/internal/bpfutil/**", "!$test"]
           list-mode: lax
-          allow: [zaroz.dev/zaroz/bpf, zaroz.dev/zaroz/internal/bpfutil]
+          allow: [zaroz.dev/zaroz/bpf, zaroz.dev/zaroz/internal/bpfutil, zaroz.dev/zaroz/internal/notify]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: the datapath knows neither signals nor the cluster}
             - {pkg: k8s.io, desc: the datapath does not know Kubernetes}
@@ -179,6 +179,7 @@ linters:
           list-mode: lax
           allow:
             - k8s.io/apimachinery/pkg/api/validate/content
+            - zaroz.dev/zaroz/internal/notify
             - zaroz.dev/zaroz/internal/suggest
             - zaroz.dev/zaroz/internal/userdata
             - zaroz.dev/zaroz/unitdir

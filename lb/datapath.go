@@ -16,6 +16,7 @@ import (
 	"github.com/cilium/ebpf/btf"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/notify"
 )
 
 const (
@@ -92,7 +93,7 @@ type Datapath struct {
 	links        []nodeLink // as last read from the kernel
 	uplinks      []string   // the links that have our programs; nil before the first syncUplinks
 	attached     atomic.Bool
-	syncRequests chan struct{} // asks Run to read the links again
+	syncRequests notify.Notifier // asks Run to read the links again
 
 	lastCounts    atomic.Pointer[flowCounts]
 	counterFields []btf.Member // of struct counters in bpf/src/base.h
@@ -117,7 +118,7 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (*Datapath, e
 			delete(spec.Programs, hook.program)
 		}
 	}
-	d := &Datapath{config: c, setSinceOpen: map[owner]bool{}, syncRequests: make(chan struct{}, 1)}
+	d := &Datapath{config: c, setSinceOpen: map[owner]bool{}, syncRequests: notify.New()}
 	d.lastCounts.Store(&flowCounts{})
 	d.counterFields = spec.Maps["zaroz_counters"].Value.(*btf.Struct).Members
 	if d.pins, err = openPins(c, spec); err != nil {
@@ -161,12 +162,12 @@ func (d *Datapath) Run(ctx context.Context) error {
 	if !d.attached.Load() {
 		return errors.New("run datapath: not attached")
 	}
-	stop, err := watchLinks(d.requestSync)
+	stop, err := watchLinks(d.syncRequests.Notify)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	d.requestSync()
+	d.syncRequests.Notify()
 
 	sweep, resync := time.NewTimer(0), time.NewTimer(resyncInterval)
 	var empty emptySweep
@@ -192,13 +193,6 @@ func (d *Datapath) Run(ctx context.Context) error {
 			}
 			sweep.Reset(sweepInterval)
 		}
-	}
-}
-
-func (d *Datapath) requestSync() {
-	select {
-	case d.syncRequests <- struct{}{}:
-	default:
 	}
 }
 

@@ -28,7 +28,7 @@ func (d *Datapath) SetNodes(n Nodes) error {
 	defer d.mu.Unlock()
 	d.setSinceOpen[nodesOwner] = true
 	if !slices.Equal(n.Self, d.nodes.Self) {
-		d.requestSync()
+		d.syncRequests.Notify()
 	}
 	d.nodes = Nodes{slices.Clone(n.Self), slices.Clone(n.External), slices.Clone(n.Peers)}
 	if err := d.write(nodesOwner, n.entries(d.offUplink)); err != nil {

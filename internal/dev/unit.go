@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/unitdir"
 )
@@ -22,7 +23,7 @@ type unit struct {
 	path       string
 	needsReady bool
 	userData   json.RawMessage // shown unless an allocation brings its own
-	changed    chan struct{}   // wakes the main loop after a signal
+	changed    notify.Notifier // wakes the main loop after a signal
 
 	dir        *unitdir.Dir
 	generation int64
@@ -47,7 +48,7 @@ func newUnit(o Options, c *console) (*unit, error) {
 		return nil, fmt.Errorf("--label: %w", err)
 	}
 	return &unit{
-		console: c, needsReady: readiness == "signal", userData: userData, changed: make(chan struct{}, 1),
+		console: c, needsReady: readiness == "signal", userData: userData, changed: notify.New(),
 		view: unitdir.View{Unit: unitdir.Unit{Key: "dev", Origin: "pod", Labels: labels.applyTo(nil)}},
 	}, nil
 }
@@ -74,10 +75,7 @@ func (u *unit) apply(s unitdir.Signals) error {
 	if u.signals = s; name != "" {
 		u.printEvent("signal " + name)
 	}
-	select {
-	case u.changed <- struct{}{}:
-	default:
-	}
+	u.changed.Notify()
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"zaroz.dev/zaroz/internal/bpfutil"
+	"zaroz.dev/zaroz/internal/notify"
 )
 
 // Config says where a Monitor keeps its state.
@@ -55,7 +56,7 @@ type Monitor struct {
 	wakeups    *ebpf.Map
 	nodeCookie uint64
 	// pollNow asks Run to poll the active watches without waiting for pollInterval.
-	pollNow chan struct{}
+	pollNow notify.Notifier
 	// clsact lets tests attach as on a kernel without TCX.
 	clsact bool
 	// newContainerAge is the age up to which a container counts as just started.
@@ -82,7 +83,7 @@ func Open(c Config) (*Monitor, error) {
 		return nil, fmt.Errorf("pin a ring buffer in %s: %w", c.PinDir, err)
 	}
 	return &Monitor{
-		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, pollNow: make(chan struct{}, 1), newContainerAge: 10 * time.Second,
+		config: c, spec: spec, wakeups: wakeups, nodeCookie: cookie, pollNow: notify.New(), newContainerAge: 10 * time.Second,
 		watches: map[string]*watch{},
 	}, nil
 }

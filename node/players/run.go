@@ -99,8 +99,5 @@ func (w *watch) recount() (differs, active bool) {
 // activate makes Run poll a watch soon.
 func (m *Monitor) activate(w *watch) {
 	w.active.Store(true)
-	select {
-	case m.pollNow <- struct{}{}:
-	default:
-	}
+	m.pollNow.Notify()
 }
