@@ -49,14 +49,14 @@ need_unpacked() { # COMMAND=PACKAGE...
   done
 }
 
-need_conda() { # PREFIX COMMAND PACKAGE...
-  local prefix=$1 verb=create
-  [ ! -x "$prefix/bin/$2" ] || return 0
-  shift 2
-  command -v micromamba >/dev/null || die "install micromamba, which fetches these from conda-forge: $*"
-  say "fetching from conda-forge: $*"
-  [ ! -d "$prefix/conda-meta" ] || verb=install
-  micromamba "$verb" -y -q -p "$prefix" -c conda-forge "$@" >/dev/null
+# need_conda takes one package at a time, because a package may bring another's command along.
+need_conda() { # PREFIX COMMAND PACKAGE
+  local verb=create
+  [ ! -x "$1/bin/$2" ] || return 0
+  command -v micromamba >/dev/null || die "install micromamba, which fetches $3 from conda-forge"
+  say "fetching from conda-forge: $3"
+  [ ! -d "$1/conda-meta" ] || verb=install
+  micromamba "$verb" -y -q -p "$1" -c conda-forge "$3" >/dev/null
 }
 
 need_kubectl() { need_conda "$TOOLS" kubectl kubernetes-client=1.34; }
@@ -84,7 +84,8 @@ need_cluster_tools() {
   need_unpacked containerd=containerd busybox=busybox-static "$(cni_plugins)/bridge=containernetworking-plugins"
   need_kubectl
   need_api_server
-  need_conda "$TOOLS" kubelet kubernetes-node=1.34 runc
+  need_conda "$TOOLS" kubelet kubernetes-node=1.34
+  need_conda "$TOOLS" runc runc
   need_conda "$TOOLS" coredns coredns
 }
 
