@@ -17,24 +17,27 @@
 // a reply. One that still answers is only cut off from the API server, and keeps its players.
 #define UNANSWERED_LIMIT 3
 
-// flow_entry looks a tuple up in both tables. It may return an entry that has expired.
-static __always_inline struct flow *flow_entry(const struct tuple *key)
-{
-	struct tuple k = *key;
+// flow_lookup looks a tuple up in both tables, and may return an entry that has expired. flow_entry does the same for
+// a tuple that has to be copied first (see VERIFIED_ONCE).
+#define flow_lookup(key) (bpf_map_lookup_elem(&zaroz_flows, key) ?: bpf_map_lookup_elem(&zaroz_new_flows, key))
+#define flow_entry(key) ({ struct tuple k = *(key); (struct flow *)flow_lookup(&k); })
 
-	return bpf_map_lookup_elem(&zaroz_flows, &k) ?: bpf_map_lookup_elem(&zaroz_new_flows, &k);
+// flow_behind returns the flow that an entry for replies stands for, unless that has ended.
+static __always_inline struct flow *flow_behind(struct flow *entry, const struct tuple *reply)
+{
+	struct flow *f = entry->kind == REPLY ? flow_lookup(&entry->twin) : NULL;
+
+	return f && f->expires >= now_seconds() && tuple_equal(&f->twin, reply) ? f : NULL;
 }
 
 // flow_of_reply returns the flow whose replies have this tuple, and copies its key.
 static __always_inline struct flow *flow_of_reply(const struct tuple *reply, struct tuple *key)
 {
-	struct flow *f = flow_entry(reply);
+	struct flow *entry = flow_entry(reply);
 
-	if (!f || f->kind != REPLY)
-		return NULL;
-	*key = f->twin;
-	f = flow_entry(key);
-	return f && f->expires >= now_seconds() && tuple_equal(&f->twin, reply) ? f : NULL;
+	if (entry)
+		*key = entry->twin;
+	return entry ? flow_behind(entry, reply) : NULL;
 }
 
 // entry_store writes an entry into the table that it belongs in, or else into zaroz_new_flows. A confirmed flow's
@@ -73,16 +76,16 @@ static __always_inline void flow_delete(const struct tuple *key)
 // look alike. A socket's go to the flow that it used last. Netfilter gives the second flow of packets another port.
 VERIFIED_ONCE int flow_add_reply(const struct tuple *key, const struct flow *f)
 {
-	struct tuple holder;
-
-	if (!key || !f || (flow_of_reply(&f->twin, &holder) && !key->socket && !tuple_equal(&holder, key)))
+	if (!key || !f)
 		return 0;
 
-	struct flow *old = flow_entry(&f->twin), reply = {.twin = *key, .kind = REPLY, .confirmed = f->confirmed};
+	struct tuple twin = f->twin;
+	struct flow *old = flow_lookup(&twin);
 
-	holder = f->twin;
+	if (old && !tuple_equal(&old->twin, key) && !key->socket && flow_behind(old, &twin))
+		return 0;
 	if (!old || (f->confirmed && !old->confirmed))
-		return entry_store(&holder, &reply, BPF_ANY);
+		return entry_store(&twin, &(struct flow){.twin = *key, .kind = REPLY, .confirmed = f->confirmed}, BPF_ANY);
 	if (!tuple_equal(&old->twin, key))
 		old->twin = *key;
 	return 0;

@@ -226,7 +226,8 @@ VERIFIED_ONCE int continue_flow(struct __sk_buff *skb, const struct packet *p, s
 		}
 		return false;
 	}
-	if (!follow_conntrack(skb, t, f)) {
+	// Conntrack has nothing more to tell about a connection that is closing.
+	if (!(f->confirmed && p->tcp_flags & TCP_FIN) && !follow_conntrack(skb, t, f)) {
 		flow_remove(t, 0);
 		return true;
 	}
