@@ -5,10 +5,13 @@ package e2e
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -67,17 +70,34 @@ func (r Route) Dial() (*Player, error) { return r.dial(answerTimeout) }
 func (r Route) dial(timeout time.Duration) (*Player, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	var conn net.Conn
-	var err error
-	if r.Network == TCP {
-		conn, err = r.From.DialContext(ctx, "tcp", r.To.String())
-	} else {
-		conn, err = r.dialUDP(ctx)
-	}
+	conn, err := r.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return &Player{Timeout: timeout, conn: conn, answers: bufio.NewReaderSize(conn, 1<<16)}, nil
+}
+
+var sockets atomic.Int64
+
+// open takes source ports in order. The kernel's random choice would soon repeat one. A datagram would then count as
+// the old flow's, and netfilter would give a connection another port, which lasts only as long as its conntrack entry.
+func (r Route) open(ctx context.Context) (conn net.Conn, err error) {
+	const first, count = 32768, 32768 // above the node ports
+	for range count {
+		port := first + int(sockets.Add(1)%count)
+		switch r.Network {
+		case TCP:
+			conn, err = (&net.Dialer{Control: r.From.control, LocalAddr: &net.TCPAddr{Port: port}}).DialContext(ctx, "tcp", r.To.String())
+		case UDP:
+			conn, err = (&net.Dialer{Control: r.From.control, LocalAddr: &net.UDPAddr{Port: port}}).DialContext(ctx, "udp", r.To.String())
+		default:
+			conn, err = r.listen(ctx, port)
+		}
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			break
+		}
+	}
+	return conn, err
 }
 
 // Join opens a player's socket and exchanges a first packet. The player is nil on an error.

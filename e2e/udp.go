@@ -4,35 +4,12 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
-
-var udpSockets atomic.Int64
-
-// dialUDP takes source ports in order. The kernel's random choice would soon repeat a port, and the datapath would
-// take those packets for the old flow.
-func (r Route) dialUDP(ctx context.Context) (conn net.Conn, err error) {
-	const first, count = 32768, 32768 // above the node ports
-	for range count {
-		port := first + int(udpSockets.Add(1)%count)
-		if r.Network == UDP {
-			dialer := net.Dialer{Control: r.From.control, LocalAddr: &net.UDPAddr{Port: port}}
-			conn, err = dialer.DialContext(ctx, "udp", r.To.String())
-		} else {
-			conn, err = r.listen(ctx, port)
-		}
-		if !errors.Is(err, unix.EADDRINUSE) {
-			break
-		}
-	}
-	return conn, err
-}
 
 // unconnected talks to one address with sendto, and fails on an answer from any other.
 type unconnected struct {
