@@ -71,12 +71,12 @@ func onNodes(t *testing.T, script, undo string) {
 	}
 }
 
-// needPlainRoutes skips a shape that changes the links or routes which an overlay or another CNI relies on.
+// needPlainRoutes skips a test that cannot work with the links and routes of an overlay or another CNI.
 func needPlainRoutes(t *testing.T) {
 	settings, err := os.ReadFile(filepath.Join(clusterDir, "settings"))
 	require.NoError(t, err)
 	if !strings.Contains(string(settings), "NETWORK=routed\n") {
-		t.Skip("this shape needs CLUSTER_NETWORK=routed")
+		t.Skip("this test needs CLUSTER_NETWORK=routed")
 	}
 }
 
@@ -108,6 +108,9 @@ func beforeDNAT(allow string) func(*testing.T, *sideBySide) []pathPair {
 
 // forwardDropsByDefault is what Docker does to a node. Only kube-proxy's iptables mode accepts its flows there.
 func forwardDropsByDefault(t *testing.T, _ *sideBySide) []pathPair {
+	if strings.Contains(Nodes[0].Run(t, "iptables", "-S", "FORWARD"), "FLANNEL-FWD") {
+		t.Skip("Flannel accepts all traffic to pods, whatever the chain's policy")
+	}
 	rules := func(verb, policy string) (script string) {
 		for command, sources := range map[string]string{"iptables": "198.18.0.0/27,198.19.0.0/16", "ip6tables": "2001:db8:18::/123,2001:db8:19::/48"} {
 			script += fmt.Sprintf("%s %s FORWARD -s %s -j ACCEPT; %[1]s -P FORWARD %[4]s\n", command, verb, sources, policy)

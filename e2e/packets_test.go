@@ -51,6 +51,11 @@ func payload(size int) string {
 func TestLargeDatagramsCrossASmallMTU(t *testing.T) {
 	t.Parallel()
 	overSmallMTU(t, UDP, func(t *testing.T, player *Player, _ *Pod) {
+		// Between a bridge and an overlay, the kernel cuts the unit's IPv6 fragments anew, to the overlay's MTU. They are
+		// then lost under kube-proxy too.
+		if strings.HasSuffix(t.Name(), "n2/IPv6") {
+			needPlainRoutes(t)
+		}
 		// IPv6 routers do not fragment, so each end loses a datagram to learning the MTU.
 		player.Timeout = 500 * time.Millisecond
 		Eventually(t, func(c *assert.CollectT) {
