@@ -82,8 +82,9 @@ func endpointsOn(nodes func(name string) bool, port corev1.ServicePort, from []*
 			continue
 		}
 		for _, e := range slice.Endpoints {
+			// The units of a silent node have no node's name. They are listed only for kube-proxy.
 			node, addrs := ptr.Deref(e.NodeName, ""), kubenet.Addrs(e.Addresses...)
-			if !nodes(node) || e.TargetRef == nil || len(addrs) == 0 {
+			if node == "" || !nodes(node) || e.TargetRef == nil || len(addrs) == 0 {
 				continue
 			}
 			list = append(list, lb.Endpoint{

@@ -46,6 +46,7 @@ ports: [{name: game, protocol: UDP, port: 7000}]
 endpoints:
 - {addresses: [10.0.2.3], nodeName: n2, targetRef: {uid: b}, conditions: {ready: true}}
 - {addresses: [10.0.2.2], nodeName: n2, targetRef: {uid: a}, conditions: {ready: true}}
+- {addresses: [10.0.3.2], targetRef: {uid: silent}, conditions: {ready: false}}
 - {addresses: [10.0.1.3], nodeName: n1, targetRef: {uid: full}, conditions: {ready: false}}
 - {addresses: [10.0.1.2], nodeName: n1, targetRef: {uid: local}, conditions: {ready: true}}`),
 		fromYAML[discoveryv1.EndpointSlice](t, `

@@ -55,7 +55,7 @@ func TestWhoIsListed(t *testing.T) {
 		"not running":  {func(u *view.Unit) { u.Status.Reason = api.ReasonNotRunning }, ""},
 		"shut down":    {func(u *view.Unit) { u.Status.Shutdown = true }, ""},
 		"finished":     {func(u *view.Unit) { u.Pod.Status.Phase = corev1.PodFailed }, ""},
-		"silent node":  {func(u *view.Unit) { u.Node.State = view.Silent }, ""},
+		"silent node":  {func(u *view.Unit) { u.Node.State = view.Silent }, "serving, on no node"},
 		"another pod":  {func(u *view.Unit) { u.Pod.UID = "next" }, ""},
 		"no such port": {func(u *view.Unit) { u.Pod.Spec.Containers[0].Ports[0].Protocol = corev1.ProtocolTCP }, ""},
 	} {
@@ -66,6 +66,9 @@ func TestWhoIsListed(t *testing.T) {
 				state := slice.Endpoints[0].Conditions
 				assert.True(t, *state.Serving && !*state.Terminating)
 				got += map[bool]string{true: "ready", false: "serving"}[*state.Ready]
+				if slice.Endpoints[0].NodeName == nil {
+					got += ", on no node"
+				}
 			}
 			assert.Equal(t, c.want, got)
 		})

@@ -36,7 +36,7 @@ func groupName(family discoveryv1.AddressType, ports []discoveryv1.EndpointPort)
 func groupUnits(service *corev1.Service, units []view.Unit, old []*discoveryv1.EndpointSlice, zone func(node string) string) map[string]*group {
 	groups, served, readyOnly := map[string]*group{}, servingPods(old), api.ReadyOnly(service)
 	for _, u := range units {
-		if !u.Live() {
+		if !u.LastSeenRunning() {
 			continue
 		}
 		ports := portsOf(service, u.Pod)
@@ -88,11 +88,15 @@ func familyOf(ip string) discoveryv1.AddressType {
 func endpointOf(u view.Unit, ip, zone string, serving bool) discoveryv1.Endpoint {
 	e := discoveryv1.Endpoint{
 		Addresses: []string{ip},
-		NodeName:  new(u.Pod.Spec.NodeName),
 		TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: u.Namespace, Name: u.Name, UID: u.Pod.UID},
 		// Serving makes kube-proxy keep a full unit's UDP flows. Terminating would make it send new flows there when no
 		// unit is ready.
 		Conditions: discoveryv1.EndpointConditions{Ready: new(u.InSet()), Serving: &serving, Terminating: new(false)},
+	}
+	// A silent node may still have players, whose conntrack entries kube-proxy would delete on the nodes that relay
+	// them. So its units stay listed. Without a node's name, they count as gone for the agents.
+	if u.Node.State != view.Silent {
+		e.NodeName = new(u.Pod.Spec.NodeName)
 	}
 	if zone != "" {
 		e.Zone = &zone

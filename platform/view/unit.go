@@ -50,11 +50,14 @@ func (u Unit) Report() *api.Report {
 	return &u.Status.Report
 }
 
-// Live reports whether the unit's program runs, as far as anyone can tell. It need not be in the set.
-func (u Unit) Live() bool {
+// LastSeenRunning reports whether the unit's program ran when its node was last heard from.
+func (u Unit) LastSeenRunning() bool {
 	r := u.Report()
-	return r.PodUID != "" && u.Node.State != Silent && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
+	return r.PodUID != "" && !r.Shutdown && r.Reason != api.ReasonNotRunning && !api.Finished(u.Pod)
 }
+
+// Live reports whether the unit's program runs, as far as anyone can tell. It need not be in the set.
+func (u Unit) Live() bool { return u.LastSeenRunning() && u.Node.State != Silent }
 
 // Ready reports whether the unit runs and is ready.
 func (u Unit) Ready() bool { return u.Live() && u.Report().Ready }
