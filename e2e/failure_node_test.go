@@ -51,14 +51,14 @@ func TestCutOffNodeKeepsItsMatches(t *testing.T) {
 	ns, svc, pooled := poolOnNode2(t)
 	t.Cleanup(func() { Cluster(t, "heal", "2") })
 	allocation := allocateUnit(t, ns, pooled, "match-1")
-	routes := slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), routesTo(Node(1).Host(t), svc.ClusterIP))
 	// This player moves for good if kube-proxy deletes the unit's conntrack entries. A relayed one only may lose a packet.
-	routes = append(routes, Route{Node(1).Host(t), UDP, svc.ClusterIP(IPv4)})
+	connected := Route{Node(1).Host(t), UDP, svc.ClusterIP(IPv4)}
+	routes := slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2), routesTo(connected.From, svc.ClusterIP), []Route{connected})
 	awaitAll(t, routes, pooled.Name)
 	crowd := ConnectPlayers(t, 3, routes...)
 
 	Cluster(t, "cut", "2")
-	routes[len(routes)-1].Await(t, awaitReplacement(t, ns, pooled))
+	connected.Await(t, awaitReplacement(t, ns, pooled))
 
 	Cluster(t, "heal", "2")
 	Cluster(t, "kubectl", "wait", "node/n2", "--for=condition=Ready", "--timeout=60s")
