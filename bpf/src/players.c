@@ -288,9 +288,12 @@ static __always_inline enum kind on_udp(struct __sk_buff *skb, struct pod *pod, 
 	}
 	if (new_exchange)
 		return QUERY;
+	// A SESSION is counted on until it has sent enough packets with no pause, which tells play from repeated queries.
+	if (f->kind == SESSION && f->packets <= QUERY_PACKETS && age(f, p->now) > QUERY_SPAN)
+		f->packets = 0;
 	if (f->last != p->now)
 		f->last = p->now;
-	if (f->kind != SESSION) {
+	if (f->packets <= QUERY_PACKETS) {
 		if (!f->packets++)
 			f->first = p->now;
 		// The answers to a REQUEST may be slow, as in DNS, so only their number can make it a SESSION.

@@ -189,15 +189,21 @@ func (r *fixture) elapse(d time.Duration) {
 	}
 }
 
+// number returns a pod's Count without the kinds of its players.
+func (r *fixture) number(id string) Count {
+	count := r.Count(id)
+	return Count{Players: count.Players, Unsure: count.Unsure}
+}
+
 // requirePlayers checks the pod's players without waiting.
 func (r *fixture) requirePlayers(players int, why ...any) {
 	r.t.Helper()
-	require.Equal(r.t, Count{Players: players}, r.Count("pod"), why...)
+	require.Equal(r.t, Count{Players: players}, r.number("pod"), why...)
 }
 
 func (r *fixture) await(want Count) {
 	r.t.Helper()
-	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.Count("pod")) }, bpftest.Timeout, 10*time.Millisecond)
+	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.number("pod")) }, bpftest.Timeout, 10*time.Millisecond)
 }
 
 // run starts Run, and returns a function that waits until it has reported a Count for the pod.
@@ -212,7 +218,7 @@ func (r *fixture) run() (reports func(Count)) {
 		done <- r.Run(ctx, func(id string) {
 			mu.Lock()
 			defer mu.Unlock()
-			last = r.Count(id)
+			last = r.number(id)
 		})
 	}()
 	r.t.Cleanup(func() {

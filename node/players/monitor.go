@@ -47,6 +47,13 @@ type Count struct {
 	Players int
 	// Unsure says that there may be players who were not seen.
 	Unsure bool
+	// Playing says that one of the players is a TCP connection that is more than 5 s old, or a UDP flow that has
+	// sent more packets than a query has, with no pause.
+	Playing bool
+	// Sporadic says that one is a UDP flow that has outlasted a query, but sends as seldom as a server browser.
+	Sporadic bool
+	// Connecting says that one has made a TCP connection in the last 5 s.
+	Connecting bool
 }
 
 // Monitor watches the pods of one node. Its methods may be called concurrently.

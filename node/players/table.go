@@ -58,8 +58,8 @@ func portList(ports []uint16) (list [maxPorts]uint16) {
 	return list
 }
 
-// playerKeys returns the keys of the flows that count as players.
-func (t *table) playerKeys(at uint32) (keys []uint32) {
+// players returns the flows that count as players.
+func (t *table) players(at uint32) (flows []bpf.PlayersFlow) {
 	for i := range t.Flows {
 		f := &t.Flows[i]
 		if f.Kind < bpf.PlayersKindHANDSHAKE {
@@ -70,10 +70,10 @@ func (t *table) playerKeys(at uint32) (keys []uint32) {
 			span = t.QuietAfter
 		}
 		if key := atomic.LoadUint32(&f.Key); key != 0 && within(atomic.LoadUint32(&f.Last), span, at) {
-			keys = append(keys, key)
+			flows = append(flows, bpf.PlayersFlow{Key: key, Kind: f.Kind, Packets: f.Packets})
 		}
 	}
-	return keys
+	return flows
 }
 
 // unsure reports whether a UDP flow that is not in the table could still count.

@@ -166,9 +166,9 @@ func TestFloodStaysInItsPod(t *testing.T) {
 		require.NoError(t, err)
 	}
 	r.send(1, stranger, game, r.pod.at(ipv4, gamePort))
-	require.Equal(t, Count{Players: 1}, r.Count("other"))
+	require.Equal(t, Count{Players: 1}, r.number("other"))
 	r.elapse(6 * time.Second)
-	require.Equal(t, Count{Players: 1, Unsure: true}, r.Count("pod"))
+	require.Equal(t, Count{Players: 1, Unsure: true}, r.number("pod"))
 	r.elapse(quietAfter)
 	r.requirePlayers(0)
 }

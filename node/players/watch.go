@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"zaroz.dev/zaroz/bpf"
 )
 
 // watch is a Monitor's state for one pod.
@@ -134,18 +136,28 @@ func (w *watch) count() Count {
 	}
 	// A handshake counts until the list of connections has it, so the table is read first.
 	at := now()
-	players := w.table.playerKeys(at)
+	players := w.table.players(at)
 	if w.tcp.stale(w.table, at, len(players) > 0) {
 		failed := w.tcp.err != nil
 		if w.tcp = readConnections(&w.netns, w.table, at); w.tcp.err != nil && !failed {
 			w.log.Warn("Cannot list a pod's TCP connections, so it is taken to have players", "uid", w.id, "error", w.tcp.err)
 		}
 	}
-	count := Count{Players: len(w.tcp.open), Unsure: w.err != nil || w.tcp.err != nil || w.table.unsure(at)}
-	for _, key := range players {
-		if !w.tcp.open[key] {
-			count.Players++
+	count := Count{Unsure: w.err != nil || w.tcp.err != nil || w.table.unsure(at)}
+	oldConnections := len(w.tcp.open)
+	for _, f := range players {
+		switch {
+		case f.Kind == bpf.PlayersKindHANDSHAKE:
+			count.Connecting = true
+		case f.Packets > uint8(bpf.PlayersLimitQUERY_PACKETS):
+			count.Playing = true
+		case f.Kind == bpf.PlayersKindSESSION:
+			count.Sporadic = true
+		}
+		if w.tcp.open[f.Key] {
+			oldConnections--
 		}
 	}
+	count.Players, count.Playing = len(players)+oldConnections, count.Playing || oldConnections > 0
 	return count
 }
