@@ -49,6 +49,7 @@ linters:
           list-mode: lax
           allow:
             - zaroz.dev/zaroz/api
+            - zaroz.dev/zaroz/internal/notify
             - zaroz.dev/zaroz/internal/userdata
             - zaroz.dev/zaroz/lb
             - zaroz.dev/zaroz/node/kubenet

@@ -12,6 +12,8 @@ const (
 	ContainerAnnotation = "zaroz.dev/container"
 	// QuietAfterAnnotation is how long a UDP player counts after its last packet, as a duration.
 	QuietAfterAnnotation = "zaroz.dev/quiet-after"
+	// ActivityAnnotation says what makes a unit idle or busy: "signal", the default, or "traffic".
+	ActivityAnnotation = "zaroz.dev/activity"
 	// IgnorePortsAnnotation lists the ports, by number or name, whose clients are no players.
 	IgnorePortsAnnotation = "zaroz.dev/ignore-ports"
 	// BalanceAnnotation says which units a Service gives players from outside: "local-first", the default, or "cluster".

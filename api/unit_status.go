@@ -49,6 +49,8 @@ type Report struct {
 	Accepting bool `json:"accepting"`
 
 	ActivityState `json:",inline"`
+	// ActivitySource is traffic while the unit's players decide its activity, and is absent while its program does.
+	ActivitySource ActivitySource `json:"activitySource,omitempty"`
 
 	Shutdown        bool             `json:"shutdown,omitempty"`
 	PublicEndpoints []PublicEndpoint `json:"publicEndpoints,omitempty"`
@@ -82,7 +84,7 @@ func (r *Report) AcceptedOffer() Answer {
 	return *r.Allocation
 }
 
-// ActivityState is which of idle and busy the program said last, and when that changed.
+// ActivityState is whether the unit is idle or busy, and since when.
 type ActivityState struct {
 	Activity Activity `json:"activity,omitempty"`
 	// +kubebuilder:validation:Type=string
@@ -90,7 +92,7 @@ type ActivityState struct {
 	ActivitySince *metav1.MicroTime `json:"activitySince,omitempty"`
 }
 
-// Activity is idle, busy, or empty if the program has said neither.
+// Activity is idle, busy, or empty if neither is known.
 //
 // +kubebuilder:validation:Enum=idle;busy
 type Activity string
@@ -99,6 +101,17 @@ type Activity string
 const (
 	Idle Activity = "idle"
 	Busy Activity = "busy"
+)
+
+// ActivitySource is what makes a unit idle or busy.
+//
+// +kubebuilder:validation:Enum=signal;traffic
+type ActivitySource string
+
+// The sources.
+const (
+	ActivityBySignal  ActivitySource = "signal"  // its program
+	ActivityByTraffic ActivitySource = "traffic" // its players
 )
 
 // Reason says why a unit is out of the set. The first that applies is given.

@@ -68,6 +68,9 @@ type WorkloadSpec struct {
 	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
 	// +kubebuilder:default=signal
 	Readiness Readiness `json:"readiness,omitempty"`
+	// Activity says what makes a unit idle or busy. With signal, the default, its program says so. With traffic, the
+	// unit is busy while it has players and idle otherwise, until its program says either.
+	Activity ActivitySource `json:"activity,omitempty"`
 	// +kubebuilder:default=none
 	IdleAction IdleAction `json:"idleAction,omitempty"`
 	// IdleTimeout is how long a unit must be idle before IdleAction applies.

@@ -467,6 +467,11 @@ spec:
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
+              activitySource:
+                enum:
+                - signal
+                - traffic
+                type: string
               allocation:
                 properties:
                   allocatedAt:
@@ -627,6 +632,11 @@ spec:
             type: object
           spec:
             properties:
+              activity:
+                enum:
+                - signal
+                - traffic
+                type: string
               drainTimeout:
                 default: 1h
                 maxLength: 32

@@ -141,6 +141,7 @@ func TestWrongManifestsAreRefused(t *testing.T) {
 		{"Workload", "w", template + ", replicas: -1", "spec.replicas"},
 		{"Workload", "w", template + ", replicas: 3, maxReplicas: 2", "spec.maxReplicas"},
 		{"Workload", "w", template + ", readiness: probe", "spec.readiness"},
+		{"Workload", "w", template + ", activity: players", `spec.activity: Unsupported value: "players": supported values: "signal", "traffic"`},
 		{"Workload", "w", template + ", idleAction: sleep", "spec.idleAction"},
 		{"Workload", "w", template + ", idleTimeout: 5 minutes", "such as 90s"},
 		{"Workload", "w", template + ", drainTimeout: 99999999999h", "spec.drainTimeout"},

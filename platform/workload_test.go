@@ -262,3 +262,17 @@ func TestTriggersTakeAWorkloadToAMatch(t *testing.T) {
 	require.NoError(t, f.admin.Delete(f.ctx, &api.Allocation{ObjectMeta: f.meta("match")}))
 	f.await("the unit is released", func() bool { return len(f.offers()) == 0 })
 }
+
+func TestActivityReachesRunningPods(t *testing.T) {
+	f := newFixture(t)
+	f.addWorkload(template)
+	name := f.pods()[0].Name
+	for _, activity := range []string{"traffic", "signal", ""} {
+		f.patch(f.workload(), "spec: {activity: "+activity+"}")
+		f.converge()
+		pods := f.pods()
+		require.Len(t, pods, 1, "no rollout")
+		assert.Equal(t, name, pods[0].Name)
+		assert.Equal(t, activity, pods[0].Annotations[api.ActivityAnnotation])
+	}
+}

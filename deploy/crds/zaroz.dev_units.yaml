@@ -215,6 +215,11 @@ spec:
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
+              activitySource:
+                enum:
+                - signal
+                - traffic
+                type: string
               allocation:
                 properties:
                   allocatedAt:

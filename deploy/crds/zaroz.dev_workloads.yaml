@@ -57,6 +57,11 @@ spec:
             type: object
           spec:
             properties:
+              activity:
+                enum:
+                - signal
+                - traffic
+                type: string
               drainTimeout:
                 default: 1h
                 maxLength: 32

@@ -124,6 +124,12 @@ func TestFindings(t *testing.T) {
 		{"full", "arena-1", func(s scene) { s.leave(api.ReasonNotAccepting) }, "NotAccepting", "keeps its players"},
 		{"all full", "arena", func(s scene) { s.leave(api.ReasonNotAccepting) }, "!PlayersRefused NotAccepting", "add units"},
 		{"draining", "arena-1", func(s scene) { s.leave(api.ReasonDraining); s.unit.Status.DrainReason = api.DrainScaleDown }, "Draining", "(scale_down)"},
+		{"busy by traffic", "arena-1", func(s scene) {
+			s.leave(api.ReasonDraining)
+			status := &s.unit.Status
+			status.DrainReason, status.Activity, status.ActivitySource, status.Players = api.DrainReplace, api.Busy, api.ActivityByTraffic, new(int32(2))
+		}, "Draining", "waits for its players to leave"},
+		{"traffic that cannot be seen", "arena-1", func(s scene) { s.unit.Status.ActivitySource = api.ActivityByTraffic }, "PlayersUnseen", "- (traffic)"},
 		{"crashing", "arena-1", func(s scene) {
 			s.leave(api.ReasonNotRunning)
 			s.pod.Status.ContainerStatuses = []corev1.ContainerStatus{{

@@ -32,7 +32,11 @@ func (r *Report) String() string {
 		if u.Players != nil {
 			players = fmt.Sprint(*u.Players)
 		}
-		return []any{u.Name, u.Node, u.State, u.Free, u.Activity, u.Allocation, strings.Join(public, ","), players}
+		activity := string(u.Activity)
+		if u.ActivitySource != "" {
+			activity = fmt.Sprintf("%s (%s)", cmp.Or(activity, "-"), u.ActivitySource)
+		}
+		return []any{u.Name, u.Node, u.State, u.Free, activity, u.Allocation, strings.Join(public, ","), players}
 	})
 	table(&text, "ALLOCATION\tPHASE\tUNIT", r.Allocations, func(a Allocation) []any { return []any{a.ID, a.Phase, a.Unit} })
 	table(&text, "SERVICE\tTYPE\tADDRESSES\tPORTS\tUNITS", r.Services, func(s Service) []any {

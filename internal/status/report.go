@@ -56,6 +56,7 @@ type Unit struct {
 	// Free says that the unit can be allocated.
 	Free            bool                 `json:"free"`
 	Activity        api.Activity         `json:"activity,omitempty"`
+	ActivitySource  api.ActivitySource   `json:"activitySource,omitempty"`
 	Allocation      string               `json:"allocation,omitempty"`
 	PublicEndpoints []api.PublicEndpoint `json:"publicEndpoints,omitempty"`
 	// Players is absent where the unit's node cannot tell.

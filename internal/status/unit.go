@@ -43,7 +43,8 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 		Name: m.name, Workload: m.workload, State: inSet, Free: m.Free() && m.workload != "",
 		GettingPlayers: slices.ContainsFunc(services, m.getsPlayersFrom),
 		Activity:       report.Activity, PublicEndpoints: report.PublicEndpoints,
-		Allocation: report.AcceptedOffer().ID, Players: report.Players, DrainDeadline: m.Status.DrainDeadline,
+		ActivitySource: report.ActivitySource,
+		Allocation:     report.AcceptedOffer().ID, Players: report.Players, DrainDeadline: m.Status.DrainDeadline,
 	}
 	object := "unit/" + m.name
 	var agent *Finding
@@ -72,6 +73,10 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	if failure := m.SidecarFailure(); failure != "" {
 		r.add(object, problem("ContainerFailed", sentence("It gets no allocation, and a Workload replaces it when it has no match", failure),
 			"Make that container a native sidecar, which restarts: move it to initContainers, with restartPolicy: Always."))
+	}
+	if report.ActivitySource == api.ActivityByTraffic && report.Players == nil {
+		r.add(object, note("PlayersUnseen", "Its players decide whether it is idle or busy, but its node cannot count them, so it does not become idle.",
+			"That lasts if the pod has hostNetwork or a runtimeClassName. Remove those, or have the program say idle and busy."))
 	}
 	if report.Fault != "" {
 		r.add(object, problem("NodeFault", sentence("Its node cannot bring it up to date", report.Fault), "Make room in /run on that node."))
@@ -132,7 +137,7 @@ func drainWaitsFor(m *member) string {
 		return "It has had SIGTERM, and ends within the pod's grace period."
 	case m.Spec.Allocation != nil:
 		waits = "for its allocation to be released"
-	case report.Players == nil, report.Activity == api.Busy, !report.Accepting, *report.Players == 0:
+	case report.Players == nil, report.Activity == api.Busy && report.ActivitySource == "", !report.Accepting, *report.Players == 0:
 		waits = "for its program to say idle"
 	}
 	if deadline := m.Status.DrainDeadline; deadline != nil {

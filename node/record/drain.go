@@ -24,6 +24,10 @@ func (r *Record) drainApplies(d *api.Drain) bool {
 	if d.If == nil {
 		return true
 	}
+	// Only idleAction gives these two reasons with a condition, and its SIGTERM waits for nobody.
+	if r.Traffic.Connecting && (d.Reason == api.DrainStop || d.Reason == api.DrainDestroy) {
+		return false
+	}
 	var token string
 	if r.reserved() {
 		token = r.Spec.Offer.Token
@@ -56,7 +60,7 @@ const (
 // Stake counts the players of an idle unit too, because it may be about to say busy.
 func (r *Record) Stake(players *int32) Stake {
 	switch {
-	case r.Running() && (r.Allocated() || r.Signals.Activity == unitdir.Busy || r.Signals.Full && r.Signals.Activity != unitdir.Idle):
+	case r.Running() && (r.Allocated() || r.activity().Activity == api.Busy || r.Signals.Full && r.Signals.Activity != unitdir.Idle):
 		return MatchAtStake
 	case !r.quiet(players), players != nil && *players > 0:
 		return PlayersAtStake

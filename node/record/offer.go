@@ -39,7 +39,7 @@ func (r *Record) reserved() bool { return r.Allocated() || r.Offered() }
 func (r *Record) AnswerOffer(report api.Report, mustDecline bool, now time.Time) api.Report {
 	o := r.Spec.Offer
 	report.Allocation = &api.Answer{Token: o.Token, ID: o.ID, State: api.Declined}
-	free := r.OutOfSet() == "" && r.Signals.NotFree(r.View(""), r.Pod.Gated) == ""
+	free := r.OutOfSet() == "" && r.Signals.NotFree(r.View(""), r.Pod.Gated) == "" && r.activity().Activity != api.Busy
 	if mustDecline || !free || o.PodUID != r.Pod.UID || o.BadUserData || r.Pod.SidecarFailed {
 		return report
 	}

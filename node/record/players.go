@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,15 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
 )
+
+// Count is what the node knows of a unit's players. It mirrors players.Count, which explains the fields.
+type Count struct {
+	Players                               int
+	Unsure, Playing, Sporadic, Connecting bool
+}
+
+// Linger returns how long a UDP player counts after its last packet.
+func (p *Pod) Linger() time.Duration { return cmp.Or(p.QuietAfter, time.Minute) }
 
 // maxIgnoredPorts limits the annotation. It leaves room in the kernel's list for the ports that are ignored by default.
 const maxIgnoredPorts = 32

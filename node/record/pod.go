@@ -38,6 +38,8 @@ type Pod struct {
 	ProbePorts  []uint16      `json:"probe_ports,omitempty"`
 	IgnorePorts []uint16      `json:"ignore_ports,omitempty"`
 	QuietAfter  time.Duration `json:"quiet_after,omitempty"`
+	// ByTraffic is set if the pod asks for its players to decide whether it is idle or busy.
+	ByTraffic bool `json:"by_traffic,omitempty"`
 
 	HostNetwork bool         `json:"host_network,omitempty"`
 	HostAddrs   []netip.Addr `json:"host_addrs,omitempty"`

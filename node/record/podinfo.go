@@ -128,6 +128,9 @@ func (info *PodInfo) Update(before Pod) Pod {
 	if info.Errors[api.QuietAfterAnnotation] != nil {
 		p.QuietAfter = before.QuietAfter
 	}
+	if info.Errors[api.ActivityAnnotation] != nil {
+		p.ByTraffic = before.ByTraffic
+	}
 	p.Container = cmp.Or(before.Container, p.Container)
 	p.ContainerID = info.containerIDs[p.Container]
 	return p

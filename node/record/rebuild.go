@@ -7,6 +7,16 @@ import (
 	"zaroz.dev/zaroz/unitdir"
 )
 
+// Restore prepares a record that comes from the checkpoint.
+func (r *Record) Restore() {
+	r.Pod.Restored = true
+	// Players may have come while no agent ran, and may even have left again.
+	if r.Traffic.Activity == api.Idle {
+		r.Traffic.set("", time.Time{})
+	}
+	r.ApplyRules()
+}
+
 // Survivor is what the node still knows of a running unit whose checkpoint was lost.
 type Survivor struct {
 	Container Container
@@ -29,10 +39,15 @@ func (r *Record) Rebuild(status api.Report, s *Survivor) {
 	r.Container, r.PendingAccept.Container = s.Container, s.Container.ID
 	r.Signals.Ready = s.InSet || status.Ready || r.Pod.GateOpen
 	r.Signals.Full = !s.InSet && (!status.Accepting || s.InDatapath && r.OutOfSet() == "")
+	if status.ActivitySource == api.ActivityByTraffic {
+		return // Its program has said nothing, and its players are counted again.
+	}
 	r.Signals.Activity = unitdir.Activity(status.Activity)
 	if status.ActivitySince != nil {
 		r.Signals.ActivitySince = status.ActivitySince.In(time.UTC)
 	}
 	// Nothing records whether it ever said busy. Assuming that it did may lengthen a drain, but cuts no match.
 	r.Signals.SaidBusy = true
+	// A pod that asks for traffic, and does not report it, had been taken over by its program.
+	r.Traffic.Overridden = r.Pod.ByTraffic && status.PodUID != ""
 }

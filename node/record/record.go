@@ -14,6 +14,7 @@ type Record struct {
 	Pod       Pod             `json:"pod"`
 	Spec      Spec            `json:"orders"`
 	Signals   unitdir.Signals `json:"signals"`
+	Traffic   Traffic         `json:"traffic,omitzero"`
 	Container Container       `json:"container"`
 	Public    []PublicPort    `json:"public,omitempty"`
 	// Drain is the reason in the drain notice that the program was given. It is never taken back.
@@ -60,6 +61,7 @@ const (
 // ApplyRules updates the fields that follow from the others. Call it after every change.
 func (r *Record) ApplyRules() {
 	r.endAllocation()
+	r.expireTraffic()
 	r.startDrain()
 }
 
@@ -68,6 +70,10 @@ func (r *Record) Running() bool { return r.Container.State == Running }
 
 // Finished reports whether the pod will run no more.
 func (r *Record) Finished() bool { return (r.Pod.Ended || r.Pod.Gone) && !r.Running() }
+
+func (r *Record) ready() bool {
+	return r.Running() && (r.Signals.Ready || !r.Pod.Gated) && r.podReady()
+}
 
 // podReady is the kubelet's part of readiness.
 func (r *Record) podReady() bool {

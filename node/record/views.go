@@ -3,10 +3,8 @@ package record
 import (
 	"cmp"
 	"encoding/json"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
@@ -81,9 +79,10 @@ func (r *Record) Report(node, host string, players *int32) api.Report {
 	return api.Report{
 		Node:            node,
 		PodUID:          r.Pod.UID,
-		Ready:           r.Running() && (r.Signals.Ready || !r.Pod.Gated) && r.podReady(),
+		Ready:           r.ready(),
 		Accepting:       !r.Signals.Full,
 		ActivityState:   r.activity(),
+		ActivitySource:  r.activitySource(),
 		Shutdown:        r.Signals.Shutdown,
 		PublicEndpoints: r.endpoints(host),
 		PrivateName:     r.Pod.PrivateName,
@@ -103,15 +102,6 @@ func (r *Record) Workload() string {
 		return r.Spec.Workload
 	}
 	return r.Pod.Labels[api.WorkloadLabel]
-}
-
-func (r *Record) activity() api.ActivityState {
-	if r.Signals.Activity == "" {
-		return api.ActivityState{}
-	}
-	// The API server keeps microseconds, and what it returns must equal what was sent.
-	since := metav1.NewMicroTime(r.Signals.ActivitySince.Truncate(time.Microsecond))
-	return api.ActivityState{Activity: api.Activity(r.Signals.Activity), ActivitySince: &since}
 }
 
 func (r *Record) endpoints(host string) []api.PublicEndpoint {

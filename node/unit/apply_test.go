@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/players"
 )
 
 func TestSignalIsInForceBeforeItsAnswerAndNeedsNoCluster(t *testing.T) {
@@ -68,10 +69,7 @@ func TestDrainIsNeitherShownNorConfirmedBeforeItsCheckpoint(t *testing.T) {
 
 func TestNumberOfPlayersIsWrittenAtIntervals(t *testing.T) {
 	n := newNode(t)
-	setPlayers := func(count int32) {
-		n.players.count.Store(count)
-		n.agent.OnPlayers(string(n.pod.UID))
-	}
+	setPlayers := func(count int) { n.setPlayers(players.Count{Players: count}) }
 	awaitPlayers := func(count int32) {
 		n.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.Equal(c, &count, s.Players) })
 	}

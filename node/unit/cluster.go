@@ -41,6 +41,10 @@ func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 			return true, err
 		}
 	}
+	// A conditional drain is judged by the players of this instant.
+	if rec.Pod.ByTraffic {
+		u.countPlayers(&rec)
+	}
 	u.update(func(*record.Record) { u.applySpec(object) })
 	return true, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/players"
@@ -50,9 +51,9 @@ func (f *fault) get() error {
 	return nil
 }
 
-type fakePlayers struct{ count atomic.Int32 }
+type fakePlayers struct{ count atomic.Pointer[players.Count] }
 
-func (p *fakePlayers) Count(string) players.Count    { return players.Count{Players: int(p.count.Load())} }
+func (p *fakePlayers) Count(string) players.Count    { return ptr.Deref(p.count.Load(), players.Count{}) }
 func (p *fakePlayers) Watch(players.Pod) error       { return nil }
 func (p *fakePlayers) Forget(string) error           { return nil }
 func (p *fakePlayers) Prune(func(string) bool) error { return nil }

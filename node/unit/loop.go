@@ -61,7 +61,9 @@ func (u *unit) sync(ctx context.Context, reporter *kube.Reporter, started time.T
 	if rec.Running() && !rec.Container.Inspected && time.Since(started) < cri.Timeout {
 		return retryInterval, false
 	}
+	counted := u.Kube.Now()
 	again, upToDate := reporter.Sync(ctx)
+	wait = notify.Soonest(wait, rec.TrafficWait(counted))
 	// The last report goes out before the checkpoint is removed, unless there is no pod left to report on.
 	return notify.Soonest(wait, again), rec.Finished() && (upToDate || rec.Pod.Gone)
 }

@@ -43,8 +43,7 @@ func Restore(c Config) (*Manager, error) {
 		return nil, err
 	}
 	for _, rec := range records {
-		rec.Pod.Restored = true
-		rec.ApplyRules()
+		rec.Restore()
 		u := m.newUnit(rec)
 		u.active, u.saved = true, rec
 		c.Ports.Restore(u.uid, rec.Public)

@@ -1,11 +1,9 @@
 package unit
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -13,8 +11,6 @@ import (
 	"zaroz.dev/zaroz/node/players"
 	"zaroz.dev/zaroz/node/record"
 )
-
-const defaultQuietAfter = time.Minute
 
 // assignPorts gives the pod the public ports that it asks for, and reports whether it has them all. had is what
 // the Unit's status shows from before a reboot.
@@ -37,7 +33,7 @@ func (u *unit) watchPlayers() (ok bool) {
 	}
 	err := u.Players.Watch(players.Pod{
 		ID: string(u.uid), PID: rec.Container.PID, IgnorePorts: rec.Pod.IgnorePorts, ProbePorts: rec.Pod.ProbePorts,
-		QuietAfter: cmp.Or(rec.Pod.QuietAfter, defaultQuietAfter),
+		QuietAfter: rec.Pod.Linger(),
 	})
 	// A process that has just exited cannot be watched, and that is no fault.
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ESRCH) {
@@ -46,14 +42,15 @@ func (u *unit) watchPlayers() (ok bool) {
 	return err == nil
 }
 
-// countPlayers returns nil where there may be players that the node does not see.
+// countPlayers returns nil where there may be players that the node does not see. What the players mean for the
+// unit's activity goes into its record, and into the snapshot rec.
 func (u *unit) countPlayers(rec *record.Record) *int32 {
 	if !rec.Running() {
 		return new(int32(0))
 	}
-	count := u.Players.Count(string(u.uid))
-	if count.Unsure && count.Players == 0 {
-		return nil
+	count, now, before := record.Count(u.Players.Count(string(u.uid))), u.Kube.Now(), rec.Traffic
+	if rec.ObserveTraffic(count, now); rec.Traffic != before {
+		u.update(func(r *record.Record) { r.ObserveTraffic(count, now) })
 	}
-	return new(int32(count.Players))
+	return rec.Players(count)
 }

@@ -43,7 +43,7 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	}
 	pod.Labels[api.ShieldLabel] = "true"
 	setAutoscalerAnnotations(pod, w)
-	setQuietAfter(pod, w)
+	setPlayerRules(pod, w)
 
 	spec := &pod.Spec
 	spec.RestartPolicy = corev1.RestartPolicyNever
@@ -104,7 +104,7 @@ func (r units) syncPod(ctx context.Context, u view.Unit, w *api.Workload, shield
 		setAutoscalerAnnotations(pod, w)
 		addNamespaceOwner(pod, namespace)
 		if w != nil {
-			setQuietAfter(pod, w)
+			setPlayerRules(pod, w)
 		}
 		if w != nil && w.Spec.Check() == nil {
 			setUserData(pod, w)
@@ -118,13 +118,14 @@ func setUserData(pod *corev1.Pod, w *api.Workload) {
 	annotate(pod, w, api.UserDataAnnotation, string(w.Spec.JSON()))
 }
 
-// setQuietAfter passes the Workload's quietAfter on to the pod's agent.
-func setQuietAfter(pod *corev1.Pod, w *api.Workload) {
+// setPlayerRules passes the Workload's quietAfter and activity on to the pod's agent.
+func setPlayerRules(pod *corev1.Pod, w *api.Workload) {
 	var value string
 	if w.Spec.QuietAfter != nil {
 		value = w.Spec.QuietAfter.Duration.String()
 	}
 	annotate(pod, w, api.QuietAfterAnnotation, value)
+	annotate(pod, w, api.ActivityAnnotation, string(w.Spec.Activity))
 }
 
 // annotate sets an annotation to the value of one of the Workload's fields. If that is empty, the pod gets what

@@ -93,3 +93,15 @@ func TestPastedVolumeIsFoundHoweverItsPathIsSpelled(t *testing.T) {
 		assert.Equal(t, []corev1.VolumeMount{{Name: "mine", MountPath: "/zaroz", SubPathExpr: "$(POD_UID)/zaroz"}}, pod.Spec.Containers[0].VolumeMounts, path)
 	}
 }
+
+func TestActivityBeatsTheTemplatesAnnotation(t *testing.T) {
+	const plain, annotated = "{spec: {containers: [{name: server}]}}", "{metadata: {annotations: {zaroz.dev/activity: traffic}}, spec: {containers: [{name: server}]}}"
+	for spec, want := range map[string]string{
+		"template: " + plain:                       "",
+		"activity: traffic, template: " + plain:    "traffic",
+		"template: " + annotated:                   "traffic",
+		"activity: signal, template: " + annotated: "signal",
+	} {
+		assert.Equal(t, want, podOf(t, api.OriginPool, "{"+spec+"}").Annotations[api.ActivityAnnotation], spec)
+	}
+}
