@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -16,17 +17,18 @@ import (
 // A stockServer is an unmodified program that knows nothing of Zaroz. SIGTERM ends it even if it has players.
 type stockServer struct {
 	image string
-	// config is the content of /tmp/config, which command reads.
-	config, command string
-	port            corev1.ContainerPort
-	probe           *corev1.Probe
+	// config is the content of /config/file, which command reads.
+	config  string
+	command []string
+	port    corev1.ContainerPort
+	probe   *corev1.Probe
 	// join logs in, and returns a function that fails unless the server answers that player.
 	join func(t *testing.T, conn net.Conn) (served func())
 }
 
 var stockServers = map[string]stockServer{
 	"nginx": {
-		image: "zaroz-nginx:dev", command: "nginx -e stderr -c /tmp/config",
+		image: "zaroz-nginx:dev", command: []string{"nginx", "-e", "stderr", "-c", "/config/file"},
 		config: `daemon off; pid /tmp/pid; events {}
 http {
   access_log off; client_body_temp_path /tmp/a; proxy_temp_path /tmp/b; fastcgi_temp_path /tmp/c; uwsgi_temp_path /tmp/d; scgi_temp_path /tmp/e;
@@ -37,13 +39,13 @@ http {
 	// Without a registerName, Mumble contacts no master server. Without autobanAttempts=0, it would ban the kubelet
 	// for its probes.
 	"mumble": {
-		image: "zaroz-mumble:dev", command: "/usr/sbin/murmurd -fg -ini /tmp/config",
+		image: "zaroz-mumble:dev", command: []string{"/usr/sbin/murmurd", "-fg", "-ini", "/config/file"},
 		config: "database=/tmp/mumble.sqlite\nbonjour=false\nautobanAttempts=0\nlogfile=\nport=64738\n",
 		port:   corev1.ContainerPort{ContainerPort: 64738, Protocol: corev1.ProtocolTCP}, probe: tcpProbe(64738), join: joinMumble,
 	},
 	"minetest": {
 		image:   "zaroz-minetest:dev",
-		command: "/usr/lib/minetest/minetestserver --config /tmp/config --world /tmp/world --gameid devtest --logfile ''",
+		command: []string{"/usr/lib/minetest/minetestserver", "--config", "/config/file", "--world", "/tmp/world", "--gameid", "devtest", "--logfile", ""},
 		config:  "server_announce = false\nipv6_server = false\nmg_name = singlenode\nport = 30000\n",
 		port:    corev1.ContainerPort{ContainerPort: 30000, Protocol: corev1.ProtocolUDP}, join: joinMinetest,
 		probe: &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 10, ProbeHandler: corev1.ProbeHandler{
@@ -58,8 +60,13 @@ func (s stockServer) workload() *api.Workload {
 	s.port.Name = "game"
 	server := &w.Spec.Template.Spec.Containers[0]
 	server.Image, server.Ports, server.ReadinessProbe = s.image, []corev1.ContainerPort{s.port}, s.probe
-	server.Command = []string{"sh", "-ec", `echo "$CONFIG" >/tmp/config; exec ` + s.command}
-	server.Env = []corev1.EnvVar{{Name: "CONFIG", Value: s.config}, {Name: "HOME", Value: "/tmp"}}
+	server.Command, server.Env = s.command, []corev1.EnvVar{{Name: "HOME", Value: "/tmp"}}
+	server.VolumeMounts = []corev1.VolumeMount{{Name: "config", MountPath: "/config"}, {Name: "tmp", MountPath: "/tmp"}}
+	config := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "config"}}
+	w.Spec.Template.Spec.Volumes = []corev1.Volume{
+		{Name: "config", VolumeSource: corev1.VolumeSource{ConfigMap: config}},
+		{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+	}
 	return w
 }
 
@@ -69,6 +76,7 @@ func TestDrainOfAStockServerWaitsForItsPlayer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns := NewNamespace(t)
+			ns.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "config"}, Data: map[string]string{"file": server.config}})
 			w := server.workload()
 			pod := startSingleUnit(ns, w)
 			awaitPlayers(pod, 0)
