@@ -52,3 +52,20 @@ func joinMumble(t *testing.T, conn net.Conn) func() {
 		require.Equal(t, sent, receive(ping)[:len(sent)])
 	}
 }
+
+// queryMumble asks over UDP how many users the server has, as the client's server list does.
+func queryMumble(t *testing.T, conn net.Conn) (users int) {
+	const ident = 0x0123456789abcdef
+	require.NoError(t, binary.Write(conn, binary.BigEndian, struct {
+		Type  uint32
+		Ident uint64
+	}{0, ident}))
+	var answer struct {
+		Version                    uint32
+		Ident                      uint64
+		Users, MaxUsers, Bandwidth uint32
+	}
+	require.NoError(t, binary.Read(conn, binary.BigEndian, &answer))
+	require.EqualValues(t, ident, answer.Ident)
+	return int(answer.Users)
+}
