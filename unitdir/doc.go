@@ -1,12 +1,12 @@
 // Package unitdir serves the contract between a unit's program and its agent in
-// any directory: four JSON files, the signal files and a socket. It knows nothing
+// any directory: four JSON files, ports/, the signal files and a socket. It knows nothing
 // of Kubernetes, eBPF or mounts. A signal file goes from the event in
 // inotify_linux.go through consume.go to Config.Apply in apply.go.
 //
 // The program sees only the folder [Public]. These folders lie beside it:
 //
 //	spent/     the last consumed file of each signal
-//	versions/  earlier versions of the JSON files, which the program may be watching
+//	versions/  earlier versions of the files, which the program may be watching
 //	reserve/   space to fall back on when the program has filled the file system
 //
 // Invariants: Nothing in [Public] is trusted. The caller owns the signals, and a

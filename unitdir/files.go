@@ -11,7 +11,7 @@ import (
 // its first watch, and lets the program read a release before the next allocation.
 const allocationHold = 100 * time.Millisecond
 
-// files writes the JSON files, and holds their content for the socket.
+// files writes the JSON files and ports/, and holds their content for the socket.
 type files struct {
 	root *tree
 
@@ -20,12 +20,13 @@ type files struct {
 	unreachable bool
 	changed     chan struct{}       // closed and replaced when either of the above changes
 	histories   map[string]*history // by file name
+	ports       map[string]*history // by the name in ports/
 	heldUntil   time.Time
 	closed      bool
 }
 
 func newFiles(root *tree) *files {
-	return &files{root: root, changed: make(chan struct{}), histories: map[string]*history{}}
+	return &files{root: root, changed: make(chan struct{}), histories: map[string]*history{}, ports: map[string]*history{}}
 }
 
 // load takes over the files of an earlier agent, if there was one. It writes none of them.
@@ -34,10 +35,13 @@ func (f *files) load(v View) (err error) {
 		return err
 	}
 	for _, name := range fileNames {
-		f.histories[name] = &history{root: f.root, name: name}
+		f.histories[name] = &history{root: f.root, name: name, public: f.root.public + "/" + name, recent: recentVersions}
 		if err := f.histories[name].load(f.view.content[name]); err != nil {
 			return fmt.Errorf("take over %s: %w", name, err)
 		}
+	}
+	if err := f.loadPorts(); err != nil {
+		return fmt.Errorf("take over %s: %w", portsName, err)
 	}
 	return f.root.makeMarkers()
 }
@@ -62,9 +66,7 @@ func (f *files) repair() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, h := range f.histories {
-		if info, err := f.root.Lstat(h.publicPath()); err != nil || !info.Mode().IsRegular() {
-			h.content = nil
-		}
+		h.check()
 	}
 	defer f.root.fillReserve()
 	return f.writeAll()
@@ -82,11 +84,13 @@ func (f *files) writeAll() error {
 	if !f.view.allocated {
 		first, second = second, first
 	}
+	// A program that sees a port in unit.json must find it in ports/ too.
+	portsErr := f.writePorts()
 	unitErr, err := write(unitFile), write(first)
 	if err == nil {
 		err = write(second)
 	}
-	return errors.Join(unitErr, err, write(stateFile))
+	return errors.Join(portsErr, unitErr, err, write(stateFile))
 }
 
 func (f *files) notify() {

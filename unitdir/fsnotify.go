@@ -60,7 +60,10 @@ func (p *portable) deliver(event fsnotify.Event) {
 }
 
 func (p *portable) watch(d *Dir) error {
-	for _, folder := range []string{d.root.public, d.root.signals, d.root.consumed} {
+	for _, folder := range []string{d.root.public, d.root.signals, d.root.consumed, d.root.ports} {
+		if info, err := d.root.Lstat(folder); folder == d.root.ports && (err != nil || !info.IsDir()) {
+			continue // its creation brings another call
+		}
 		path := d.root.abs(folder)
 		if owner, _ := p.dirs.LoadOrStore(path, d); owner != d {
 			return fmt.Errorf("watch %s: it is open already", path)

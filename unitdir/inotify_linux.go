@@ -87,7 +87,7 @@ func (n *inotify) deliver(wd int, mask uint32, name string) {
 			w.dir.onEventsLost()
 		}
 	case !known:
-	case w.folder == w.dir.root.public, mask&unix.IN_CREATE != 0:
+	case w.folder == w.dir.root.public, w.folder == w.dir.root.ports, mask&unix.IN_CREATE != 0:
 		w.dir.repairSoon() // a new entry may be a link, a FIFO or a folder, for which no close follows
 	case mask&unix.IN_MOVED_FROM != 0:
 		w.dir.onMovedAway(name)
@@ -104,12 +104,14 @@ func (n *inotify) watch(d *Dir) error {
 	}
 	for folder, mask := range map[string]uint32{
 		d.root.public:   unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE,
+		d.root.ports:    unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE,
 		d.root.signals:  unix.IN_CREATE | unix.IN_CLOSE_WRITE | unix.IN_MOVE,
 		d.root.consumed: unix.IN_CLOSE_WRITE,
 	} {
 		path, w := d.root.abs(folder), watch{d, folder}
 		wd, err := unix.InotifyAddWatch(n.fd, path, mask|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW|unix.IN_EXCL_UNLINK)
 		switch old, known := n.watches[wd]; {
+		case folder == d.root.ports && (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)): // its creation brings another call
 		case errors.Is(err, unix.ENOSPC):
 			return fmt.Errorf("watch %s: raise the sysctl fs.inotify.max_user_watches", path)
 		case err != nil:

@@ -24,7 +24,7 @@ const (
 type tree struct {
 	*os.Root
 	flat                                 bool
-	public, signals, socket              string
+	public, signals, socket, ports       string
 	private, consumed, versions, reserve string
 }
 
@@ -41,6 +41,7 @@ func openTree(dir string, flat bool) (*tree, error) {
 		t.public, t.private = ".", Private
 	}
 	t.signals, t.socket = path.Join(t.public, signalsName), path.Join(t.public, socketName)
+	t.ports = path.Join(t.public, portsName)
 	t.consumed, t.versions, t.reserve = path.Join(t.private, "spent"), path.Join(t.private, "versions"), path.Join(t.private, "reserve")
 	t.Root, err = os.OpenRoot(dir)
 	return t, err
@@ -60,20 +61,26 @@ func (t *tree) makeFolders() error {
 	// signals/ is not sticky, or one of a pod's users could not replace another's file.
 	modes := map[string]fs.FileMode{t.public: 0o755, t.signals: 0o777}
 	for _, folder := range []string{t.private, t.consumed, t.versions, t.reserve, t.public, t.signals} {
-		mode := cmp.Or(modes[folder], 0o700)
-		switch info, err := t.Lstat(folder); {
-		case folder == ".", err == nil && info.IsDir() && info.Mode().Perm() == mode:
+		if folder == "." {
 			continue // the root's mode is the caller's choice
-		case err != nil || !info.IsDir():
-			if err := errors.Join(ignoreMissing(t.Remove(folder)), t.Mkdir(folder, mode)); err != nil {
-				return err
-			}
 		}
-		if err := chmodFolder(t, folder, mode); err != nil {
+		if err := t.makeFolder(folder, cmp.Or(modes[folder], 0o700)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *tree) makeFolder(folder string, mode fs.FileMode) error {
+	switch info, err := t.Lstat(folder); {
+	case err == nil && info.IsDir() && info.Mode().Perm() == mode:
+		return nil
+	case err != nil || !info.IsDir():
+		if err := errors.Join(ignoreMissing(t.Remove(folder)), t.Mkdir(folder, mode)); err != nil {
+			return err
+		}
+	}
+	return chmodFolder(t, folder, mode)
 }
 
 // list returns the names of a folder's entries, or as many as a unit's file system can hold.

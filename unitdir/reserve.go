@@ -35,7 +35,7 @@ func (t *tree) withRoom(write func() error) error {
 	if errors.Is(err, syscall.ENOSPC) {
 		t.evict(t.signals, signalNames)
 		if !t.flat { // in a flat directory the other files are the user's
-			t.evict(t.public, append([]string{signalsName, socketName}, fileNames...))
+			t.evict(t.public, append([]string{signalsName, socketName, portsName}, fileNames...))
 		}
 		err = write()
 	}

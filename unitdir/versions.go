@@ -33,16 +33,16 @@ const (
 	readyMarker   = "/ready"
 )
 
-// history is one JSON file and its earlier versions.
+// history is one file and its earlier versions.
 type history struct {
 	root     *tree
-	name     string
+	name     string         // what its versions are named after
+	public   string         // the path of the program's file
+	recent   int            // how many of the newest versions are kept
 	content  []byte         // what the program's file holds, or nil if that is unknown
 	versions []int64        // oldest first; a version is its time of creation in microseconds
 	filled   map[int64]bool // the versions that may still have content
 }
-
-func (h *history) publicPath() string { return h.root.public + "/" + h.name }
 
 func (h *history) fileName(version int64) string {
 	return h.name + "." + strconv.FormatInt(version, 10)
@@ -85,9 +85,16 @@ func (h *history) load(want []byte) error {
 	return h.touch(untouched)
 }
 
+// check has the next publish write the program's file if that is gone, or swapped for something else.
+func (h *history) check() {
+	if info, err := h.root.Lstat(h.public); err != nil || !info.Mode().IsRegular() {
+		h.content = nil
+	}
+}
+
 func (h *history) isPublic(version int64) bool {
 	private, err := h.root.Lstat(h.path(version))
-	public, publicErr := h.root.Lstat(h.publicPath())
+	public, publicErr := h.root.Lstat(h.public)
 	return err == nil && publicErr == nil && os.SameFile(private, public)
 }
 
@@ -135,7 +142,7 @@ func (h *history) publish(content []byte) error {
 	if err = h.touch(older); err == nil {
 		h.content = content
 	}
-	h.prune(recentVersions)
+	h.prune(h.recent)
 	return err
 }
 
@@ -146,7 +153,7 @@ func (h *history) write(version int64, content []byte) error {
 		func() error { return h.root.WriteFile(path, content, 0o644) },
 		func() error { return h.root.Chmod(path, 0o644) }, // whatever the umask
 		func() error { return h.root.Link(path, staged) },
-		func() error { return h.root.replace(staged, h.publicPath()) },
+		func() error { return h.root.replace(staged, h.public) },
 	} {
 		if err := step(); err != nil {
 			return errors.Join(err, ignoreMissing(h.root.Remove(path)))

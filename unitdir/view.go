@@ -62,6 +62,7 @@ var (
 // renderedView is a View as the program reads it. It shares no memory with the View.
 type renderedView struct {
 	content    map[string][]byte // by file name
+	ports      map[string][]byte // by the name in ports/
 	allocated  bool
 	generation int64
 	draining   bool
@@ -96,7 +97,9 @@ func (v View) render() (renderedView, error) {
 		}
 		r.content[name] = append(userdata.Unescape(text), '\n')
 	}
-	return r, nil
+	var err error
+	r.ports, err = renderPorts(v.Unit.PublicEndpoints)
+	return r, err
 }
 
 // withNulls returns u in the form of unit.json, with null for an empty name but not for an empty list.
