@@ -96,6 +96,8 @@ func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 		if err = a.renewOffer(ctx, next); err == nil {
 			_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status = allocatedStatus(next.unit, a.Clock.Now()) })
 		}
+	case plan.Refresh:
+		_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status.PublicEndpoints = next.unit.Status.PublicEndpoints })
 	case plan.Delete:
 		err = a.Allocations.Delete(ctx, next.Allocation)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"zaroz.dev/zaroz/api"
@@ -16,6 +17,7 @@ const (
 	Offer                          // write the offer into the candidate's spec
 	Withdraw                       // take the offer out of that spec again
 	Confirm                        // record that the node accepted
+	Refresh                        // copy the unit's public endpoints again
 	Delete                         // delete the Allocation
 )
 
@@ -33,6 +35,9 @@ func ForAllocation(a *api.Allocation, unit *api.Unit, open time.Duration, giveUp
 	answered := offered && unit.AnswerToOffer() != nil
 	switch {
 	case a.Status.Phase == api.Allocated && offered && !matchOver(unit):
+		if answered && unit.Fault == "" && !slices.Equal(a.Status.PublicEndpoints, unit.Status.PublicEndpoints) {
+			return Refresh
+		}
 		return Wait
 	case a.Status.Phase == api.Allocated && (a.Fault != "" || unit != nil && unit.Fault != ""):
 		return Wait // The match may only seem over because a field could not be read.
