@@ -38,6 +38,12 @@ linters:
             - {pkg: github.com/cilium/ebpf, desc: the contract does not know eBPF}
             - {pkg: github.com/vishvananda, desc: the contract also builds on other systems than Linux}
         # The agent, from the bottom up.
+        ports:
+          files: ["${base-path}/node/ports/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: local mode uses this package too}
+            - {pkg: k8s.io, desc: local mode needs no cluster}
         node-base:
           files: ["${base-path}/node/checkpoint/**", "${base-path}/node/handover/**", "${base-path}/node/kubenet/**", "${base-path}/node/metrics/**", "${base-path}/node/mounts/**", "!$test"]
           list-mode: lax
@@ -53,12 +59,13 @@ linters:
             - zaroz.dev/zaroz/internal/userdata
             - zaroz.dev/zaroz/lb
             - zaroz.dev/zaroz/node/kubenet
+            - zaroz.dev/zaroz/node/ports
             - zaroz.dev/zaroz/unitdir
           deny:
             - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
             - {pkg: k8s.io/client-go, desc: the record is pure}
         node-sources:
-          files: ["${base-path}/node/cri/**", "${base-path}/node/kube/**", "${base-path}/node/ports/**", "!$test"]
+          files: ["${base-path}/node/cri/**", "${base-path}/node/kube/**", "!$test"]
           list-mode: lax
           allow:
             - zaroz.dev/zaroz/api
@@ -76,10 +83,12 @@ linters:
           allow:
             - zaroz.dev/zaroz/api
             - zaroz.dev/zaroz/internal/notify
+            - zaroz.dev/zaroz/internal/suggest
             - zaroz.dev/zaroz/lb
             - zaroz.dev/zaroz/node/checkpoint
             - zaroz.dev/zaroz/node/kube
             - zaroz.dev/zaroz/node/kubenet
+            - zaroz.dev/zaroz/node/ports
           deny:
             - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
         node-unit:
@@ -197,9 +206,11 @@ linters:
           list-mode: lax
           allow:
             - k8s.io/apimachinery/pkg/api/validate/content
+            - k8s.io/apimachinery/pkg/util/validation
             - zaroz.dev/zaroz/internal/notify
             - zaroz.dev/zaroz/internal/suggest
             - zaroz.dev/zaroz/internal/userdata
+            - zaroz.dev/zaroz/node/ports
             - zaroz.dev/zaroz/unitdir
           deny:
             - {pkg: zaroz.dev/zaroz, desc: local mode needs only the contract}

@@ -11,7 +11,7 @@ export GORACE := atexit_sleep_ms=0
 # Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
 tools := source scripts/tools.sh;
 # The tests of these packages need root.
-datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/... ./node/ports/...
+datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/...
 # These start no goroutine, so the race detector would only make their property tests several times slower.
 pure := ./platform/plan
 
@@ -50,8 +50,9 @@ test-unit: ## Test all that needs no root, with the race detector
 	$(tools) need_api_server; CGO_ENABLED=1 go test -race -p 4 $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
 	go test $(pure)
 
-test-datapath: ## Test the BPF programs, mounts and ports on this kernel, and unitdir at full length (root)
+test-datapath: ## Test the BPF programs and mounts on this kernel, and unitdir and public ports at full length (root)
 	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 -tags full $(datapath) ./unitdir
+	$(tools) need_api_server; go test -count=1 -tags full ./node/unit -run TestNoPortIsLost
 
 test-kernel: ## Test the BPF programs on Debian's 6.1 kernel, in QEMU
 	lb/test-kernel.sh

@@ -1,6 +1,11 @@
 package api
 
-// What users write on pods and Services.
+import (
+	"strings"
+	"unicode"
+)
+
+// What users write on pods, Services and Nodes.
 const (
 	// WorkloadLabel puts a pod in a workload, and has a Service balanced over that workload's units.
 	WorkloadLabel = "zaroz.dev/workload"
@@ -8,6 +13,10 @@ const (
 	UserDataAnnotation = "zaroz.dev/user-data"
 	// PublicPortsAnnotation names the container ports that each get a port of the node, comma-separated.
 	PublicPortsAnnotation = "zaroz.dev/public-ports"
+	// PortPolicyAnnotation holds a PortPolicy. A pod keeps the one that it started with.
+	PortPolicyAnnotation = "zaroz.dev/port-policy"
+	// PublicHostAnnotation is, on a Node, the DNS name or IP address in its units' public endpoints.
+	PublicHostAnnotation = "zaroz.dev/public-host"
 	// ContainerAnnotation names the container that is the unit. The default is the first with the mount.
 	ContainerAnnotation = "zaroz.dev/container"
 	// QuietAfterAnnotation is how long a UDP player counts after its last packet, as a duration.
@@ -58,6 +67,8 @@ const (
 	KeyLabel = "zaroz.dev/key"
 	// AvoidedNodesAnnotation lists the nodes that a pod was kept off, because they could not serve a unit.
 	AvoidedNodesAnnotation = "zaroz.dev/avoided-nodes"
+	// PortFaultAnnotation says why one of those nodes could not give the unit its public ports.
+	PortFaultAnnotation = "zaroz.dev/port-fault"
 	// FirstContainerAnnotation names the container that would be a pod's unit, but for another that has its
 	// public ports. It may be the game behind a proxy, or only a log shipper.
 	FirstContainerAnnotation = "zaroz.dev/first-container"
@@ -67,3 +78,10 @@ const (
 	// Finalizer holds a Unit while it drains, and a Workload until its units are gone.
 	Finalizer = "zaroz.dev/drain"
 )
+
+// SplitNames splits a typed list of Kubernetes names, which are lower case and hold no blank or quote.
+func SplitNames(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(",;\"'[]\ufeff", r)
+	})
+}

@@ -54,6 +54,8 @@ type Report struct {
 
 	Shutdown        bool             `json:"shutdown,omitempty"`
 	PublicEndpoints []PublicEndpoint `json:"publicEndpoints,omitempty"`
+	// PortFault says why the unit lacks public ports. Its containers then do not start, or it is out of the set.
+	PortFault string `json:"portFault,omitempty"`
 	// PrivateName is the unit's DNS name, if its pod has one.
 	PrivateName string `json:"privateName,omitempty"`
 	// InSet says whether the unit gets new flows.
@@ -122,6 +124,7 @@ const (
 	ReasonShutDown        Reason = "ShutDown"
 	ReasonDraining        Reason = "Draining"
 	ReasonNotRunning      Reason = "NotRunning"
+	ReasonNoPublicPort    Reason = "NoPublicPort"
 	ReasonWaitingForReady Reason = "WaitingForReady"
 	ReasonPodNotReady     Reason = "PodNotReady"
 	ReasonNotAccepting    Reason = "NotAccepting"

@@ -46,7 +46,7 @@ type WorkloadList struct {
 	Items []Workload `json:"items"`
 }
 
-// WorkloadSpec says what to run, and how many. Editing Template, Readiness or PublicPorts rolls the pool.
+// WorkloadSpec says what to run, and how many. Editing Template, Readiness, PublicPorts or PortPolicy rolls the pool.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.maxReplicas) || self.maxReplicas >= self.replicas",message="maxReplicas must not be below replicas",fieldPath=".maxReplicas"
 type WorkloadSpec struct {
@@ -105,6 +105,9 @@ type WorkloadSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=15
 	PublicPorts []string `json:"publicPorts,omitempty"`
+	// PortPolicy says whether the program listens on its container ports (mapped, the default), or on the public
+	// numbers themselves (passthrough), which it reads from /zaroz/ports.
+	PortPolicy PortPolicy `json:"portPolicy,omitempty"`
 
 	UserData `json:",inline"`
 

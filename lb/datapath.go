@@ -27,11 +27,6 @@ const (
 	DefaultMaxFlows = 1 << 17
 	maxFlowsLimit   = 1 << 24
 
-	// PublicPortMin is the lowest node port of a public endpoint.
-	PublicPortMin = 20000
-	// PublicPortMax is the highest.
-	PublicPortMax = 29999
-
 	sweepInterval = 5 * time.Second
 	// emptySweepInterval applies while there is no flow and no counter moves. Even empty tables are slow to read.
 	emptySweepInterval = time.Minute

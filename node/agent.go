@@ -24,9 +24,8 @@ import (
 
 // Run serves the node until ctx ends, and leaves all that units and players need in place.
 func Run(ctx context.Context, c Config) error {
-	var err error
-	if c.NodePortAddresses, err = routes.ParseNodePortAddresses(c.NodePortAddresses); err != nil {
-		return fmt.Errorf("--nodeport-addresses: %w", err)
+	if err := c.check(); err != nil {
+		return err
 	}
 	if err := mounts.CheckHost(c.Dir); err != nil {
 		return err
@@ -98,14 +97,14 @@ func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
 	}
 	defer func() { err = errors.Join(err, dirs.Close()) }()
 
-	services, err := routes.Restore(datapath, c.stateDir(), c.Log)
+	services, err := routes.Restore(datapath, c.stateDir(), c.Public, c.Log)
 	if err != nil {
 		return err
 	}
 	containers := cri.NewWatcher(runtime, c.Log)
 	units, err := unit.Restore(unit.Config{
 		StateDir: c.stateDir(), ClusterDomain: c.ClusterDomain,
-		Kube: client, Dirs: dirs, Ports: ports.NewTable(lb.PublicPortMin, lb.PublicPortMax),
+		Kube: client, Dirs: dirs, Ports: ports.NewTable(c.Public.Range),
 		Datapath: datapath, Players: monitor, Mounts: mounts.Root(c.Dir), Containers: containers, Routes: services,
 		SignalDuration: counters.Signals, Log: c.Log,
 	})

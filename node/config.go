@@ -1,12 +1,15 @@
 package node
 
 import (
+	"fmt"
 	"log/slog"
 	"path/filepath"
 
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/cri"
 	"zaroz.dev/zaroz/node/handover"
+	"zaroz.dev/zaroz/node/ports"
+	"zaroz.dev/zaroz/node/routes"
 )
 
 // RuntimeSockets is the default of Config.RuntimeSockets.
@@ -30,7 +33,25 @@ type Config struct {
 	Datapath lb.Config
 	// NodePortAddresses is nil if kube-proxy is to be asked.
 	NodePortAddresses []string
-	Log               *slog.Logger
+	// Public holds the settings for public endpoints, as they were typed. Its range must stay clear of NodePortRange.
+	Public        routes.Public
+	NodePortRange ports.Range
+	Log           *slog.Logger
+}
+
+// check refuses bad settings, and tidies the others.
+func (c *Config) check() (err error) {
+	if c.NodePortAddresses, err = routes.ParseNodePortAddresses(c.NodePortAddresses); err != nil {
+		return fmt.Errorf("--nodeport-addresses: %w", err)
+	}
+	if c.Public.AddressTypes, err = routes.ParseAddressTypes(c.Public.AddressTypes); err != nil {
+		return fmt.Errorf("--public-address-types: %w", err)
+	}
+	if c.Public.Range.Overlaps(c.NodePortRange) {
+		return fmt.Errorf("--public-port-range %v overlaps the node ports %v: choose another range, "+
+			"or set --service-node-port-range if the API server has another value for it", c.Public.Range, c.NodePortRange)
+	}
+	return nil
 }
 
 func (c Config) stateDir() string { return filepath.Join(c.Dir, "state") }

@@ -14,6 +14,8 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node"
+	"zaroz.dev/zaroz/node/ports"
+	"zaroz.dev/zaroz/node/routes"
 )
 
 // nodeCommands returns the commands that run on a node, in the agent's pod.
@@ -66,6 +68,11 @@ func agentCommand() *cobra.Command {
 	flags.StringVar(&c.ClusterDomain, "cluster-domain", "cluster.local", "the cluster's DNS domain, for units' private names")
 	flags.StringVar(&c.MetricsAddress, "metrics-address", net.JoinHostPort(cmp.Or(os.Getenv("NODE_IP"), "localhost"), "9747"),
 		"where to serve /metrics and /healthz; empty for nowhere")
+	c.Public.Range, c.NodePortRange = ports.DefaultRange, ports.DefaultNodePortRange
+	flags.Var(&c.Public.Range, "public-port-range", "the node's ports for public endpoints")
+	flags.Var(&c.NodePortRange, "service-node-port-range", "the API server's flag of this name, which --public-port-range must not overlap")
+	flags.StringSliceVar(&c.Public.AddressTypes, "public-address-types", routes.DefaultAddressTypes,
+		"the types of the node's addresses that serve as the host of public endpoints, best first")
 	flags.IntVar(&c.Datapath.MaxFlows, "max-flows", lb.DefaultMaxFlows, "how many flows the node can hold")
 	return command
 }

@@ -13,3 +13,20 @@ func TestNodeCommandsSayWhereTheyBelong(t *testing.T) {
 		require.ErrorContains(t, err, want, line)
 	}
 }
+
+func TestAgentRefusesBadPortFlags(t *testing.T) {
+	for _, name := range []string{"NODE_NAME", "POD_NAMESPACE", "POD_NAME"} {
+		t.Setenv(name, "set")
+	}
+	for flags, want := range map[string]string{
+		"--public-port-range=25000-30000":       "--public-port-range 25000-30000 overlaps the node ports 30000-32767",
+		"--service-node-port-range=20000-22767": "--public-port-range 20000-29999 overlaps the node ports 20000-22767",
+		"--public-port-range=29999-20000":       "the lower number comes first",
+		"--public-address-types=ExternalDSN":    "did you mean ExternalDNS",
+	} {
+		command := agentCommand()
+		command.SetArgs([]string{flags})
+		command.SilenceErrors, command.SilenceUsage = true, true
+		require.ErrorContains(t, command.Execute(), want)
+	}
+}

@@ -278,6 +278,8 @@ spec:
                 type: integer
               podUID:
                 type: string
+              portFault:
+                type: string
               privateName:
                 type: string
               publicEndpoints:
@@ -315,6 +317,8 @@ spec:
         - message: 'metadata.name is the unit''s host name: use at most 63 lower-case
             letters, digits and dashes'
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    selectableFields:
+    - jsonPath: .status.node
     served: true
     storage: true
     subresources:

@@ -90,6 +90,11 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              portPolicy:
+                enum:
+                - mapped
+                - passthrough
+                type: string
               publicPorts:
                 items:
                   maxLength: 15

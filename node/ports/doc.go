@@ -1,5 +1,6 @@
-// Package ports hands out the node's public ports.
+// Package ports hands out public ports, and reads the settings for them. The agent and local mode both use it.
 //
-// A port has at most one owner, and is never one that a socket of the host or a pod's hostPort uses at the time.
-// The assignments are stored in the units' records. A Table's lock is never held while other packages run.
+// A number has at most one owner, whatever the protocol. A unit's ports keep their pattern: equal container numbers
+// get one public number, and close ones keep their distance. The assignments are stored in the units' records.
+// A Table's lock is never held while other packages run.
 package ports

@@ -1,101 +1,104 @@
 package ports
 
 import (
-	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
-	"slices"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/types"
-
-	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/lb"
-	"zaroz.dev/zaroz/node/record"
+	"time"
 )
+
+// restTime is how long a number that was given up is used only if nothing else fits. It keeps the late packets and
+// the returning players of one match away from the next.
+const restTime = 5 * time.Minute
+
+var protocols = []string{"TCP", "UDP"}
+
+// Claim is a port of the node that is not the Table's to give.
+type Claim struct {
+	Protocol string
+	Number   uint16
+}
+
+// Claims names what has each such port, as in "a hostPort of another pod". Netfilter serves hostPorts and node ports
+// without a socket, so a test bind would miss them.
+type Claims map[Claim]string
 
 // Table says which unit has which of the node's public ports.
 type Table struct {
-	first, last uint16
+	// Bound reports whether a socket of the host has a port. A test may replace it before the Table is used.
+	Bound func(Claim) bool
 
-	mu     sync.Mutex
-	owners map[uint16]types.UID
-	// hostPorts are the pods' hostPorts. Netfilter serves them without a socket, so a test bind would miss them.
-	hostPorts []uint16
+	numbers Range
+	// origin is where in the range the search for room begins. It is random, so that a new Table is unlikely to
+	// begin with the numbers that were given up just before.
+	origin int
+
+	mu      sync.Mutex
+	claims  Claims
+	owners  map[uint16]string
+	held    map[string][]uint16 // by owner
+	freedAt map[uint16]time.Time
 }
 
-// NewTable returns a Table for the ports from first to last.
-func NewTable(first, last uint16) *Table {
-	return &Table{first: first, last: last, owners: map[uint16]types.UID{}}
+// NewTable returns a Table that gives out numbers from a range.
+func NewTable(r Range) *Table {
+	return &Table{
+		Bound: bound, numbers: r, origin: rand.N(r.size()),
+		owners: map[uint16]string{}, held: map[string][]uint16{}, freedAt: map[uint16]time.Time{},
+	}
 }
 
-// Avoid replaces the list of the pods' hostPorts.
-func (t *Table) Avoid(hostPorts []uint16) {
+// SetClaims replaces the claims, and reports whether they have changed. Each owner should then call Assign again.
+func (t *Table) SetClaims(claims Claims) (changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.hostPorts = hostPorts
+	changed, t.claims = !maps.Equal(t.claims, claims), claims
+	return changed
 }
 
-// Restore enters the ports that a checkpoint gives a unit.
-func (t *Table) Restore(owner types.UID, ports []record.PublicPort) {
+// Restore enters the numbers that an owner had before this Table was made. They may be outside its range.
+func (t *Table) Restore(owner string, ports []Port) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.hold(owner, ports)
+}
+
+// Release takes back all of an owner's numbers.
+func (t *Table) Release(owner string) { t.Restore(owner, nil) }
+
+// Rest treats a number as one that has just been given up.
+func (t *Table) Rest(number uint16) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.freedAt[number] = time.Now()
+}
+
+// hold makes the numbers of ports the owner's only ones. It takes none from another owner.
+func (t *Table) hold(owner string, ports []Port) {
+	now := time.Now()
+	for _, n := range t.held[owner] {
+		delete(t.owners, n)
+		t.freedAt[n] = now
+	}
+	delete(t.held, owner)
 	for _, p := range ports {
-		t.owners[p.NodePort] = owner
+		if p.Public != 0 && !p.onHostPort() && t.owners[p.Public] == "" {
+			t.owners[p.Public], t.held[owner] = owner, append(t.held[owner], p.Public)
+			delete(t.freedAt, p.Public)
+		}
 	}
 }
 
-// Assign gives owner a node port for each wanted port, and takes back its others. A port keeps the number
-// that it has, or else gets the one that it had before a reboot if that is free. If the ports run out,
-// Assign returns those that it found, and an error.
-func (t *Table) Assign(owner types.UID, wanted []lb.Port, has []record.PublicPort, had []api.PublicEndpoint) ([]record.PublicPort, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, p := range has {
-		if !slices.Contains(wanted, p.Port) && t.owners[p.NodePort] == owner {
-			delete(t.owners, p.NodePort)
-		}
-	}
-	var ports []record.PublicPort
+// bound reports whether a socket of the host has the port, on any address of either family.
+func bound(c Claim) bool {
+	var socket io.Closer
 	var err error
-	for _, port := range wanted {
-		if i := slices.IndexFunc(has, func(p record.PublicPort) bool { return p.Port == port }); i >= 0 {
-			ports = append(ports, has[i])
-			continue
-		}
-		// A random start keeps late packets of the last match away from the next match.
-		start := t.first + rand.N(t.last-t.first+1)
-		for _, e := range had {
-			if e.Name == port.Name && e.Port >= int32(t.first) && e.Port <= int32(t.last) {
-				start = uint16(e.Port)
-			}
-		}
-		number, ok := t.find(start)
-		if !ok {
-			err = fmt.Errorf("no public port is left for %q: %d-%d are all in use on this node", port.Name, t.first, t.last)
-			continue
-		}
-		t.owners[number] = owner
-		ports = append(ports, record.PublicPort{Port: port, NodePort: number})
+	if c.Protocol == "TCP" {
+		socket, err = net.ListenTCP("tcp", &net.TCPAddr{Port: int(c.Number)})
+	} else {
+		socket, err = net.ListenUDP("udp", &net.UDPAddr{Port: int(c.Number)})
 	}
-	return ports, err
-}
-
-func (t *Table) find(start uint16) (uint16, bool) {
-	size := t.last - t.first + 1
-	for i := range size {
-		n := t.first + (start-t.first+i)%size
-		if t.owners[n] == "" && !slices.Contains(t.hostPorts, n) && unbound(n) {
-			return n, true
-		}
-	}
-	return 0, false
-}
-
-// unbound reports whether no socket of the host has this port, in either protocol.
-func unbound(port uint16) bool {
-	free := func(c io.Closer, err error) bool { return err == nil && c.Close() == nil }
-	return free(net.ListenTCP("tcp", &net.TCPAddr{Port: int(port)})) &&
-		free(net.ListenUDP("udp", &net.UDPAddr{Port: int(port)}))
+	return err != nil || socket.Close() != nil
 }

@@ -38,7 +38,7 @@ func (t *Traffic) set(activity api.Activity, now time.Time) {
 
 // parseActivity reports whether the annotation asks for traffic.
 func parseActivity(text string) (byTraffic bool, err error) {
-	switch api.ActivitySource(strings.Join(parseNames(text), " ")) {
+	switch api.ActivitySource(strings.Join(api.SplitNames(text), " ")) {
 	case "", api.ActivityBySignal:
 		return false, nil
 	case api.ActivityByTraffic:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,20 +30,13 @@ func (info *PodInfo) readAnnotations(annotations map[string]string, containers [
 	}
 }
 
-// parseNames splits a list of Kubernetes names, which are lower case and hold no blank or quote.
-func parseNames(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(",;\"'[]\ufeff", r)
-	})
-}
-
 func parsePublicPorts(text string, ports []lb.Port) ([]lb.Port, error) {
 	var known []string
 	for _, p := range ports {
 		known = append(known, p.Name)
 	}
 	var public []lb.Port
-	for _, name := range parseNames(text) {
+	for _, name := range api.SplitNames(text) {
 		i := slices.Index(known, name)
 		if i < 0 {
 			return nil, fmt.Errorf("no TCP or UDP container port is named %.64q; the pod has %q", name, known)
@@ -62,7 +54,7 @@ func parseContainer(text string, containers []corev1.Container) (string, error) 
 	for _, c := range containers {
 		known = append(known, c.Name)
 	}
-	name := strings.Join(parseNames(text), " ")
+	name := strings.Join(api.SplitNames(text), " ")
 	if name != "" && !slices.Contains(known, name) {
 		return "", fmt.Errorf("no container is named %.64q; the pod has %q", name, known)
 	}

@@ -65,7 +65,7 @@ func mayBeForPlayers(number uint16, declared []corev1.ContainerPort, public []lb
 
 // parsePorts reads a list of numbers and names of container ports.
 func parsePorts(text string, declared []corev1.ContainerPort) (ports []uint16, err error) {
-	words := parseNames(text)
+	words := api.SplitNames(text)
 	if len(words) > maxIgnoredPorts {
 		return nil, fmt.Errorf("it lists %d ports, and the limit is %d", len(words), maxIgnoredPorts)
 	}
@@ -90,7 +90,15 @@ func portNamed(name string, declared []corev1.ContainerPort) uint16 {
 
 // probePort returns the port that a container's probe connects to, or 0.
 func probePort(probe *corev1.Probe, c corev1.Container) uint16 {
-	var port intstr.IntOrString
+	port := probeTarget(probe)
+	if port.Type == intstr.String {
+		return portNamed(port.StrVal, c.Ports)
+	}
+	return uint16(port.IntVal)
+}
+
+// probeTarget returns the name or number of the port that a probe connects to, or the number 0.
+func probeTarget(probe *corev1.Probe) (port intstr.IntOrString) {
 	switch {
 	case probe == nil:
 	case probe.HTTPGet != nil:
@@ -100,10 +108,7 @@ func probePort(probe *corev1.Probe, c corev1.Container) uint16 {
 	case probe.GRPC != nil:
 		port = intstr.FromInt32(probe.GRPC.Port)
 	}
-	if port.Type == intstr.String {
-		return portNamed(port.StrVal, c.Ports)
-	}
-	return uint16(port.IntVal)
+	return port
 }
 
 // parseQuietAfter returns zero for blank text.

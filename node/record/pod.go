@@ -30,6 +30,12 @@ type Pod struct {
 	UserData    string    `json:"user_data,omitempty"`
 	PublicPorts []lb.Port `json:"public_ports,omitempty"`
 	Ports       []lb.Port `json:"ports,omitempty"`
+	// HostPorts holds the hostPort of each named port that has one.
+	HostPorts map[string]uint16 `json:"host_ports,omitempty"`
+	// Passthrough is set if the program listens on the public numbers. They must then differ from OtherPorts, the
+	// pod's declared ports that are not public.
+	Passthrough bool     `json:"passthrough,omitempty"`
+	OtherPorts  []uint16 `json:"other_ports,omitempty"`
 
 	// Gated is set if the pod has our readiness gate, and Probed if it has a readiness or startup probe.
 	Gated  bool `json:"gated,omitempty"`

@@ -14,17 +14,21 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/kubenet"
+	"zaroz.dev/zaroz/node/ports"
 )
 
-// PodInfo is one version of a pod on this node. Only HostPorts is set for a pod that is no unit.
+// PodInfo is one version of a pod on this node. Only Claims is set for a pod that is no unit.
 type PodInfo struct {
 	Pod
-	IsUnit    bool
-	HostPorts []uint16
+	IsUnit bool
+	// Claims are the pod's hostPorts.
+	Claims []ports.Claim
 	// Bytes is the size of the pod's object.
 	Bytes int
 	// Errors has an entry for each annotation, which says why it could not be read or is nil.
 	Errors map[string]error
+	// PassthroughErr says what in the pod cannot work with passthrough.
+	PassthroughErr error
 	// containerIDs is what the pod's status gives, by the containers' names.
 	containerIDs map[string]string
 }
@@ -33,13 +37,7 @@ type PodInfo struct {
 func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 	info := &PodInfo{}
 	containers := slices.Concat(p.Spec.Containers, p.Spec.InitContainers)
-	for _, c := range containers {
-		for _, port := range c.Ports {
-			if port.HostPort != 0 {
-				info.HostPorts = append(info.HostPorts, uint16(port.HostPort))
-			}
-		}
-	}
+	info.Claims = hostPortClaims(p, containers)
 	mounting := slices.IndexFunc(containers, func(c corev1.Container) bool { return api.MountsUnits(&p.Spec, c) })
 	if mounting < 0 {
 		return info
@@ -69,6 +67,7 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 		info.readContainer(c)
 	}
 	info.readAnnotations(p.Annotations, containers)
+	info.readPortPolicy(p, containers)
 	info.readStatus(p)
 	return info
 }
@@ -113,7 +112,7 @@ func (info *PodInfo) readStatus(p *corev1.Pod) {
 }
 
 // Update returns the new state of a pod, given the one before. An annotation that cannot be read keeps its old
-// value, and a unit never moves to another container.
+// value, and a unit never moves to another container or port policy.
 func (info *PodInfo) Update(before Pod) Pod {
 	p := info.Pod
 	if info.Errors[api.UserDataAnnotation] != nil {
@@ -130,6 +129,9 @@ func (info *PodInfo) Update(before Pod) Pod {
 	}
 	if info.Errors[api.ActivityAnnotation] != nil {
 		p.ByTraffic = before.ByTraffic
+	}
+	if before.UID != "" {
+		p.Passthrough = before.Passthrough
 	}
 	p.Container = cmp.Or(before.Container, p.Container)
 	p.ContainerID = info.containerIDs[p.Container]

@@ -11,6 +11,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/ports"
 )
 
 var (
@@ -48,7 +49,7 @@ func TestWhichPodsAreUnits(t *testing.T) {
 	p.Spec.Containers[1].VolumeMounts = nil
 	s = ParsePod(p, "")
 	require.False(t, s.IsUnit)
-	require.Equal(t, []uint16{20001}, s.HostPorts)
+	require.Equal(t, []ports.Claim{{Protocol: "TCP", Number: 20001}}, s.Claims)
 
 	p.Spec.InitContainers = []corev1.Container{{Name: "sidecar", VolumeMounts: []corev1.VolumeMount{{Name: "z"}}}}
 	s = ParsePod(p, "")

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/unitdir"
 )
 
@@ -17,6 +16,8 @@ type Record struct {
 	Traffic   Traffic         `json:"traffic,omitzero"`
 	Container Container       `json:"container"`
 	Public    []PublicPort    `json:"public,omitempty"`
+	// PortFault says why Public lacks a port of the pod, or has one that is displaced.
+	PortFault string `json:"port_fault,omitempty"`
 	// Drain is the reason in the drain notice that the program was given. It is never taken back.
 	Drain api.DrainReason `json:"drain,omitempty"`
 	// PendingAccept is set before an acceptance is sent, and Answer once the Unit object holds it.
@@ -24,12 +25,6 @@ type Record struct {
 	Answer        *api.Answer   `json:"answer,omitempty"`
 	// Generation counts the unit's allocations.
 	Generation int64 `json:"generation,omitempty"`
-}
-
-// PublicPort is a container port and the node's port that leads to it.
-type PublicPort struct {
-	lb.Port
-	NodePort uint16 `json:"node_port"`
 }
 
 // Container is what the runtime says of the unit's newest container.
@@ -95,6 +90,8 @@ func (r *Record) OutOfSet() api.Reason {
 	case signalled == unitdir.ReasonShutDown, signalled == unitdir.ReasonDraining:
 	case !r.Running() || r.Pod.Ended:
 		return api.ReasonNotRunning
+	case r.PortFault != "":
+		return api.ReasonNoPublicPort
 	case signalled != unitdir.ReasonWaitingForReady && !r.podReady():
 		return api.ReasonPodNotReady
 	}

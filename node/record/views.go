@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/unitdir"
@@ -14,11 +12,12 @@ import (
 // Backend returns the unit's entry in the datapath.
 func (r *Record) Backend() lb.Unit {
 	u := lb.Unit{
-		ID:    string(r.Pod.UID),
-		Name:  r.Pod.Namespace + "/" + r.Pod.Name,
-		Addrs: r.Container.Addrs,
-		Ports: r.Pod.Ports,
-		InSet: r.OutOfSet() == "",
+		ID:     string(r.Pod.UID),
+		Name:   r.Pod.Namespace + "/" + r.Pod.Name,
+		Addrs:  r.Container.Addrs,
+		Ports:  r.servicePorts(),
+		Public: r.forwardedPorts(),
+		InSet:  r.OutOfSet() == "",
 
 		Addressed: r.reserved() || r.Spec.Origin == api.OriginRequest || r.Pod.HostNetwork,
 	}
@@ -30,9 +29,6 @@ func (r *Record) Backend() lb.Unit {
 	}
 	if r.Running() {
 		u.Run = r.Container.ID
-	}
-	for _, p := range r.Public {
-		u.Public = append(u.Public, lb.PublicPort{Protocol: p.Protocol, NodePort: p.NodePort, Port: p.Number})
 	}
 	return u
 }
@@ -66,7 +62,7 @@ func (r *Record) View(host string) unitdir.View {
 	if data != "" {
 		v.UserData = json.RawMessage(data)
 	}
-	for _, e := range r.endpoints(host) {
+	for _, e := range r.endpoints(host, true) {
 		v.Unit.PublicEndpoints = append(v.Unit.PublicEndpoints,
 			unitdir.Endpoint{Name: e.Name, Protocol: string(e.Protocol), Host: e.Host, Port: int(e.Port)})
 	}
@@ -84,7 +80,8 @@ func (r *Record) Report(node, host string, players *int32) api.Report {
 		ActivityState:   r.activity(),
 		ActivitySource:  r.activitySource(),
 		Shutdown:        r.Signals.Shutdown,
-		PublicEndpoints: r.endpoints(host),
+		PublicEndpoints: r.endpoints(host, false),
+		PortFault:       r.PortFault,
 		PrivateName:     r.Pod.PrivateName,
 		InSet:           reason == "",
 		Reason:          reason,
@@ -102,14 +99,4 @@ func (r *Record) Workload() string {
 		return r.Spec.Workload
 	}
 	return r.Pod.Labels[api.WorkloadLabel]
-}
-
-func (r *Record) endpoints(host string) []api.PublicEndpoint {
-	var list []api.PublicEndpoint
-	for _, p := range r.Public {
-		list = append(list, api.PublicEndpoint{
-			Name: p.Name, Protocol: corev1.Protocol(p.Protocol.String()), Host: host, Port: int32(p.NodePort),
-		})
-	}
-	return list
 }

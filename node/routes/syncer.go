@@ -15,12 +15,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/checkpoint"
 	"zaroz.dev/zaroz/node/kube"
+	"zaroz.dev/zaroz/node/ports"
 )
 
 const topologyFile = "topology"
@@ -37,15 +39,18 @@ type Syncer struct {
 	datapath   Datapath
 	serviceDir checkpoint.Dir[lb.Service]
 	nodeDir    checkpoint.Dir[topology]
+	public     Public
 	log        *slog.Logger
 	changed    notify.Notifier
 
 	// services, by file name, and topology are what the datapath has.
 	services map[string]lb.Service
 	topology topology
+	warned   map[string]string // the last warning for each reason
 
 	host      atomic.Value // string
 	synced    atomic.Bool
+	claims    atomic.Pointer[ports.Claims]
 	nodePorts atomic.Pointer[NodePortAddresses]
 }
 
@@ -53,9 +58,9 @@ type Syncer struct {
 func serviceFile(s lb.Service) string { return strings.ReplaceAll(s.Name, "/", "_") }
 
 // Restore puts the routes of the checkpoint in stateDir into the datapath.
-func Restore(datapath Datapath, stateDir string, log *slog.Logger) (*Syncer, error) {
+func Restore(datapath Datapath, stateDir string, public Public, log *slog.Logger) (*Syncer, error) {
 	r := &Syncer{
-		datapath: datapath, log: log, changed: notify.New(),
+		datapath: datapath, public: public, log: log, changed: notify.New(), warned: map[string]string{},
 		serviceDir: checkpoint.Dir[lb.Service](filepath.Join(stateDir, "services")),
 		nodeDir:    checkpoint.Dir[topology](filepath.Join(stateDir, "nodes")),
 	}
@@ -70,6 +75,7 @@ func Restore(datapath Datapath, stateDir string, log *slog.Logger) (*Syncer, err
 		}
 	}
 	r.host.Store(r.topology.host())
+	r.claims.Store(&ports.Claims{})
 	r.nodePorts.Store(new(r.topology.NodePorts))
 	if r.services, err = r.serviceDir.Load(serviceFile, log); err != nil {
 		return nil, err
@@ -91,8 +97,8 @@ func (r *Syncer) Synced() bool { return r.synced.Load() }
 // Refresh has Run work the routes out again. They depend on whether the API server is reachable.
 func (r *Syncer) Refresh() { r.changed.Notify() }
 
-// Run follows the cluster until ctx ends. namespace is the agents' own. Run calls onChange when PublicHost or
-// Synced has changed.
+// Run follows the cluster until ctx ends. namespace is the agents' own. Run calls onChange when PublicHost,
+// NodePorts or Synced has changed.
 func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onChange func()) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
@@ -100,20 +106,23 @@ func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onCh
 	services := kube.NewCache(c, c.Core.Services(""), labelled(api.WorkloadLabel), kube.DropManagedFields[*corev1.Service], r.changed)
 	endpoints := kube.NewCache(c, c.Discovery.EndpointSlices(""), labelled(discoveryv1.LabelManagedBy+"="+api.SliceManager), kube.DropManagedFields[*discoveryv1.EndpointSlice], r.changed)
 	agents := kube.NewCache(c, c.Discovery.EndpointSlices(namespace), labelled(discoveryv1.LabelServiceName+"="+api.AgentName), kube.DropManagedFields[*discoveryv1.EndpointSlice], r.changed)
-	self := kube.NewCache(c, c.Core.Nodes(), kube.Named(c.Node), readNode, r.changed)
-	for _, watch := range []func(context.Context){services.Run, endpoints.Run, agents.Run, self.Run} {
+	self := kube.NewCache(c, c.Core.Nodes(), kube.Named(c.Node), trimNode, r.changed)
+	claimed := kube.NewCache(c, c.Core.Services(""), metav1.ListOptions{FieldSelector: withNodePorts}, nodePortsOf, r.changed)
+	for _, watch := range []func(context.Context){services.Run, endpoints.Run, agents.Run, self.Run, claimed.Run} {
 		watches.Go(func() { watch(ctx) })
 	}
 
 	var timeout time.Duration
 	for r.changed.Wait(ctx, timeout) {
-		services, endpoints, agents, self := services.Snapshot(), endpoints.Snapshot(), agents.Snapshot(), self.Snapshot()
-		if services == nil || endpoints == nil || agents == nil || self == nil {
+		services, endpoints, agents, self, claimed := services.Snapshot(), endpoints.Snapshot(), agents.Snapshot(), self.Snapshot(), claimed.Snapshot()
+		if services == nil || endpoints == nil || agents == nil || self == nil || claimed == nil {
 			continue
 		}
-		t := topology{Self: r.topology.Self, Peers: r.topology.Peers.next(agents, c.Node, time.Now()), NodePorts: *r.nodePorts.Load()}
-		for _, addrs := range self {
-			t.Self = addrs
+		t := topology{Self: r.topology.Self, Public: r.topology.Public, Peers: r.topology.Peers.next(agents, c.Node, time.Now()), NodePorts: *r.nodePorts.Load()}
+		for _, node := range self {
+			host, err := ptr.Deref(t.Public, publicHost{Host: t.host()}).next(node, r.public.AddressTypes)
+			r.warn(c, "BadPublicHost", err)
+			t.Self, t.Public = readNode(node), &host
 		}
 		byService := map[string][]*discoveryv1.EndpointSlice{}
 		for _, slice := range endpoints {
@@ -132,7 +141,10 @@ func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onCh
 			r.log.Error("cannot update the datapath; trying again", "error", err)
 			timeout = time.Second
 		}
-		if host, first := r.topology.host(), !r.synced.Swap(true); r.host.Swap(host) != host || first {
+		// The host and the node ports are stored first, because units take them for final once Synced.
+		host := t.host()
+		newHost, newPorts := r.host.Swap(host) != host, r.setNodePorts(c, claimed)
+		if first := !r.synced.Swap(true); first || newHost || newPorts {
 			onChange()
 		}
 	}

@@ -69,6 +69,7 @@ type topology struct {
 	Self      nodeAddrs         `json:"self"`
 	Peers     peers             `json:"peers,omitempty"`
 	NodePorts NodePortAddresses `json:"node_port_addresses,omitempty"`
+	Public    *publicHost       `json:"public,omitempty"`
 }
 
 type nodeAddrs struct {
@@ -90,12 +91,12 @@ func readNode(n *corev1.Node) nodeAddrs {
 	return addrs
 }
 
-// host returns the node's address for public endpoints.
+// host returns the node's address for public endpoints. A checkpoint of the first release has only the addresses.
 func (t topology) host() string {
-	if addrs := slices.Concat(t.Self.External, t.Self.Internal); len(addrs) > 0 {
+	if addrs := slices.Concat(t.Self.External, t.Self.Internal); t.Public == nil && len(addrs) > 0 {
 		return addrs[0].String()
 	}
-	return ""
+	return ptr.Deref(t.Public, publicHost{}).Host
 }
 
 func (t topology) nodes() lb.Nodes {

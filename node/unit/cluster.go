@@ -15,6 +15,10 @@ func (u *unit) onPod(info *record.PodInfo) {
 	}
 	u.update(func(r *record.Record) { r.Pod, u.podBytes = info.Update(r.Pod), info.Bytes })
 	rec := u.Record()
+	u.Warn("BadPassthrough", "", info.PassthroughErr)
+	if info.Passthrough != rec.Pod.Passthrough && info.Errors[api.PortPolicyAnnotation] == nil {
+		u.warnOf("BadAnnotation", api.PortPolicyAnnotation+" has changed, and only a new pod gets the new policy")
+	}
 	if id := rec.Pod.ContainerID; id != "" && (id != rec.Container.ID || rec.Pod.ContainersReady && !rec.Running()) {
 		u.Containers.Poll() // The polling for this unit may have backed off.
 	}

@@ -54,6 +54,7 @@ type Config struct {
 	// Routes is a routes.Syncer.
 	Routes interface {
 		PublicHost() string
+		NodePorts() ports.Claims
 		Synced() bool
 	}
 

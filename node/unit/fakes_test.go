@@ -13,7 +13,9 @@ import (
 
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/players"
+	"zaroz.dev/zaroz/node/ports"
 	"zaroz.dev/zaroz/node/record"
+	"zaroz.dev/zaroz/unitdir"
 )
 
 // The parts that need root or a container runtime have these stand-ins. They outlive an agent, as the kernel does.
@@ -51,22 +53,30 @@ func (f *fault) get() error {
 	return nil
 }
 
-type fakePlayers struct{ count atomic.Pointer[players.Count] }
+type fakePlayers struct {
+	count   atomic.Pointer[players.Count]
+	watched atomic.Pointer[players.Pod]
+}
 
 func (p *fakePlayers) Count(string) players.Count    { return ptr.Deref(p.count.Load(), players.Count{}) }
-func (p *fakePlayers) Watch(players.Pod) error       { return nil }
+func (p *fakePlayers) Watch(pod players.Pod) error   { p.watched.Store(&pod); return nil }
 func (p *fakePlayers) Forget(string) error           { return nil }
 func (p *fakePlayers) Prune(func(string) bool) error { return nil }
 
 // fakeMounts gives each unit a plain folder.
 type fakeMounts struct {
 	dir       string
-	published sync.Map
+	published sync.Map // by UID, the content of unit.json at the first Publish
 }
 
-func (m *fakeMounts) Home(uid types.UID) string   { return filepath.Join(m.dir, string(uid)) }
-func (m *fakeMounts) Create(uid types.UID) error  { return os.MkdirAll(m.Home(uid), 0o755) }
-func (m *fakeMounts) Publish(uid types.UID) error { m.published.Store(uid, true); return nil }
+func (m *fakeMounts) Home(uid types.UID) string  { return filepath.Join(m.dir, string(uid)) }
+func (m *fakeMounts) Create(uid types.UID) error { return os.MkdirAll(m.Home(uid), 0o755) }
+
+func (m *fakeMounts) Publish(uid types.UID) error {
+	content, _ := os.ReadFile(filepath.Join(m.Home(uid), unitdir.Public, "unit.json")) // A test may publish an empty folder.
+	m.published.LoadOrStore(uid, content)
+	return nil
+}
 
 func (m *fakeMounts) Published(uid types.UID) bool {
 	_, ok := m.published.Load(uid)
@@ -99,7 +109,11 @@ func (c *fakeContainers) Find(context.Context, types.UID, string) (record.Contai
 	return *c.newest.Load(), nil
 }
 
-type fakeRoutes struct{}
+type fakeRoutes struct {
+	host      atomic.Pointer[string]
+	nodePorts atomic.Pointer[ports.Claims]
+}
 
-func (fakeRoutes) PublicHost() string { return "203.0.113.7" }
-func (fakeRoutes) Synced() bool       { return true }
+func (r *fakeRoutes) PublicHost() string      { return ptr.Deref(r.host.Load(), "203.0.113.7") }
+func (r *fakeRoutes) NodePorts() ports.Claims { return ptr.Deref(r.nodePorts.Load(), nil) }
+func (r *fakeRoutes) Synced() bool            { return true }

@@ -25,6 +25,7 @@ func (u *unit) run(ctx context.Context, onActive func()) (removed bool) {
 	defer watching.Wait()
 	defer cancel()
 	defer u.closeDirectory()
+	u.published = u.Mounts.Published(u.uid)
 
 	for started := time.Now(); ; {
 		var wait time.Duration
@@ -53,10 +54,15 @@ func (u *unit) run(ctx context.Context, onActive func()) (removed bool) {
 // sync repeats what has failed, and reports to the cluster. It returns how long it can wait for a change, and
 // whether the unit can be removed.
 func (u *unit) sync(ctx context.Context, reporter *kube.Reporter, started time.Time) (wait time.Duration, finished bool) {
-	if hasPorts, behind := u.assignPorts(nil), u.retry(); !u.watchPlayers() || !hasPorts || behind {
-		wait = retryInterval
+	u.assignPorts(nil)
+	behind := u.retry()
+	if !u.published {
+		u.Warn("DirectoryFailed", "", u.publish())
 	}
 	rec := u.Record()
+	if !u.watchPlayers() || rec.PortFault != "" || behind || !u.published {
+		wait = retryInterval
+	}
 	// An agent that has just started would report that it cannot count the players, and take that back at once.
 	if rec.Running() && !rec.Container.Inspected && time.Since(started) < cri.Timeout {
 		return retryInterval, false
@@ -68,7 +74,7 @@ func (u *unit) sync(ctx context.Context, reporter *kube.Reporter, started time.T
 	return notify.Soonest(wait, again), rec.Finished() && (upToDate || rec.Pod.Gone)
 }
 
-// open serves the unit's directory and shows it to the kubelet. It does nothing while something that belongs in
+// open serves the unit's directory and publishes it if it can. It does nothing while something that belongs in
 // the files is still unknown.
 func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func()) error {
 	if !locked(u, &u.active) {
@@ -88,7 +94,7 @@ func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func(
 	if err != nil {
 		return fmt.Errorf("serve the unit's directory: %w", err)
 	}
-	if err := u.Mounts.Publish(u.uid); err != nil {
+	if err := u.publish(); err != nil {
 		return errors.Join(err, dir.Close())
 	}
 	u.update(func(r *record.Record) {
@@ -102,11 +108,11 @@ func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func(
 // activate completes and applies the record of a unit that the checkpoint does not have. A new pod outside a
 // Workload needs nothing more for that. Every other one waits for a first look at its Unit object.
 func (u *unit) activate(ctx context.Context, reporter *kube.Reporter) (ok bool, err error) {
-	pod, published := u.Record().Pod, u.Mounts.Published(u.uid)
+	pod, published := u.Record().Pod, u.published
 	object, known := reporter.Object()
 	switch {
 	case pod.Gone || pod.Ended,
-		len(pod.PublicPorts) > 0 && u.Routes.PublicHost() == "",
+		len(pod.PublicPorts) > 0 && !u.portsOpen.Load(),
 		pod.Unit != "" && !pod.HasUnit(object),
 		!known && (pod.ContainerID != "" || published):
 		return false, nil
@@ -168,7 +174,7 @@ func (u *unit) remove() error {
 	if err := errors.Join(u.Datapath.DeleteUnit(string(u.uid)), u.Players.Forget(string(u.uid)), u.Mounts.Remove(u.uid)); err != nil {
 		return err
 	}
-	u.rec.Public, _ = u.Ports.Assign(u.uid, nil, u.rec.Public, nil) // Asking for no port cannot fail.
+	u.Ports.Release(string(u.uid))
 	u.log.Info("unit removed")
 	return u.checkpoint.Remove(string(u.uid))
 }

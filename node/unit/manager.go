@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,9 @@ type Manager struct {
 	checkpoint checkpoint.Dir[record.Record]
 	changed    notify.Notifier
 	running    sync.WaitGroup
+	// reports is nil until it has been read. syncPorts then sets portsOpen.
+	reports   atomic.Pointer[[]api.Report]
+	portsOpen atomic.Bool
 
 	mu    sync.Mutex
 	units map[types.UID]*unit
@@ -46,7 +50,7 @@ func Restore(c Config) (*Manager, error) {
 		rec.Restore()
 		u := m.newUnit(rec)
 		u.active, u.saved = true, rec
-		c.Ports.Restore(u.uid, rec.Public)
+		c.Ports.Restore(string(u.uid), rec.PortRequest().Ports)
 		if err := c.Datapath.SetUnit(rec.Backend()); err != nil {
 			u.log.Error("cannot restore the unit to the datapath; trying again", "error", err)
 			u.behind = true
@@ -119,6 +123,7 @@ func (m *Manager) Run(ctx context.Context) {
 	parse := func(p *corev1.Pod) *record.PodInfo { return record.ParsePod(p, m.config.ClusterDomain) }
 	cache := kube.NewCache(client, client.Core.Pods(""), metav1.ListOptions{FieldSelector: "spec.nodeName=" + client.Node}, parse, m.changed)
 	m.running.Go(func() { cache.Run(ctx) })
+	m.running.Go(func() { m.readReports(ctx) })
 
 	var seen map[types.UID]*record.PodInfo
 	var pruned bool
@@ -128,7 +133,13 @@ func (m *Manager) Run(ctx context.Context) {
 		if pods == nil {
 			continue
 		}
-		m.syncPods(ctx, pods, seen)
+		// A new unit must find the latest hostPorts in the table, and the table opens only once the first units exist.
+		if m.portsOpen.Load() {
+			m.syncPorts(pods)
+		}
+		if m.syncPods(ctx, pods, seen); !m.portsOpen.Load() {
+			m.syncPorts(pods)
+		}
 		seen, retry = pods, 0
 		if pruned || !m.config.Routes.Synced() || slices.ContainsFunc(m.all(), (*unit).rebuilding) {
 			continue
@@ -158,12 +169,6 @@ func (m *Manager) start(ctx context.Context, u *unit) {
 
 // syncPods hands each unit its pod if that has changed since seen, and starts units for new pods.
 func (m *Manager) syncPods(ctx context.Context, pods, seen map[types.UID]*record.PodInfo) {
-	var hostPorts []uint16
-	for _, info := range pods {
-		hostPorts = append(hostPorts, info.HostPorts...)
-	}
-	m.config.Ports.Avoid(hostPorts)
-
 	for _, u := range m.all() {
 		if pods[u.uid] == nil && !u.Record().Pod.Gone {
 			u.update(func(r *record.Record) { r.Pod.Gone, r.Pod.Terminating = true, api.DrainDestroy })

@@ -3,26 +3,12 @@ package unit
 import (
 	"errors"
 	"io/fs"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
-	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/players"
 	"zaroz.dev/zaroz/node/record"
 )
-
-// assignPorts gives the pod the public ports that it asks for, and reports whether it has them all. had is what
-// the Unit's status shows from before a reboot.
-func (u *unit) assignPorts(had []api.PublicEndpoint) (ok bool) {
-	rec := u.Record()
-	ports, err := u.Ports.Assign(u.uid, rec.Pod.PublicPorts, rec.Public, had)
-	u.Warn("NoPublicPort", "", err)
-	if !slices.Equal(ports, rec.Public) {
-		u.update(func(r *record.Record) { r.Public = ports })
-	}
-	return err == nil
-}
 
 // watchPlayers has the pod's players counted, if it has a network of its own that the node's kernel can see into.
 // It returns false if it is to be called again.
@@ -32,7 +18,7 @@ func (u *unit) watchPlayers() (ok bool) {
 		return true
 	}
 	err := u.Players.Watch(players.Pod{
-		ID: string(u.uid), PID: rec.Container.PID, IgnorePorts: rec.Pod.IgnorePorts, ProbePorts: rec.Pod.ProbePorts,
+		ID: string(u.uid), PID: rec.Container.PID, IgnorePorts: rec.IgnoredPorts(), ProbePorts: rec.Pod.ProbePorts,
 		QuietAfter: rec.Pod.Linger(),
 	})
 	// A process that has just exited cannot be watched, and that is no fault.

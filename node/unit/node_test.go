@@ -50,6 +50,10 @@ type testNode struct {
 	players    fakePlayers
 	mounts     fakeMounts
 	containers fakeContainers
+	routes     fakeRoutes
+	portRange  ports.Range
+	// holdReports, if set, delays the agent's list of the Units of its node until it is closed.
+	holdReports chan struct{}
 	// clockAhead moves the Reporter's clock.
 	clockAhead atomic.Int64
 	// onWrite, if set, stands between the agent and the API server for each write to the Unit's status.
@@ -61,9 +65,20 @@ type testNode struct {
 
 // newNode returns once the unit has said ready, and the cluster knows that it is in the set.
 func newNode(t *testing.T) *testNode {
+	n := newEmptyNode(t)
+	require.NoError(t, n.cluster.Create(t.Context(), n.pod))
+	n.startAgent()
+	n.startContainer("c1")
+	n.signal("ready", "")
+	n.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.True(c, s.InSet) })
+	return n
+}
+
+// newEmptyNode returns a node that has no agent yet, and whose pod has not been created.
+func newEmptyNode(t *testing.T) *testNode {
 	t.Parallel()
 	namespace := testenv.Namespace(t)
-	n := &testNode{T: t, cluster: testenv.Client(t), stateDir: t.TempDir(), mounts: fakeMounts{dir: t.TempDir()}}
+	n := &testNode{T: t, cluster: testenv.Client(t), stateDir: t.TempDir(), mounts: fakeMounts{dir: t.TempDir()}, portRange: ports.DefaultRange}
 	n.pod = &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "arena-0", Labels: map[string]string{api.WorkloadLabel: "arena"}},
 		Spec: corev1.PodSpec{
@@ -73,11 +88,6 @@ func newNode(t *testing.T) *testNode {
 			Containers:     []corev1.Container{{Name: "server", Image: "arena", VolumeMounts: []corev1.VolumeMount{{Name: "zaroz", MountPath: "/zaroz"}}}},
 		},
 	}
-	require.NoError(t, n.cluster.Create(t.Context(), n.pod))
-	n.startAgent()
-	n.startContainer("c1")
-	n.signal("ready", "")
-	n.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.True(c, s.InSet) })
 	return n
 }
 
@@ -87,9 +97,25 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // startAgent returns once the agent serves the unit's directory.
 func (n *testNode) startAgent() {
+	n.launchAgent()
+	n.eventually(func(c *assert.CollectT) { assert.Len(c, n.agent.Served(), 1) })
+	if c := n.containers.newest.Load(); c != nil {
+		n.showContainer(*c)
+	}
+}
+
+func (n *testNode) launchAgent() {
+	table, holdReports := ports.NewTable(n.portRange), n.holdReports
+	table.Bound = func(ports.Claim) bool { return false } // The tests' nodes share this machine's sockets.
 	config, counters, log := testenv.Config(n), metrics.New(), slog.New(slog.NewTextHandler(n.Output(), nil))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if holdReports != nil && strings.Contains(r.URL.RawQuery, "status.node") {
+				select {
+				case <-holdReports:
+				case <-r.Context().Done():
+				}
+			}
 			if hook := n.onWrite.Load(); hook != nil && strings.HasSuffix(r.URL.Path, "/units/arena-0/status") {
 				return (*hook)(func() (*http.Response, error) { return next.RoundTrip(r) })
 			}
@@ -104,8 +130,8 @@ func (n *testNode) startAgent() {
 	dirs, err := unitdir.NewWatcher(log)
 	require.NoError(n, err)
 	agent, err := Restore(Config{
-		StateDir: n.stateDir, Kube: kubeClient, Dirs: dirs, Ports: ports.NewTable(20000, 20010),
-		Datapath: &n.datapath, Players: &n.players, Mounts: &n.mounts, Containers: &n.containers, Routes: fakeRoutes{},
+		StateDir: n.stateDir, Kube: kubeClient, Dirs: dirs, Ports: table,
+		Datapath: &n.datapath, Players: &n.players, Mounts: &n.mounts, Containers: &n.containers, Routes: &n.routes,
 		SignalDuration: counters.Signals, Log: log,
 	})
 	require.NoError(n, err)
@@ -117,10 +143,6 @@ func (n *testNode) startAgent() {
 		assert.NoError(n, dirs.Close())
 	})
 	n.Cleanup(n.stopAgent)
-	n.eventually(func(c *assert.CollectT) { assert.Len(c, agent.Served(), 1) })
-	if c := n.containers.newest.Load(); c != nil {
-		n.showContainer(*c)
-	}
 }
 
 // startContainer tells the agent of a new container, as the runtime would.

@@ -3,6 +3,7 @@ package unit
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -25,6 +26,9 @@ type unit struct {
 	uid        types.UID
 	log        *slog.Logger
 	changed    notify.Notifier // wakes the unit's loop
+	portsOpen  *atomic.Bool    // the Manager's
+	// published says that the kubelet can see the unit's directory. Only the unit's loop uses it.
+	published bool
 
 	mu       sync.Mutex
 	rec      record.Record
@@ -42,7 +46,7 @@ type unit struct {
 
 func (m *Manager) newUnit(rec record.Record) *unit {
 	return &unit{
-		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(),
+		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(), portsOpen: &m.portsOpen,
 		log:    m.config.Log.With("unit", rec.Pod.Namespace+"/"+rec.Pod.Name),
 		warned: map[string]string{}, warnings: rate.NewLimiter(rate.Every(10*time.Second), 20),
 	}

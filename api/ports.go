@@ -1,0 +1,58 @@
+package api
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// PortPolicy says on which number a program listens behind a public port.
+//
+// +kubebuilder:validation:Enum=mapped;passthrough
+type PortPolicy string
+
+// The port policies.
+const (
+	PortsMapped      PortPolicy = "mapped"      // on the container port
+	PortsPassthrough PortPolicy = "passthrough" // on the public number itself
+)
+
+// ParsePortPolicy reads a policy that somebody has typed. Blank text, and text that it refuses, give PortsMapped.
+func ParsePortPolicy(text string) (PortPolicy, error) {
+	switch PortPolicy(strings.Join(SplitNames(text), " ")) {
+	case "", PortsMapped:
+		return PortsMapped, nil
+	case PortsPassthrough:
+		return PortsPassthrough, nil
+	}
+	return PortsMapped, fmt.Errorf("%.64q is neither %s nor %s", text, PortsMapped, PortsPassthrough)
+}
+
+// PassthroughPorts returns the pod's ports whose declared number is only a stand-in, because the program listens on
+// the public number.
+func PassthroughPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
+	if policy, _ := ParsePortPolicy(pod.Annotations[PortPolicyAnnotation]); policy != PortsPassthrough {
+		return nil
+	}
+	public := SplitNames(pod.Annotations[PublicPortsAnnotation])
+	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		for _, p := range c.Ports {
+			if p.HostPort == 0 && slices.Contains(public, p.Name) {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return ports
+}
+
+// PassthroughTarget returns the name of the passthrough port that a Service's port leads to, or "".
+func PassthroughTarget(port corev1.ServicePort, pod *corev1.Pod) string {
+	for _, p := range PassthroughPorts(pod) {
+		if p.Protocol == port.Protocol && p.ContainerPort == TargetPort(port, &pod.Spec) {
+			return p.Name
+		}
+	}
+	return ""
+}
