@@ -83,15 +83,42 @@ spec:
   variables:
   - name: pod
     expression: object.spec.template.spec
+  - name: running
+    expression: "variables.pod.containers + variables.pod.?initContainers.orValue([]).filter(c, c.?restartPolicy.orValue('') == 'Always')"
+  - name: passthrough
+    expression: "object.spec.?portPolicy.orValue('') == 'passthrough' ? object.spec.?publicPorts.orValue([]) : []"
+  - name: probed
+    expression: >-
+      variables.passthrough.filter(name, variables.running.exists(owner, owner.?ports.orValue([]).exists(p,
+      p.?name.orValue('') == name && p.?hostPort.orValue(0) == 0 && !variables.pod.?hostNetwork.orValue(false) &&
+      variables.running.exists(c, [c.?startupProbe, c.?readinessProbe, c.?livenessProbe].exists(probe,
+      [probe.?httpGet.?port, probe.?tcpSocket.?port, probe.?grpc.?port].exists(target, target.hasValue() &&
+      (string(target.value()) == name || string(target.value()) == string(p.containerPort) && p.?protocol.orValue('TCP') == 'TCP')))))))
+  - name: redirected
+    expression: >-
+      variables.passthrough.filter(name, variables.running.exists(c, c.?ports.orValue([]).exists(p,
+      p.?name.orValue('') == name && p.?hostPort.orValue(0) != 0 && p.hostPort != p.containerPort)))
   - name: unknown
     expression: >-
       object.spec.?publicPorts.orValue([]).filter(name,
-      !variables.pod.containers.exists(c, c.?ports.orValue([]).exists(p, p.?name.orValue('') == name)))
+      !variables.running.exists(c, c.?ports.orValue([]).exists(p, p.?name.orValue('') == name)))
   - name: container
     expression: "object.spec.template.?metadata.?annotations[?'zaroz.dev/container'].orValue('')"
   validations:
   - expression: size(variables.unknown) == 0
     messageExpression: "'spec.publicPorts: no container port in the template is named ' + variables.unknown[0]"
+  - expression: "object.spec.?portPolicy.orValue('') != 'passthrough' || size(variables.passthrough) > 0"
+    message: "spec.portPolicy: passthrough applies to public ports, and spec.publicPorts names none"
+  - expression: "!object.spec.template.?metadata.?annotations[?'zaroz.dev/port-policy'].hasValue()"
+    message: "spec.template.metadata.annotations[zaroz.dev/port-policy]: on a Workload, set spec.portPolicy instead"
+  - expression: size(variables.probed) == 0
+    messageExpression: >-
+      'spec.portPolicy: a probe connects to the passthrough port ' + variables.probed[0] + ', but the program listens on
+      its public number, which the kubelet does not know: probe another port, or use an exec probe'
+  - expression: size(variables.redirected) == 0
+    messageExpression: >-
+      'spec.portPolicy: the hostPort of the passthrough port ' + variables.redirected[0] + ' differs from its
+      containerPort: make the two equal, or remove the hostPort'
   - expression: "variables.container == '' || variables.pod.containers.exists(c, c.name == variables.container)"
     messageExpression: "'spec.template.metadata.annotations[zaroz.dev/container]: no container is named ' + variables.container"
   - expression: "variables.pod.containers.all(c, c.?image.orValue('') != '')"

@@ -119,6 +119,13 @@ func TestFindings(t *testing.T) {
 			s.service.Annotations = map[string]string{"zaroz.dev/balancing": "cluster"}
 		}, "!BadAnnotation", "mean zaroz.dev/balance?"},
 		{"a port by number", "arena", func(s scene) { s.service.Spec.Ports[0].TargetPort = intstr.FromInt32(1) }, "", "1 of 1"},
+		{"a Service on a passthrough port", "arena-1", func(s scene) {
+			s.pod.Annotations = map[string]string{api.PublicPortsAnnotation: "game", api.PortPolicyAnnotation: "passthrough"}
+		}, "!PassthroughPort", "is not getting new players"},
+		{"no room for its ports", "arena-1", func(s scene) {
+			s.leave(api.ReasonNotRunning)
+			s.unit.Status.PortFault = "the range has no room"
+		}, "!NoPublicPort", "on node n1: the range has no room"},
 		{"never ready", "arena-1", func(s scene) { s.leave(api.ReasonWaitingForReady) }, "!WaitingForReady", "echo > /zaroz/signals/ready"},
 		{"a failing probe", "arena-1", func(s scene) { s.leave(api.ReasonPodNotReady) }, "!PodNotReady", "A probe fails"},
 		{"full", "arena-1", func(s scene) { s.leave(api.ReasonNotAccepting) }, "NotAccepting", "keeps its players"},

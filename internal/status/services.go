@@ -14,12 +14,18 @@ import (
 )
 
 func (m *member) getsPlayersFrom(s *corev1.Service) bool {
-	return m.InSet() && slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return api.TargetPort(p, &m.Pod.Spec) != 0 })
+	return m.InSet() && slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
+		return api.TargetPort(p, &m.Pod.Spec) != 0 && api.PassthroughTarget(p, m.Pod) == ""
+	})
 }
 
 // addServices adds the Services that are balanced over a workload, and returns them. It also finds
 // those that were meant to be.
 func (f *Facts) addServices(r *Report, workload string, members []*member) (balanced []*corev1.Service) {
+	var pods []*corev1.Pod
+	for _, m := range members {
+		pods = append(pods, m.Pod)
+	}
 	for _, s := range filter(f.Services.Items, api.HasClusterIP) {
 		object, label := "service/"+s.Name, s.Labels[api.WorkloadLabel]
 		selects := func(m *member) bool {
@@ -34,7 +40,7 @@ func (f *Facts) addServices(r *Report, workload string, members []*member) (bala
 			balanced = append(balanced, s)
 			r.Services = append(r.Services, describeService(s, members))
 			r.add(object, portFaults(s, members)...)
-			for _, fault := range view.ServiceFaults(s) {
+			for _, fault := range append(view.ServiceFaults(s), view.PassthroughFaults(s, pods)...) {
 				r.add(object, problem(fault.Reason, fault.Message, fault.Remedy))
 			}
 			f.addConsumers(r, s)

@@ -109,6 +109,10 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	case report.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
 		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(report.DrainReason, api.DrainDestroy)),
 			drainWaitsFor(m))
+	case report.PortFault != "":
+		return problem(string(api.ReasonNoPublicPort), sentence("It lacks public ports on node "+node, report.PortFault),
+			"A Workload replaces it once it has no match. Any other pod waits for its ports, or can be deleted.\n"+
+				"For more room, add nodes or widen the agents' --public-port-range.")
 	case report.PodUID == "" && containerProblem(m.Pod) == "":
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")

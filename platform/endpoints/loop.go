@@ -124,7 +124,11 @@ func (w *writer) warn(service *corev1.Service, units []view.Unit) {
 	for reason, message := range warnings(service, units) {
 		once(reason, message)
 	}
-	for _, fault := range view.ServiceFaults(service) {
+	var pods []*corev1.Pod
+	for _, u := range units {
+		pods = append(pods, u.Pod)
+	}
+	for _, fault := range append(view.ServiceFaults(service), view.PassthroughFaults(service, pods)...) {
 		once(fault.Reason, fault.Message+" "+fault.Remedy)
 	}
 }

@@ -71,13 +71,21 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	}
 	// No replacement runs beside a request unit, so it must be quiet too: it may have players that its program has not
 	// reported.
-	if failure := u.SidecarFailure(); failure != "" && w != nil && !u.InUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet) {
+	replaceable := w != nil && !u.InUse() && (u.Spec.Origin == api.OriginPool || u.Report().Quiet)
+	switch failure := u.SidecarFailure(); {
+	case failure != "" && replaceable:
 		return edit(u, func(s *api.UnitSpec) { s.Drain = drainAsFailed(u, failure, now) })
+	case u.Report().PortFault != "" && u.Live() && replaceable:
+		return edit(u, func(s *api.UnitSpec) { s.Drain = conditionalDrain(u, api.DrainReplace, now) })
 	}
 	var wait time.Duration // how soon one of the next two rules may apply
-	if u.Node.State == view.AgentDown && notStarted(u) && w != nil && w.Spec.Template.Spec.NodeName == "" {
+	if (u.Node.State == view.AgentDown && notStarted(u) || FindsNoPorts(u)) && w != nil && w.Spec.Template.Spec.NodeName == "" {
 		// The next pod is kept off this node. If it lands there all the same, it waits as long again.
-		if wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now)); wait == 0 {
+		wait = view.TimeLeft(u.Pod.CreationTimestamp.Time, portGrace, now)
+		if u.Node.State == view.AgentDown {
+			wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now))
+		}
+		if wait == 0 {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) })
 		}
 	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown {
@@ -159,6 +167,12 @@ func notStarted(u view.Unit) bool {
 	}
 	return !runs(u.Pod) && !u.Live()
 }
+
+// portGrace is how long a new pod waits for its public ports. A unit that is ending may be about to free some.
+const portGrace = 5 * time.Second
+
+// FindsNoPorts reports whether a unit cannot start, because its node has no public ports for it.
+func FindsNoPorts(u view.Unit) bool { return u.Report().PortFault != "" && notStarted(u) }
 
 // runs reports whether any of the pod's containers is running.
 func runs(pod *corev1.Pod) bool {

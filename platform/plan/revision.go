@@ -46,7 +46,11 @@ func templateHash(w *api.Workload) string {
 func legacyHash(w *api.Workload) string { return hashWith(w, w.Spec.Template) }
 
 func hashWith(w *api.Workload, template any) string {
-	encoded, _ := json.Marshal([]any{template, w.Spec.Readiness, slices.Sorted(slices.Values(w.Spec.PublicPorts))})
+	parts := []any{template, w.Spec.Readiness, slices.Sorted(slices.Values(w.Spec.PublicPorts))}
+	if w.Spec.PortPolicy == api.PortsPassthrough {
+		parts = append(parts, w.Spec.PortPolicy)
+	}
+	encoded, _ := json.Marshal(parts)
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:5])
 }

@@ -97,13 +97,17 @@ func stateOf(pod *corev1.Pod, container string) corev1.ContainerState {
 }
 
 // PublicContainer returns the name of the container that has all the public ports of a Workload's pod, or "".
+// Those of native sidecars do not count.
 func PublicContainer(pod *corev1.Pod) string {
 	public := strings.Split(pod.Annotations[api.PublicPortsAnnotation], ",")
+	has := func(c corev1.Container, name string) bool {
+		return name != "" && slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == name })
+	}
+	for _, sidecar := range pod.Spec.InitContainers {
+		public = slices.DeleteFunc(public, func(name string) bool { return has(sidecar, name) })
+	}
 	for _, c := range pod.Spec.Containers {
-		lacks := func(name string) bool {
-			return name == "" || !slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == name })
-		}
-		if !slices.ContainsFunc(public, lacks) {
+		if len(public) > 0 && !slices.ContainsFunc(public, func(name string) bool { return !has(c, name) }) {
 			return c.Name
 		}
 	}

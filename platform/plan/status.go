@@ -133,6 +133,9 @@ func whyUnitNotReady(u view.Unit) (weight int, reason, message string) {
 	if api.Condition(u.Pod, corev1.PodScheduled).Status == corev1.ConditionFalse {
 		return 3, "Unschedulable", u.SchedulerMessage()
 	}
+	if fault := u.Report().PortFault; fault != "" {
+		return 3, string(api.ReasonNoPublicPort), fault
+	}
 	for _, s := range slices.Concat(u.Pod.Status.InitContainerStatuses, u.Pod.Status.ContainerStatuses) {
 		if wait := s.State.Waiting; wait != nil && wait.Reason != "ContainerCreating" && wait.Reason != "PodInitializing" {
 			return 3, "ContainerWaiting", strings.TrimSpace(wait.Reason + " " + wait.Message)

@@ -12,7 +12,7 @@ import (
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
-// ServiceFault is a mistake in a Service's annotations. Its reason names both an Event and a finding of `zaroz status`.
+// ServiceFault is a mistake in a Service. Its reason names both an Event and a finding of `zaroz status`.
 type ServiceFault struct{ Reason, Message, Remedy string }
 
 // serviceSettings holds the values that each annotation of a Service takes.
@@ -52,6 +52,19 @@ func ServiceFaults(s *corev1.Service) (faults []ServiceFault) {
 	if api.ReadyOnly(s) && HasUDP(s) {
 		add("ReadyOnlyWithUDP", "With zaroz.dev/slices: ready-only, kube-proxy forgets the UDP flows of full and draining units, which can cut their players.",
 			"Move the UDP ports to a Service without the annotation.")
+	}
+	return faults
+}
+
+// PassthroughFaults returns a fault for each port of a Service that leads to a passthrough port of any of the pods.
+// A pod may be nil.
+func PassthroughFaults(s *corev1.Service, pods []*corev1.Pod) (faults []ServiceFault) {
+	for _, port := range s.Spec.Ports {
+		if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod != nil && api.PassthroughTarget(port, pod) != "" }); i >= 0 {
+			faults = append(faults, ServiceFault{"PassthroughPort",
+				fmt.Sprintf("Port %d leads to the passthrough port %s, for which each unit listens on another number, so it gets no traffic.", port.Port, api.PassthroughTarget(port, pods[i])),
+				"Send players to the units' public endpoints, or use portPolicy: mapped."})
+		}
 	}
 	return faults
 }

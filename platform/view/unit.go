@@ -114,7 +114,11 @@ func (u Unit) SidecarFailure() string {
 // controller keeps a pod off, so those are named too.
 func (u Unit) SchedulerMessage() string {
 	message := api.Condition(u.Pod, corev1.PodScheduled).Message
-	if nodes := u.Pod.Annotations[api.AvoidedNodesAnnotation]; nodes != "" {
+	nodes, fault := u.Pod.Annotations[api.AvoidedNodesAnnotation], u.Pod.Annotations[api.PortFaultAnnotation]
+	switch {
+	case fault != "":
+		message += fmt.Sprintf(" It avoids nodes that cannot serve it: %s. %s", nodes, fault)
+	case nodes != "":
 		message += " It avoids nodes that have no working agent or are about to go: " + nodes
 	}
 	return message

@@ -65,7 +65,7 @@ func avoidsNodes(pod *corev1.Pod) bool {
 // new pod. Karpenter, for example, starts no node for a pod whose affinity names nodes.
 func (r units) recheckAvoidedNodes(ctx context.Context, pod *corev1.Pod) (time.Duration, error) {
 	recovered := func(name string) bool {
-		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(r.Clock.Now())
+		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(r.Clock.Now()) && r.portFaults.on(name, pod) == ""
 	}
 	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
 		return 0, r.Pods.Delete(ctx, pod)

@@ -41,6 +41,9 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	if len(w.Spec.PublicPorts) > 0 {
 		pod.Annotations[api.PublicPortsAnnotation] = strings.Join(w.Spec.PublicPorts, ",")
 	}
+	if w.Spec.PortPolicy == api.PortsPassthrough {
+		pod.Annotations[api.PortPolicyAnnotation] = string(w.Spec.PortPolicy)
+	}
 	pod.Labels[api.ShieldLabel] = "true"
 	setAutoscalerAnnotations(pod, w)
 	setPlayerRules(pod, w)

@@ -79,6 +79,14 @@ func TestTheContainerWithThePublicPortsIsTheUnit(t *testing.T) {
 	}
 }
 
+func TestASidecarsPublicPortDoesNotPickTheUnit(t *testing.T) {
+	for ports, want := range map[string]string{"[game, tls]": "server", "[tls]": "logs"} {
+		pod := podOf(t, api.OriginPool, `{publicPorts: `+ports+`, template: {spec: {containers: [{name: logs}, {name: server, ports: [{name: game}]}],
+  initContainers: [{name: proxy, restartPolicy: Always, ports: [{name: tls}]}]}}}`)
+		assert.Equal(t, want, pod.Annotations[api.ContainerAnnotation], ports)
+	}
+}
+
 func TestPodsOutlastASilentNodeForEverUnderNever(t *testing.T) {
 	pod := podOf(t, api.OriginPool, "{drainTimeout: never, template: {spec: {containers: [{name: server}]}}}")
 	require.Len(t, pod.Spec.Tolerations, 2)

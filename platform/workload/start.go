@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,7 +56,8 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	}
 	pod := podFor(w, u)
 	addNamespaceOwner(pod, namespace)
-	avoidNodes(pod, nodesToAvoid(r.View, r.Nodes.All(), pod))
+	nodes := r.Nodes.All()
+	avoidNodes(pod, slices.Concat(r.portFaults.nodesToAvoid(nodes, pod), nodesToAvoid(r.View, nodes, pod)))
 	_, err = r.Pods.Create(ctx, pod)
 	return explainNameClash(err, "pod", u.Name)
 }

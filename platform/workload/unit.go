@@ -21,12 +21,13 @@ const pollInterval = 5 * time.Second
 
 type units struct {
 	*cluster.Cluster
-	retries *retries
+	retries    *retries
+	portFaults portFaults
 }
 
 // Units returns the loop that takes each unit from its first pod to its deletion.
 func Units(c *cluster.Cluster) cluster.Loop {
-	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}}
+	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}, portFaults{cache.NewExpiringWithClock(c.Clock)}}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Units, 0, cluster.KeyOf),
 		cluster.On(c.Pods, 0, cluster.KeyOf),
@@ -79,6 +80,9 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		}
 	}
 	step := plan.ForUnit(u, w, now)
+	if step.Spec.Drain != nil && plan.FindsNoPorts(u) {
+		r.portFaults.add(u)
+	}
 	if u.Stuck {
 		step.After = notify.Soonest(step.After, stuckInterval)
 	}

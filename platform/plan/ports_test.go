@@ -1,0 +1,35 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"zaroz.dev/zaroz/api"
+)
+
+func TestUnitThatLacksPublicPorts(t *testing.T) {
+	displaced := func(u *Unit) {
+		u.Status.PortFault, u.Status.InSet, u.Status.Reason = "no room", false, api.ReasonNoPublicPort
+	}
+	waiting := func(u *Unit) {
+		displaced(u)
+		u.Pod.Status.Phase, u.Status.Phase, u.Status.Ready, u.Status.Reason = corev1.PodPending, api.PhaseStarting, false, api.ReasonNotRunning
+	}
+	for name, c := range map[string]struct {
+		traits []trait
+		want   string
+	}{
+		"a new pod waits a moment":     {[]trait{waiting, young}, "rest 4s"},
+		"and then goes":                {[]trait{waiting}, "drain replace"},
+		"a request unit too":           {[]trait{waiting, request}, "drain replace"},
+		"a running unit is replaced":   {[]trait{displaced}, "drain replace?"},
+		"but not during a match":       {[]trait{displaced, allocated}, "rest"},
+		"nor a world that has players": {[]trait{displaced, request}, "rest"},
+		"until they have left":         {[]trait{displaced, request, quiet}, "drain replace?"},
+		"another's pod is left alone":  {[]trait{waiting, foreign}, "rest"},
+	} {
+		assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), workload(1), epoch)), name)
+	}
+}
