@@ -7,10 +7,11 @@ import (
 	"golang.org/x/term"
 
 	"zaroz.dev/zaroz/internal/dev"
+	"zaroz.dev/zaroz/node/ports"
 )
 
 func devCommand() *cobra.Command {
-	options := dev.Options{Input: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	options := dev.Options{Input: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, PortRange: ports.DefaultRange}
 	command := &cobra.Command{
 		Use:   "dev [flags] [-- COMMAND [ARG...]]",
 		Short: "Run a program as a unit on this machine, with no cluster",
@@ -24,6 +25,9 @@ Type or pipe in ` + dev.Help,
 
   # Take the program through one match
   printf '%s\n' 'allocate {"map": "harbor"}' 'drain stop' | zaroz dev -- ./server
+
+  # Try a start script that reads its port from $ZAROZ_DIR/ports/game
+  zaroz dev --public-port game=27960/udp --port-policy passthrough -- ./start.sh
 
   # Serve a directory for a debugger that sets ZAROZ_DIR=/tmp/unit
   zaroz dev --dir /tmp/unit`,
@@ -42,6 +46,10 @@ Type or pipe in ` + dev.Help,
 	flags.StringVar(&options.UserData, "user-data", "", "the unit's user data: JSON, or @FILE")
 	flags.StringArrayVarP(&options.Labels, "label", "l", nil, "a label, as key=value; may be repeated")
 	flags.StringVar(&options.Readiness, "readiness", "signal", "signal, or pod for a program that never says ready")
+	flags.StringArrayVarP(&options.PublicPorts, "public-port", "p", nil, "a public port, as NAME=CONTAINER_PORT/udp or /tcp; may be repeated")
+	flags.StringVar(&options.PortPolicy, "port-policy", "mapped", "mapped, or passthrough for a program that listens on its public numbers")
+	flags.Var(&options.PortRange, "public-port-range", "this machine's ports for public endpoints")
+	flags.StringVar(&options.PublicHost, "public-host", dev.DefaultHost, "the host of the public endpoints")
 	flags.StringVar(&options.Dir, "dir", "", "a new or empty directory to use as ZAROZ_DIR (default: a temporary one)")
 	return command
 }

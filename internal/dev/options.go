@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"zaroz.dev/zaroz/internal/userdata"
+	"zaroz.dev/zaroz/node/ports"
 )
 
 // Options holds what the user typed, and where to talk to them.
@@ -25,6 +26,10 @@ type Options struct {
 	Labels []string
 	// Readiness is "signal" or "pod".
 	Readiness string
+	// PublicPorts are NAME=NUMBER/PROTOCOL. The other three are as in a cluster, and have defaults.
+	PublicPorts            []string
+	PortPolicy, PublicHost string
+	PortRange              ports.Range
 
 	// Input supplies the commands.
 	Input io.Reader

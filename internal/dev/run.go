@@ -22,6 +22,12 @@ func Run(o Options) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	endpoints, closePorts, err := openPorts(o, c)
+	if err != nil {
+		return 0, err
+	}
+	defer closePorts()
+	u.view.Unit.PublicEndpoints = endpoints
 	interrupts := make(chan os.Signal, 2)
 	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
