@@ -58,6 +58,7 @@ func TestAgentIsHeldToItsOwnNode(t *testing.T) {
 		{agent.Create(ctx, unit("new", api.UnitSpec{Workload: "arena", Node: "n1"})), "origin pod"},
 		{agent.Patch(ctx, unit("own", api.UnitSpec{}), patch(`{"spec": {"stopped": true}}`)), "origin pod"},
 		{agent.Status().Patch(ctx, unit("own", api.UnitSpec{}), patch(`{"status": {"phase": "Failed"}}`)), "controller's"},
+		{agent.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}, patch(`{"metadata": {"annotations": {"zaroz.dev/public-host": "a"}}}`)), "cannot patch"},
 		{agent.List(ctx, &corev1.SecretList{}), "cannot list"},
 	} {
 		assert.ErrorContains(t, c.err, c.want)

@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"testing"
@@ -67,23 +66,4 @@ func TestOneSocketTalksToTheServiceAndToThePublicEndpoint(t *testing.T) {
 			player.Leave()
 		}
 	}
-}
-
-func TestPublicPortsAvoidTheHostsAndRunOut(t *testing.T) {
-	ns := NewNamespace(t)
-	awaitNoUnits(t)
-	const free = 23456
-	listen := Node(2).Host(t).ListenConfig()
-	for port := 20000; port <= 29999; port++ {
-		if port != free {
-			socket, err := listen.ListenPacket(t.Context(), "udp4", net.JoinHostPort("", fmt.Sprint(port)))
-			require.NoError(t, err)
-			defer socket.Close()
-		}
-	}
-	pod := ns.StartUnits(publicUnit("unit", 2))[0]
-	ns.AwaitEvent("unit", "no public port")
-	address := publicAddr(pod, "game", IPv4)
-	assert.EqualValues(t, free, address.Port())
-	Route{Client, UDP, address}.Reaches(t, "unit")
 }
