@@ -10,7 +10,7 @@ import (
 )
 
 func TestPortPolicyAsPeopleTypeIt(t *testing.T) {
-	for text, want := range map[string]bool{"": false, " Mapped ": false, "passthrough": true, "\ufeff\"PassThrough\"\r\n": true} {
+	for text, want := range map[string]bool{"": false, "\tMapped\n": false, "passthrough": true, "\ufeff\"PassThrough\"\r\n": true} {
 		info := ParsePod(unitPod(map[string]string{api.PortPolicyAnnotation: text}), "")
 		assert.NoError(t, info.Errors[api.PortPolicyAnnotation], text)
 		assert.Equal(t, want, info.Passthrough, text)
