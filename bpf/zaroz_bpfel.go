@@ -217,10 +217,11 @@ const (
 )
 
 type ZarozTarget struct {
-	_    structs.HostLayout
-	Unit uint64
-	Id   uint32
-	Pad  uint32
+	_         structs.HostLayout
+	Unit      uint64
+	Id        uint32
+	PublicUdp uint16
+	Pad       uint16
 }
 
 type ZarozTuple struct {

@@ -162,13 +162,28 @@ func (t *targets) unitOf(key bpf.ZarozEndpoint) owner {
 	return 0
 }
 
+// publicUDP returns the public port that leads to a unit's UDP port, or 0.
+func (t *targets) publicUDP(key bpf.ZarozEndpoint, unit owner) uint16 {
+	u, known := t.units[unit]
+	if !known && slices.Contains(t.claimants[key], adoptedOwner) {
+		return t.entries[key].PublicUdp
+	}
+	for _, p := range u.Public {
+		if p.Protocol == UDP && p.Port == key.Port {
+			return p.NodePort
+		}
+	}
+	return 0
+}
+
 // write brings the given targets up to date. The rules get a target first, so that no tag is ever unknown to them.
 func (t *targets) write(keys []bpf.ZarozEndpoint) error {
 	before, after := targetMap{}, targetMap{}
 	for _, key := range keys {
 		old, known := t.entries[key]
 		target := bpf.ZarozTarget{Id: old.Id, Unit: t.unitOf(key)}
-		if _, done := after[key]; done || known && target == old || t.claimants[key] == nil {
+		target.PublicUdp = t.publicUDP(key, target.Unit)
+		if _, done := after[key]; done || known && target == old || !known && t.claimants[key] == nil {
 			continue
 		}
 		if known {

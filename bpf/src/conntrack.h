@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Reads and ends entries of netfilter's connection tracking (conntrack).
+// Reads, ends and adds entries of netfilter's connection tracking (conntrack).
 #pragma once
 
 #include "base.h"
@@ -26,6 +26,12 @@ struct nf_conn {
 };
 #pragma clang attribute pop
 
+struct nf_conn___init {
+	struct nf_conn ct;
+};
+
+enum nf_nat_manip_type { NF_NAT_MANIP_SRC };
+
 struct bpf_ct_opts {
 	__s32 netns_id, error;
 	__u8 l4proto, dir, reserved[2];
@@ -34,20 +40,37 @@ struct bpf_ct_opts {
 extern struct nf_conn *bpf_skb_ct_lookup(struct __sk_buff *, struct bpf_sock_tuple *, __u32, struct bpf_ct_opts *, __u32) __ksym;
 extern int bpf_ct_change_timeout(struct nf_conn *, __u32) __ksym;
 extern void bpf_ct_release(struct nf_conn *) __ksym;
+extern struct nf_conn___init *bpf_skb_ct_alloc(struct __sk_buff *, struct bpf_sock_tuple *, __u32, struct bpf_ct_opts *, __u32) __ksym;
+extern int bpf_ct_set_nat_info(struct nf_conn___init *, union nf_inet_addr *, int, enum nf_nat_manip_type) __ksym;
+extern void bpf_ct_set_timeout(struct nf_conn___init *, __u32) __ksym;
+extern struct nf_conn *bpf_ct_insert_entry(struct nf_conn___init *) __ksym;
+
+// WITH_TUPLE calls bpf_skb_ct_lookup or bpf_skb_ct_alloc. The verifier wants a constant size for the tuple.
+#define WITH_TUPLE(call, skb, t, opts)                                               \
+	({                                                                           \
+		struct bpf_sock_tuple key = {};                                      \
+		fill_tuple(&key, opts, t) ?                                          \
+			call(skb, &key, sizeof(key.ipv4), opts, sizeof(*(opts))) :   \
+			call(skb, &key, sizeof(key.ipv6), opts, sizeof(*(opts)));    \
+	})
+
+// fill_tuple reports whether the tuple is of IPv4.
+static __always_inline bool fill_tuple(struct bpf_sock_tuple *key, struct bpf_ct_opts *opts, const struct tuple *t)
+{
+	*opts = (struct bpf_ct_opts){.netns_id = BPF_F_CURRENT_NETNS, .l4proto = t->protocol};
+	if (addr_is_ipv4(t->src)) {
+		key->ipv4 = (typeof(key->ipv4)){WORDS(t->src)[3], WORDS(t->dst)[3], bpf_htons(t->sport), bpf_htons(t->dport)};
+		return true;
+	}
+	__builtin_memcpy(&key->ipv6, WORDS(t), 2 * sizeof(addr_t));
+	key->ipv6.sport = bpf_htons(t->sport);
+	key->ipv6.dport = bpf_htons(t->dport);
+	return false;
+}
 
 static __always_inline struct nf_conn *conntrack_find(struct __sk_buff *skb, const struct tuple *t, struct bpf_ct_opts *opts)
 {
-	struct bpf_sock_tuple key = {};
-
-	*opts = (struct bpf_ct_opts){.netns_id = BPF_F_CURRENT_NETNS, .l4proto = t->protocol};
-	if (addr_is_ipv4(t->src)) {
-		key.ipv4 = (typeof(key.ipv4)){WORDS(t->src)[3], WORDS(t->dst)[3], bpf_htons(t->sport), bpf_htons(t->dport)};
-		return bpf_skb_ct_lookup(skb, &key, sizeof(key.ipv4), opts, sizeof(*opts));
-	}
-	__builtin_memcpy(&key.ipv6, WORDS(t), 2 * sizeof(addr_t));
-	key.ipv6.sport = bpf_htons(t->sport);
-	key.ipv6.dport = bpf_htons(t->dport);
-	return bpf_skb_ct_lookup(skb, &key, sizeof(key.ipv6), opts, sizeof(*opts));
+	return WITH_TUPLE(bpf_skb_ct_lookup, skb, t, opts);
 }
 
 // What conntrack knows of a tuple: nothing, that it began a flow which has or has not been answered, or that it is
@@ -91,5 +114,35 @@ VERIFIED_ONCE int conntrack_end(struct __sk_buff *skb, const struct tuple *t)
 		bpf_ct_change_timeout(ct, 0);
 		bpf_ct_release(ct);
 	}
+	return 0;
+}
+
+// conntrack_move_source replaces the entry of a flow that has just begun by one that gives it the source of to.
+VERIFIED_ONCE int conntrack_move_source(struct __sk_buff *skb, const struct tuple *t, const struct tuple *to, __u32 seconds)
+{
+	struct bpf_ct_opts opts;
+	union nf_inet_addr source = {};
+
+	if (!t || !to)
+		return 0;
+	// The second lookup frees the entry that the first has expired.
+	conntrack_end(skb, t);
+	conntrack_end(skb, t);
+	if (addr_is_ipv4(to->src))
+		*WORDS(&source) = WORDS(to->src)[3];
+	else
+		__builtin_memcpy(&source, WORDS(to->src), sizeof(addr_t));
+
+	struct nf_conn___init *fresh = WITH_TUPLE(bpf_skb_ct_alloc, skb, t, &opts);
+
+	if (!fresh)
+		return 0;
+	bpf_ct_set_nat_info(fresh, &source, to->sport, NF_NAT_MANIP_SRC);
+	bpf_ct_set_timeout(fresh, seconds * 1000);
+
+	struct nf_conn *ct = bpf_ct_insert_entry(fresh);
+
+	if (ct)
+		bpf_ct_release(ct);
 	return 0;
 }

@@ -3,6 +3,7 @@
 // those that it has not, notes replies in their flows, and catches the packets that another node has sent back.
 #pragma once
 
+#include "config.h"
 #include "conntrack.h"
 #include "flow.h"
 #include "rewrite.h"
@@ -40,14 +41,39 @@ VERIFIED_ONCE int pass_reply(struct __sk_buff *skb, const struct packet *p)
 	return send_as(skb, p, &key, BACK_IN);
 }
 
+// leave_from_public_port handles a datagram that has begun a flow. If that is from a unit's public container port, and
+// the CNI has masqueraded it, it gets the public port as its source. Only the CNI knows which addresses lie outside
+// the cluster, so no rule of ours could have done that.
+VERIFIED_ONCE int leave_from_public_port(struct __sk_buff *skb, const struct packet *p)
+{
+	struct tuple to, sent = {};
+
+	if (!p)
+		return NEXT;
+	tuple_reverse(&to, &p->tuple);
+
+	struct target *target = conntrack_read(skb, &to, &sent) == ANSWER ? target_find(sent.src, sent.sport) : NULL;
+
+	if (!target || !target->public_udp)
+		return NEXT;
+	to = p->tuple;
+	to.sport = target->public_udp;
+	// A flow to a Service has had its destination translated too.
+	if (to.sport == p->tuple.sport || !address_is(to.src, NODE) || !addr_equal(sent.dst, to.dst) || sent.dport != to.dport)
+		return NEXT;
+	conntrack_move_source(skb, &sent, &to, TIMEOUT_OPENING);
+	return send_as(skb, p, &to, ONWARD);
+}
+
 // translate_stray handles a packet from a unit's port that netfilter has not taken for a reply. Either conntrack had
 // lost the flow, and the packet has begun a new one and may be masqueraded, or the CNI has sent it past netfilter.
+// It returns a tc verdict or NO_FLOW.
 VERIFIED_ONCE int translate_stray(struct __sk_buff *skb, const struct packet *p, int began)
 {
 	struct tuple key, back;
 
 	if (!p || (!began && !flow_of_reply(&p->tuple, &key)))
-		return NEXT;
+		return NO_FLOW;
 	tuple_reverse(&back, &p->tuple);
 
 	struct tuple sent = p->tuple;
@@ -56,7 +82,7 @@ VERIFIED_ONCE int translate_stray(struct __sk_buff *skb, const struct packet *p,
 	struct flow *f = tracking == UNTRACKED || tracking == ANSWER ? flow_of_reply(&sent, &key) : NULL;
 
 	if (!f || f->kind != TO_UNIT)
-		return NEXT;
+		return NO_FLOW;
 	if (tracking == ANSWER) {
 		// While this entry lives, netfilter would give the client's next packet another port.
 		conntrack_end(skb, &back);
@@ -106,7 +132,10 @@ static __always_inline int egress(struct __sk_buff *skb, __u32 l3)
 		return verdict;
 	if (uses & USE_LOCAL && has_hops(&p, HOPS_OFFER) && !sent_back)
 		lower_hop_limit(skb, &p);
-	return began || uses & USE_LOCAL ? translate_stray(skb, &p, began) : NEXT;
+	verdict = began || uses & USE_LOCAL ? translate_stray(skb, &p, began) : NO_FLOW;
+	if (verdict != NO_FLOW)
+		return verdict;
+	return began && p.tuple.protocol == IPPROTO_UDP ? leave_from_public_port(skb, &p) : NEXT;
 }
 
 TC_PROGRAM(zaroz_egress, egress, ETH_HLEN)

@@ -23,7 +23,8 @@ enum tag {
 struct target {
 	__u64 unit; // its owner, if it is or was a unit on this node
 	__u32 id;
-	__u32 pad;
+	__u16 public_udp; // the public port that leads to it, or 0
+	__u16 pad;
 };
 
 // The addresses and ports that netfilter can translate to, with 0 as their protocol.
