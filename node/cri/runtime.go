@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"strings"
 	"time"
@@ -125,20 +126,41 @@ func describe(c *runtimeapi.Container) record.Container {
 	return out
 }
 
-// inspect describes a running container with its addresses and its process.
-func (r *Runtime) inspect(ctx context.Context, c *runtimeapi.Container) (record.Container, error) {
-	out := describe(c)
-	sandbox, err := r.client.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: c.GetPodSandboxId()})
+// readySandboxes returns the ID of each pod's sandbox, if its network has been set up.
+func (r *Runtime) readySandboxes(ctx context.Context) (map[types.UID]string, error) {
+	ready := &runtimeapi.PodSandboxStateValue{State: runtimeapi.PodSandboxState_SANDBOX_READY}
+	list, err := r.client.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{Filter: &runtimeapi.PodSandboxFilter{State: ready}})
 	if err != nil {
-		return out, fmt.Errorf("inspect sandbox: %w", err)
+		return nil, fmt.Errorf("list sandboxes: %w", err)
+	}
+	ids := map[types.UID]string{}
+	for _, s := range list.GetItems() {
+		ids[types.UID(s.GetMetadata().GetUid())] = s.GetId()
+	}
+	return ids, nil
+}
+
+func (r *Runtime) addresses(ctx context.Context, sandboxID string) ([]netip.Addr, error) {
+	sandbox, err := r.client.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: sandboxID})
+	if err != nil {
+		return nil, fmt.Errorf("inspect sandbox: %w", err)
 	}
 	network := sandbox.GetStatus().GetNetwork()
-	out.Addrs = kubenet.Addrs(network.GetIp())
+	addrs := kubenet.Addrs(network.GetIp())
 	for _, ip := range network.GetAdditionalIps() {
 		// Like the kubelet, take one address of each family. Any others are on networks outside the cluster.
-		if more := kubenet.Addrs(ip.GetIp()); len(out.Addrs) == 1 && len(more) == 1 && more[0].Is4() != out.Addrs[0].Is4() {
-			out.Addrs = append(out.Addrs, more...)
+		if more := kubenet.Addrs(ip.GetIp()); len(addrs) == 1 && len(more) == 1 && more[0].Is4() != addrs[0].Is4() {
+			addrs = append(addrs, more...)
 		}
+	}
+	return addrs, nil
+}
+
+// inspect describes a running container with its addresses and its process.
+func (r *Runtime) inspect(ctx context.Context, c *runtimeapi.Container) (out record.Container, err error) {
+	out = describe(c)
+	if out.Addrs, err = r.addresses(ctx, c.GetPodSandboxId()); err != nil {
+		return out, err
 	}
 	status, err := r.client.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: c.GetId(), Verbose: true})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/netip"
 	"os"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type Unit interface {
 	// OnContainer takes the unit's newest container at the time listed, which has no ID if there is none.
 	// restart is true if the kubelet has run an earlier one.
 	OnContainer(c record.Container, restart bool, listed time.Time) error
+	// OnAddresses takes the pod's addresses before its first container runs. Only a unit with public ports gets them.
+	OnAddresses([]netip.Addr)
 	// OnRunning takes that container again, once it runs and has been inspected.
 	OnRunning(record.Container)
 	OnExit(container string)
@@ -110,6 +113,7 @@ func (w *Watcher) poll(ctx context.Context, units []Unit) (time.Duration, error)
 	}
 	wait, running, unstable := pollResting, map[string]bool{}, map[types.UID]time.Time{}
 	var errs []error
+	sandboxes := sync.OnceValues(func() (map[types.UID]string, error) { return w.runtime.readySandboxes(ctx) })
 	for _, u := range units {
 		pod := u.Record().Pod
 		if err := w.update(ctx, u, newest[containerKey{pod.UID, pod.Container}], listed); !errors.Is(err, unitdir.ErrClosed) {
@@ -119,6 +123,11 @@ func (w *Watcher) poll(ctx context.Context, units []Unit) (time.Duration, error)
 		running[c.ID] = c.State == record.Running
 		if since, was := w.unstable[pod.UID]; !running[c.ID] || was && time.Since(c.Created) <= stableTime {
 			unstable[pod.UID] = cmp.Or(since, listed)
+		}
+		// A server may announce itself as soon as it starts, and that has to leave from its public port.
+		if len(u.Record().Public) > 0 && len(c.Addrs) == 0 && !running[c.ID] && !pod.HostNetwork {
+			errs = append(errs, w.findAddresses(ctx, u, sandboxes))
+			wait = min(wait, max(pollStarting, min(time.Since(unstable[pod.UID])/100, pollStalled)))
 		}
 		switch {
 		case c.State == record.Created && time.Since(c.Created) < 5*time.Second:
@@ -132,6 +141,19 @@ func (w *Watcher) poll(ctx context.Context, units []Unit) (time.Duration, error)
 	w.unstable = unstable
 	w.keepPidfds(running)
 	return wait, errors.Join(errs...)
+}
+
+func (w *Watcher) findAddresses(ctx context.Context, u Unit, sandboxes func() (map[types.UID]string, error)) error {
+	ready, err := sandboxes()
+	id, found := ready[u.Record().Pod.UID]
+	if !found {
+		return err
+	}
+	addrs, err := w.runtime.addresses(ctx, id)
+	if err == nil {
+		u.OnAddresses(addrs)
+	}
+	return err
 }
 
 // update tells a unit of its newest container, which may be nil. A running one is inspected and watched once.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os/exec"
 	"path/filepath"
 	"sync/atomic"
@@ -23,9 +24,10 @@ import (
 // fakeRuntime runs one container in each pod of pids, and counts how often it is asked for them.
 type fakeRuntime struct {
 	runtimeapi.RuntimeServiceClient
-	pids     map[string]int
-	err      error
-	listings atomic.Int32
+	pids      map[string]int
+	sandboxes []*runtimeapi.PodSandbox
+	err       error
+	listings  atomic.Int32
 }
 
 func (r *fakeRuntime) ListContainers(context.Context, *runtimeapi.ListContainersRequest, ...grpc.CallOption) (*runtimeapi.ListContainersResponse, error) {
@@ -37,6 +39,10 @@ func (r *fakeRuntime) ListContainers(context.Context, *runtimeapi.ListContainers
 		})
 	}
 	return list, r.err
+}
+
+func (r *fakeRuntime) ListPodSandbox(context.Context, *runtimeapi.ListPodSandboxRequest, ...grpc.CallOption) (*runtimeapi.ListPodSandboxResponse, error) {
+	return &runtimeapi.ListPodSandboxResponse{Items: r.sandboxes}, nil
 }
 
 func (r *fakeRuntime) PodSandboxStatus(context.Context, *runtimeapi.PodSandboxStatusRequest, ...grpc.CallOption) (*runtimeapi.PodSandboxStatusResponse, error) {
@@ -58,6 +64,7 @@ type fakeUnit struct {
 func (u *fakeUnit) Record() record.Record   { return u.rec }
 func (u *fakeUnit) OnExit(container string) { u.exits <- container }
 
+func (u *fakeUnit) OnAddresses(addrs []netip.Addr)                      { u.rec.Container.Addrs = addrs }
 func (u *fakeUnit) OnRunning(c record.Container)                        { u.rec.Container = c }
 func (u *fakeUnit) OnContainer(record.Container, bool, time.Time) error { return nil }
 
@@ -117,6 +124,26 @@ func TestKernelReportsAnExit(t *testing.T) {
 	w.keepPidfds(nil)
 	w.exits.Wait()
 	require.Empty(t, exits)
+}
+
+func TestAUnitWithPublicPortsGetsItsAddressesBeforeItsContainer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runtime, u := &fakeRuntime{}, &fakeUnit{rec: record.Record{Pod: record.Pod{UID: "pod"}, Public: []record.PublicPort{{NodePort: 20000}}}}
+		w := newWatcher(runtime)
+		poll := func() time.Duration {
+			wait, err := w.poll(t.Context(), []Unit{u})
+			require.NoError(t, err)
+			return wait
+		}
+		require.Equal(t, pollStarting, poll())
+		time.Sleep(time.Hour)
+		require.Equal(t, pollStalled, poll())
+		require.Empty(t, u.rec.Container.Addrs)
+
+		runtime.sandboxes = []*runtimeapi.PodSandbox{{Id: "sandbox", Metadata: &runtimeapi.PodSandboxMetadata{Uid: "pod"}}}
+		poll()
+		require.Equal(t, kubenet.Addrs("10.0.0.2", "fd00::2"), u.rec.Container.Addrs)
+	})
 }
 
 func TestMissingRuntimeComesWithARemedy(t *testing.T) {

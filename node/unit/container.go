@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"net/netip"
 	"time"
 
 	"zaroz.dev/zaroz/node/record"
@@ -35,6 +36,11 @@ func (u *unit) OnContainer(c record.Container, restart bool, listed time.Time) e
 		u.update(func(r *record.Record) { r.Container.SignalsReset = true })
 	}
 	return nil
+}
+
+// OnAddresses takes the pod's addresses before its first container runs.
+func (u *unit) OnAddresses(addrs []netip.Addr) {
+	u.update(func(r *record.Record) { r.Container.Addrs = addrs })
 }
 
 // OnRunning takes the addresses and the process of the container that OnContainer was last given.
