@@ -55,7 +55,7 @@ var remedies = map[Cause]string{
 	NetworkPolicy:    "The pods cannot be reached without Zaroz either, and a NetworkPolicy in NAMESPACE selects them. Allow port 7777 to and from pods with the label zaroz.dev/doctor, also from the nodes' addresses. If the policies allow that, check the CNI and the firewall.",
 	NodePortsBlocked: "An ordinary Service's node port fails too, so the fault is in the cluster's network and not in Zaroz. Allow the node ports in the firewalls between the nodes, and check kube-proxy and its nodePortAddresses.",
 	ServicesBroken:   "An ordinary Service's cluster IP fails too, so the fault is in the cluster's network and not in Zaroz. Check kube-proxy and the firewall on that node.",
-	PublicBlocked:    "The node's node ports work but its public ports do not, so a firewall probably blocks them. Allow TCP and UDP to the ports 20000 to 29999, from players and from the other nodes.",
+	PublicBlocked:    "The node's node ports work but its public ports do not, so a firewall probably blocks them. Allow TCP and UDP to the agent's --public-port-range, 20000 to 29999 by default, from players and from the other nodes.",
 	NoUplink:         "kube-proxy served the flow, so Zaroz is probably not attached to the link on which it arrived. Run `zaroz doctor` in the node's agent pod, and name the link with the agent's --uplinks.",
 	StaleKubeProxy:   "kube-proxy carries connected UDP, and does not follow Zaroz's EndpointSlices on that node. See its log. If it is only slow, raise --patience.",
 	Datapath:         "Nothing points to the cluster's network, so the fault is probably Zaroz's. Run `zaroz doctor` in the node's agent pod, read the agent's log, and look for firewall rules or other eBPF programs on the node.",
