@@ -181,6 +181,8 @@ type Drain struct {
 	Latest *metav1.Time `json:"latest,omitempty"`
 	// Failure says what is wrong with a unit that is replaced because it cannot work.
 	Failure string `json:"failure,omitempty"`
+	// ForIdle is set once the node has obeyed a drain that idleAction asked for.
+	ForIdle bool `json:"forIdle,omitempty"`
 	// If makes the request depend on what the controller saw, which may be stale: the node obeys only
 	// while the unit's activity is still this, and its allocation is still IfAllocation.
 	If *ActivityState `json:"if,omitempty"`

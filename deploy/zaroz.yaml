@@ -348,6 +348,8 @@ spec:
                 properties:
                   failure:
                     type: string
+                  forIdle:
+                    type: boolean
                   if:
                     properties:
                       activity:

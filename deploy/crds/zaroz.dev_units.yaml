@@ -96,6 +96,8 @@ spec:
                 properties:
                   failure:
                     type: string
+                  forIdle:
+                    type: boolean
                   if:
                     properties:
                       activity:

@@ -46,6 +46,8 @@ func followUpDrain(u view.Unit, now time.Time) (Step, bool) {
 		// The spec may have no drain here: the node can obey one just as it is taken back.
 		return edit(u, func(s *api.UnitSpec) {
 			s.Drain = NewDrain(u.Pod.UID, report.DrainReason, now)
+			// Only idleAction gives these two reasons with a condition.
+			s.Drain.ForIdle = report.DrainReason == api.DrainStop || report.DrainReason == api.DrainDestroy
 			if drain != nil {
 				s.Drain.Failure = drain.Failure
 			}
@@ -108,6 +110,10 @@ func drainAsFailed(u view.Unit, failure string, now time.Time) *api.Drain {
 func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	drain, report := u.Drain(), u.Report()
 	idleLeft, idle := idleTimeLeft(u, w, now)
+	// A unit that is idle by traffic may have a player who is logging in. The node rules that out only for idleAction.
+	if report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle {
+		idleLeft, idle = 0, false
+	}
 	switch {
 	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), notStarted(u):
 		return Step{Action: DeletePod}
