@@ -120,6 +120,10 @@ func headroomFault(w *api.Workload) *Finding {
 		return nil
 	}
 	if meta.FindStatusCondition(w.Status.Conditions, api.ConditionHeadroom).Reason == api.ReasonNeverFree {
+		if w.Spec.Activity == api.ActivityByTraffic {
+			return problem(api.ReasonNeverFree, "Traffic makes each new unit busy soon after its start, so the pool has stopped growing.",
+				"If that is a scrape or a proxy, put its port in "+api.IgnorePortsAnnotation+". If it is players, raise spare.")
+		}
 		return problem(api.ReasonNeverFree, "New units are full or busy from their start, so the pool has stopped growing.",
 			"Have the program say ready only when it can take players.")
 	}

@@ -42,6 +42,8 @@ type unitGroups struct {
 	// lost units are on a silent node, or are not in use on a node whose agent is down. They are replaced but not
 	// drained, because they may have a match. If they come back, a scale-down picks which units to keep.
 	lost []view.Unit
+	// stayedFree says that a current unit is free, and not merely because nothing has connected to it yet.
+	stayedFree bool
 	// wait is how soon the passing of time changes the groups, or zero.
 	wait time.Duration
 }
@@ -67,7 +69,34 @@ func groupUnits(w *api.Workload, units []view.Unit, now time.Time) unitGroups {
 			g.current = append(g.current, u)
 		}
 	}
+	if w.Spec.Spare > 0 {
+		g.findStayedFree(now)
+	}
 	return g
+}
+
+// firstContact is how long a scrape or a proxy may take to connect to a new unit. Prometheus scrapes once a minute by
+// default, and a connection makes a unit busy after 5 s.
+const firstContact = 90 * time.Second
+
+// findStayedFree sets stayedFree, or else the time to look again. A unit whose traffic decides is always free at first.
+func (g *unitGroups) findStayedFree(now time.Time) {
+	var wait time.Duration
+	for _, u := range g.current {
+		if !u.Free() {
+			continue
+		}
+		since := startOf(u)
+		if idle := u.Report().ActivitySince; idle != nil {
+			since = idle.Time
+		}
+		left := view.TimeLeft(since, firstContact, now)
+		if g.stayedFree = left == 0 || u.Report().ActivitySource != api.ActivityByTraffic; g.stayedFree {
+			return
+		}
+		wait = notify.Soonest(wait, left)
+	}
+	g.wait = notify.Soonest(g.wait, wait)
 }
 
 func (g unitGroups) runsTemplate(u view.Unit) bool {
@@ -160,7 +189,8 @@ func (g unitGroups) size(w *api.Workload) (size, limit int) {
 	return min(size, max(limit, current)), limit
 }
 
-// newestIsUsable reports whether the youngest of the current units that have started is free or allocated.
+// newestIsUsable reports whether the youngest of the current units that have started is allocated, or is free in
+// a pool whose units can stay so.
 func (g unitGroups) newestIsUsable() bool {
 	started := slices.DeleteFunc(slices.Clone(g.current), func(u view.Unit) bool { return !u.Ready() && !u.InUse() })
 	if len(started) == 0 {
@@ -168,7 +198,7 @@ func (g unitGroups) newestIsUsable() bool {
 	}
 	newest := slices.MaxFunc(started, func(a, b view.Unit) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	return slices.ContainsFunc(started, func(u view.Unit) bool {
-		return u.CreationTimestamp.Equal(&newest.CreationTimestamp) && (u.Free() || u.Allocated())
+		return u.CreationTimestamp.Equal(&newest.CreationTimestamp) && (u.Free() && g.stayedFree || u.Allocated())
 	})
 }
 

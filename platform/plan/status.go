@@ -50,6 +50,10 @@ func statusOf(w *api.Workload, g unitGroups, size int, backOff *api.BackOff, now
 	reason, message = "AtMaxReplicas", fmt.Sprintf("maxReplicas leaves no room for %d spare units", w.Spec.Spare)
 	if size < sizeOf(w, inUse) {
 		reason, message = api.ReasonNeverFree, "new units are full or busy from their start, so the pool has stopped growing"
+		if w.Spec.Activity == api.ActivityByTraffic {
+			message = "traffic makes each new unit busy soon after its start, so the pool has stopped growing; if that is a scrape " +
+				"or a proxy, put its port in " + api.IgnorePortsAnnotation + ", and if it is players, raise spare"
+		}
 	}
 	set(api.ConditionHeadroom, w.Spec.Spare == 0 || inUse+int(w.Spec.Spare) <= size, reason, message)
 	return status
