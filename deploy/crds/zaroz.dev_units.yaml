@@ -319,8 +319,6 @@ spec:
         - message: 'metadata.name is the unit''s host name: use at most 63 lower-case
             letters, digits and dashes'
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
-    selectableFields:
-    - jsonPath: .status.node
     served: true
     storage: true
     subresources:

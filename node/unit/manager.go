@@ -123,7 +123,6 @@ func (m *Manager) Run(ctx context.Context) {
 	parse := func(p *corev1.Pod) *record.PodInfo { return record.ParsePod(p, m.config.ClusterDomain) }
 	cache := kube.NewCache(client, client.Core.Pods(""), metav1.ListOptions{FieldSelector: "spec.nodeName=" + client.Node}, parse, m.changed)
 	m.running.Go(func() { cache.Run(ctx) })
-	m.running.Go(func() { m.readReports(ctx) })
 
 	var seen map[types.UID]*record.PodInfo
 	var pruned bool
@@ -132,6 +131,9 @@ func (m *Manager) Run(ctx context.Context) {
 		pods := cache.Snapshot()
 		if pods == nil {
 			continue
+		}
+		if seen == nil {
+			m.running.Go(func() { m.readReports(ctx, slices.Collect(maps.Values(pods))) })
 		}
 		// A new unit must find the latest hostPorts in the table, and the table opens only once the first units exist.
 		if m.portsOpen.Load() {

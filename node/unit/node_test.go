@@ -52,7 +52,7 @@ type testNode struct {
 	containers fakeContainers
 	routes     fakeRoutes
 	portRange  ports.Range
-	// holdReports, if set, delays the agent's list of the Units of its node until it is closed.
+	// holdReports, if set, delays the agent's reads of the Unit old-0 until it is closed.
 	holdReports chan struct{}
 	// clockAhead moves the Reporter's clock.
 	clockAhead atomic.Int64
@@ -110,7 +110,7 @@ func (n *testNode) launchAgent() {
 	config, counters, log := testenv.Config(n), metrics.New(), slog.New(slog.NewTextHandler(n.Output(), nil))
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
-			if holdReports != nil && strings.Contains(r.URL.RawQuery, "status.node") {
+			if holdReports != nil && strings.Contains(r.URL.RawQuery, "old-0") {
 				select {
 				case <-holdReports:
 				case <-r.Context().Done():

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -44,9 +45,17 @@ func (m *Manager) syncPorts(pods map[types.UID]*record.PodInfo) {
 	}
 }
 
-// readReports fetches what this node has last reported on its units.
-func (m *Manager) readReports(ctx context.Context) {
-	if reports, ok := m.config.Kube.LastReports(ctx); ok {
+// readReports fetches what this node has last reported on those of its first pods that have public ports, and that
+// the checkpoint lacks.
+func (m *Manager) readReports(ctx context.Context, pods []*record.PodInfo) {
+	reports := make([]api.Report, len(pods))
+	var reads sync.WaitGroup
+	for i, pod := range pods {
+		if u := m.get(pod.UID); len(pod.PublicPorts) > 0 && (u == nil || !locked(u, &u.active)) {
+			reads.Go(func() { reports[i] = m.config.Kube.LastReport(ctx, pod.Namespace, pod.Name) })
+		}
+	}
+	if reads.Wait(); ctx.Err() == nil {
 		m.reports.Store(&reports)
 		m.changed.Notify()
 	}

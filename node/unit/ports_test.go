@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -225,7 +226,7 @@ func TestNumbersOfAPodThatARebootEndedRest(t *testing.T) {
 	ended := n.create(n.voicePod("ended"))
 	base := n.awaitPattern(ended, 0)
 	n.reboot()
-	require.NoError(t, n.delete(ended))
+	require.NoError(t, n.cluster.Status().Patch(t.Context(), ended, client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Failed"}}`))))
 	n.launchAgent()
 	for i := range 9 {
 		require.NotEqual(t, base, n.awaitPattern(n.create(n.voicePod(fmt.Sprint("new-", i))), 0))
