@@ -30,16 +30,33 @@ func ParsePortPolicy(text string) (PortPolicy, error) {
 	return PortsMapped, fmt.Errorf("%.64q is neither %s nor %s", text, PortsMapped, PortsPassthrough)
 }
 
+// HostPorts returns, by the port's name, each hostPort that leads to the pod from every address of its node. The kubelet
+// has only those of regular containers forwarded, and not those of sidecars.
+func HostPorts(pod *corev1.PodSpec) (byName map[string]uint16) {
+	for i, c := range slices.Concat(pod.Containers, pod.InitContainers) {
+		for _, p := range c.Ports {
+			forwarded := i < len(pod.Containers) && (p.HostIP == "" || p.HostIP == "0.0.0.0")
+			if p.Name != "" && p.HostPort != 0 && (forwarded || pod.HostNetwork) {
+				if byName == nil {
+					byName = map[string]uint16{}
+				}
+				byName[p.Name] = uint16(p.HostPort)
+			}
+		}
+	}
+	return byName
+}
+
 // PassthroughPorts returns the pod's ports whose declared number is only a stand-in, because the program listens on
 // the public number.
 func PassthroughPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
 	if policy, _ := ParsePortPolicy(pod.Annotations[PortPolicyAnnotation]); policy != PortsPassthrough {
 		return nil
 	}
-	public := SplitNames(pod.Annotations[PublicPortsAnnotation])
+	public, hostPorts := SplitNames(pod.Annotations[PublicPortsAnnotation]), HostPorts(&pod.Spec)
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		for _, p := range c.Ports {
-			if p.HostPort == 0 && slices.Contains(public, p.Name) {
+			if hostPorts[p.Name] == 0 && slices.Contains(public, p.Name) {
 				ports = append(ports, p)
 			}
 		}

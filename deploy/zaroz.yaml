@@ -5911,15 +5911,19 @@ spec:
   - expression: 'object.spec.?portPolicy.orValue('''') == ''passthrough'' ? object.spec.?publicPorts.orValue([])
       : []'
     name: passthrough
+  - expression: variables.passthrough.filter(name, variables.pod.?hostNetwork.orValue(false)
+      || variables.pod.containers.exists(c, c.?ports.orValue([]).exists(p, p.?name.orValue('')
+      == name && p.?hostPort.orValue(0) != 0 && p.?hostIP.orValue('') in ['', '0.0.0.0'])))
+    name: onHostPort
   - expression: variables.passthrough.filter(name, variables.running.exists(owner,
-      owner.?ports.orValue([]).exists(p, p.?name.orValue('') == name && p.?hostPort.orValue(0)
-      == 0 && !variables.pod.?hostNetwork.orValue(false) && variables.running.exists(c,
-      [c.?startupProbe, c.?readinessProbe, c.?livenessProbe].exists(probe, [probe.?httpGet.?port,
-      probe.?tcpSocket.?port, probe.?grpc.?port].exists(target, target.hasValue()
-      && (string(target.value()) == name || string(target.value()) == string(p.containerPort)
-      && p.?protocol.orValue('TCP') == 'TCP')))))))
+      owner.?ports.orValue([]).exists(p, p.?name.orValue('') == name && !(name in
+      variables.onHostPort) && variables.running.exists(c, [c.?startupProbe, c.?readinessProbe,
+      c.?livenessProbe].exists(probe, [probe.?httpGet.?port, probe.?tcpSocket.?port,
+      probe.?grpc.?port].exists(target, target.hasValue() && (string(target.value())
+      == name || string(target.value()) == string(p.containerPort) && p.?protocol.orValue('TCP')
+      == 'TCP')))))))
     name: probed
-  - expression: variables.passthrough.filter(name, variables.running.exists(c, c.?ports.orValue([]).exists(p,
+  - expression: variables.onHostPort.filter(name, variables.running.exists(c, c.?ports.orValue([]).exists(p,
       p.?name.orValue('') == name && p.?hostPort.orValue(0) != 0 && p.hostPort !=
       p.containerPort)))
     name: redirected

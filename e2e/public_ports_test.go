@@ -104,6 +104,17 @@ func TestOwnHostPortIsThePublicPort(t *testing.T) {
 	Route{Client, UDP, address}.Await(t, "unit")
 }
 
+func TestHostPortOnLoopbackIsNotThePublicPort(t *testing.T) {
+	t.Parallel()
+	const hostPort = 19124
+	ns, spec := NewNamespace(t), publicUnit("unit", 2)
+	port := &spec.Spec.Containers[0].Ports[0]
+	port.HostPort, port.HostIP = hostPort, "127.0.0.1"
+	address := publicAddr(ns.StartUnits(spec)[0], "game", IPv4)
+	assert.NotEqualValues(t, hostPort, address.Port())
+	Route{Client, UDP, address}.Await(t, "unit")
+}
+
 func TestUnitLeavesANodeWithoutRoomForItsPattern(t *testing.T) {
 	ns := NewNamespace(t)
 	awaitNoUnits(t)

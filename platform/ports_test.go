@@ -155,11 +155,12 @@ func TestWorkloadsPortsAreCheckedWhenItIsApplied(t *testing.T) {
 	spec := func(fields, pod, container string) string {
 		return fields + `, template: {spec: {` + pod + ` containers: [{name: server, image: game, ` + container + ` ports: [{name: web, containerPort: 80},
 			{name: game, containerPort: 7777, protocol: UDP}, {name: admin, containerPort: 7777},
-			{name: own, containerPort: 81, hostPort: 81}, {name: other, containerPort: 82, hostPort: 8082}]}]}}`
+			{name: own, containerPort: 81, hostPort: 81}, {name: other, containerPort: 82, hostPort: 8082},
+			{name: local, containerPort: 83, hostPort: 8083, hostIP: 127.0.0.1}]}]}}`
 	}
 	const (
 		passthrough = "portPolicy: passthrough, publicPorts: [web, game, own]"
-		proxy       = "initContainers: [{name: proxy, image: proxy, ports: [{name: tls, containerPort: 443}], "
+		proxy       = "initContainers: [{name: proxy, image: proxy, ports: [{name: tls, containerPort: 443, hostPort: 8443}], "
 		probed      = "a probe connects to the passthrough port web"
 	)
 	for _, c := range []struct{ spec, refusal string }{
@@ -173,6 +174,9 @@ func TestWorkloadsPortsAreCheckedWhenItIsApplied(t *testing.T) {
 		{spec(passthrough, "hostNetwork: true,", "readinessProbe: {httpGet: {port: web}},"), ""},
 		{spec("publicPorts: [web, other]", "", "readinessProbe: {httpGet: {port: web}},"), ""},
 		{spec("portPolicy: passthrough, publicPorts: [other]", "", ""), "the hostPort of the passthrough port other differs"},
+		{spec("portPolicy: passthrough, publicPorts: [local, tls]", proxy+"restartPolicy: Always}],", ""), ""},
+		{spec("portPolicy: passthrough, publicPorts: [local]", "", "readinessProbe: {tcpSocket: {port: 83}},"), "the passthrough port local"},
+		{spec("portPolicy: passthrough, publicPorts: [tls]", proxy+"restartPolicy: Always}],", "readinessProbe: {tcpSocket: {port: 443}},"), "connects to the passthrough port tls"},
 		{spec("portPolicy: passthrough", "", ""), "spec.publicPorts names none"},
 		{spec("portPolicy: Dynamic, publicPorts: [web]", "", ""), `supported values: "mapped", "passthrough"`},
 		{"template: {metadata: {annotations: {zaroz.dev/port-policy: passthrough}}, spec: {containers: [{name: a, image: a}]}}", "set spec.portPolicy"},

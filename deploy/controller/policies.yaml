@@ -87,16 +87,21 @@ spec:
     expression: "variables.pod.containers + variables.pod.?initContainers.orValue([]).filter(c, c.?restartPolicy.orValue('') == 'Always')"
   - name: passthrough
     expression: "object.spec.?portPolicy.orValue('') == 'passthrough' ? object.spec.?publicPorts.orValue([]) : []"
+  - name: onHostPort
+    expression: >-
+      variables.passthrough.filter(name, variables.pod.?hostNetwork.orValue(false) ||
+      variables.pod.containers.exists(c, c.?ports.orValue([]).exists(p,
+      p.?name.orValue('') == name && p.?hostPort.orValue(0) != 0 && p.?hostIP.orValue('') in ['', '0.0.0.0'])))
   - name: probed
     expression: >-
       variables.passthrough.filter(name, variables.running.exists(owner, owner.?ports.orValue([]).exists(p,
-      p.?name.orValue('') == name && p.?hostPort.orValue(0) == 0 && !variables.pod.?hostNetwork.orValue(false) &&
+      p.?name.orValue('') == name && !(name in variables.onHostPort) &&
       variables.running.exists(c, [c.?startupProbe, c.?readinessProbe, c.?livenessProbe].exists(probe,
       [probe.?httpGet.?port, probe.?tcpSocket.?port, probe.?grpc.?port].exists(target, target.hasValue() &&
       (string(target.value()) == name || string(target.value()) == string(p.containerPort) && p.?protocol.orValue('TCP') == 'TCP')))))))
   - name: redirected
     expression: >-
-      variables.passthrough.filter(name, variables.running.exists(c, c.?ports.orValue([]).exists(p,
+      variables.onHostPort.filter(name, variables.running.exists(c, c.?ports.orValue([]).exists(p,
       p.?name.orValue('') == name && p.?hostPort.orValue(0) != 0 && p.hostPort != p.containerPort)))
   - name: unknown
     expression: >-

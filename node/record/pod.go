@@ -30,7 +30,7 @@ type Pod struct {
 	UserData    string    `json:"user_data,omitempty"`
 	PublicPorts []lb.Port `json:"public_ports,omitempty"`
 	Ports       []lb.Port `json:"ports,omitempty"`
-	// HostPorts holds the hostPort of each named port that has one.
+	// HostPorts holds, by name, the hostPorts that can serve as public ports.
 	HostPorts map[string]uint16 `json:"host_ports,omitempty"`
 	// Passthrough is set if the program listens on the public numbers. They must then differ from OtherPorts, the
 	// pod's declared ports that are not public.

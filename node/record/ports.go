@@ -37,20 +37,15 @@ func hostPortClaims(p *corev1.Pod, containers []corev1.Container) (claims []port
 func (info *PodInfo) readPortPolicy(p *corev1.Pod, containers []corev1.Container) {
 	policy, err := api.ParsePortPolicy(p.Annotations[api.PortPolicyAnnotation])
 	info.Passthrough, info.Errors[api.PortPolicyAnnotation] = policy == api.PortsPassthrough, err
+	info.HostPorts = api.HostPorts(&p.Spec)
 	for _, c := range containers {
 		for _, port := range c.Ports {
 			public := slices.ContainsFunc(info.PublicPorts, func(p lb.Port) bool { return p.Name == port.Name && p.Number == uint16(port.ContainerPort) })
-			if port.HostPort != 0 && port.Name != "" {
-				if info.HostPorts == nil {
-					info.HostPorts = map[string]uint16{}
-				}
-				info.HostPorts[port.Name] = uint16(port.HostPort)
-			}
 			switch {
 			case !info.Passthrough:
 			case !public:
 				info.OtherPorts = append(info.OtherPorts, uint16(port.ContainerPort))
-			case port.HostPort != 0 && port.HostPort != port.ContainerPort:
+			case info.HostPorts[port.Name] != 0 && port.HostPort != port.ContainerPort:
 				info.PassthroughErr = errors.Join(info.PassthroughErr, fmt.Errorf(
 					"the program is told to listen on %d for the port %s, but that hostPort leads to %d: make the two equal, or remove the hostPort",
 					port.HostPort, port.Name, port.ContainerPort))
@@ -113,7 +108,7 @@ func (p *Pod) publicPort(name string) lb.Port {
 	return lb.Port{}
 }
 
-// onHostPort reports whether a port is published under its own hostPort, which the CNI or the node's network serves.
+// onHostPort reports whether a port is published under its own hostPort.
 func (r *Record) onHostPort(p PublicPort) bool { return r.Pod.HostPorts[p.Name] == p.NodePort }
 
 // listensOn returns the number on which the program listens behind a public port.
@@ -124,10 +119,11 @@ func (r *Record) listensOn(p PublicPort) uint16 {
 	return p.Number
 }
 
-// forwardedPorts returns the public ports that the datapath serves.
+// forwardedPorts returns the public ports that the datapath serves. A pod's own hostPort is among them, since the CNI
+// would forward it too, but would not make it the source of the unit's UDP.
 func (r *Record) forwardedPorts() (forwarded []lb.PublicPort) {
 	for _, p := range r.Public {
-		if !p.Displaced && !r.onHostPort(p) {
+		if !p.Displaced && (!r.onHostPort(p) || !r.Pod.HostNetwork) {
 			forwarded = append(forwarded, lb.PublicPort{Protocol: p.Protocol, NodePort: p.NodePort, Port: r.listensOn(p)})
 		}
 	}

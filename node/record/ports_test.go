@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/ports"
 )
 
 func TestPortPolicyAsPeopleTypeIt(t *testing.T) {
@@ -45,4 +47,41 @@ func TestFinishedPodClaimsNoHostPort(t *testing.T) {
 	assert.Len(t, ParsePod(pod, "").Claims, 1)
 	pod.Status.Phase = corev1.PodSucceeded
 	assert.Empty(t, ParsePod(pod, "").Claims)
+}
+
+func TestWhichHostPortsArePublished(t *testing.T) {
+	for name, c := range map[string]struct {
+		hostIP                   string
+		sidecar, hostNetwork     bool
+		published, zarozForwards bool
+	}{
+		"on every address":       {published: true, zarozForwards: true},
+		"the same, spelled out":  {hostIP: "0.0.0.0", published: true, zarozForwards: true},
+		"on loopback":            {hostIP: "127.0.0.1", zarozForwards: true},
+		"on one address":         {hostIP: "10.0.0.1", zarozForwards: true},
+		"a sidecar's":            {sidecar: true, zarozForwards: true},
+		"a sidecar's, on a host": {sidecar: true, hostNetwork: true, published: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod := unitPod(map[string]string{api.PublicPortsAnnotation: "talk", api.PortPolicyAnnotation: "passthrough"})
+			owner := corev1.Container{Name: "talk", Ports: []corev1.ContainerPort{{Name: "talk", Protocol: "UDP", ContainerPort: 9000, HostPort: 9000, HostIP: c.hostIP}}}
+			if pod.Spec.HostNetwork = c.hostNetwork; c.sidecar {
+				pod.Spec.InitContainers = append(pod.Spec.InitContainers, owner)
+			} else {
+				pod.Spec.Containers = append(pod.Spec.Containers, owner)
+			}
+			r, table := Record{Pod: ParsePod(pod, "").Update(Pod{})}, ports.NewTable(ports.Range{First: 20000, Last: 20000})
+			table.Bound = func(ports.Claim) bool { return false }
+			r.Public = r.PublicPorts(table.Assign("p1", r.PortRequest()))
+
+			number := map[bool]uint16{true: 9000, false: 20000}[c.published]
+			assert.EqualValues(t, number, r.Report("n1", "host", nil).PublicEndpoints[0].Port)
+			assert.Equal(t, c.published, api.PassthroughPorts(pod) == nil, "the controller must agree")
+			if c.zarozForwards {
+				assert.Equal(t, []lb.PublicPort{{Protocol: lb.UDP, NodePort: number, Port: number}}, r.Backend().Public)
+			} else {
+				assert.Empty(t, r.Backend().Public)
+			}
+		})
+	}
 }

@@ -302,7 +302,7 @@ func TestUnitGivesWayToAHostPortAndToANodePort(t *testing.T) {
 	require.Equal(t, "c1", n.backend(t, n.pod).Run, "its flows stay its own")
 }
 
-func TestOwnHostPortIsPublishedAndLeftAlone(t *testing.T) {
+func TestOwnHostPortIsPublished(t *testing.T) {
 	n := newPortsNode(t, 20000, 20000)
 	own, onHost := n.voicePod("own"), n.voicePod("on-host")
 	own.Spec.Containers[0].Ports[2].HostPort, onHost.Spec.HostNetwork = 27015, true
@@ -311,7 +311,7 @@ func TestOwnHostPortIsPublishedAndLeftAlone(t *testing.T) {
 	n.create(onHost)
 	for range 2 {
 		n.awaitNumbers(own, 20000, 20000, 27015)
-		require.Equal(t, forwarded(20000, 20000, 0, 7777, 0)[:2], n.backend(t, own).Public)
+		require.Equal(t, forwarded(20000, 20000, 27015, 7777, 7778), n.backend(t, own).Public)
 		n.awaitNumbers(onHost, 7777, 7777, 7778)
 		require.Empty(t, n.backend(t, onHost).Public)
 		n.reboot()

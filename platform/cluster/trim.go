@@ -39,6 +39,7 @@ func trimPod(p *corev1.Pod) {
 	}
 	p.Spec = corev1.PodSpec{
 		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,
+		HostNetwork:    p.Spec.HostNetwork,
 		Containers:     trimContainers(p.Spec.Containers),
 		InitContainers: trimContainers(p.Spec.InitContainers),
 	}
