@@ -54,6 +54,8 @@ type Report struct {
 
 	Shutdown        bool             `json:"shutdown,omitempty"`
 	PublicEndpoints []PublicEndpoint `json:"publicEndpoints,omitempty"`
+	// Passthrough says that the node leads each public port to the same number in the pod.
+	Passthrough bool `json:"passthrough,omitempty"`
 	// PortFault says why the unit lacks public ports. Its containers then do not start, or it is out of the set.
 	PortFault string `json:"portFault,omitempty"`
 	// PrivateName is the unit's DNS name, if its pod has one.

@@ -88,6 +88,9 @@ func (f *fixture) startPods() {
 			require.NoError(f.t, f.admin.SubResource("binding").Create(f.ctx, &pod, binding))
 			f.runContainer(&pod)
 			f.reportFree(&pod, "n1")
+			if api.PassthroughPorts(&pod) != nil {
+				f.report(pod.Name, func(r *api.Report) { r.Passthrough = true })
+			}
 		}
 	}
 }

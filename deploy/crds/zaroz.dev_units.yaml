@@ -267,6 +267,8 @@ spec:
                 type: string
               node:
                 type: string
+              passthrough:
+                type: boolean
               phase:
                 enum:
                 - Starting

@@ -32,10 +32,10 @@ type Pod struct {
 	Ports       []lb.Port `json:"ports,omitempty"`
 	// HostPorts holds, by name, the hostPorts that can serve as public ports.
 	HostPorts map[string]uint16 `json:"host_ports,omitempty"`
-	// Passthrough is set if the program listens on the public numbers. They must then differ from OtherPorts, the
-	// pod's declared ports that are not public.
-	Passthrough bool     `json:"passthrough,omitempty"`
-	OtherPorts  []uint16 `json:"other_ports,omitempty"`
+	// PortPolicy is empty only in a checkpoint of the first release. Under passthrough the public numbers must differ
+	// from OtherPorts, the pod's declared ports that are not public.
+	PortPolicy api.PortPolicy `json:"port_policy,omitempty"`
+	OtherPorts []uint16       `json:"other_ports,omitempty"`
 
 	// Gated is set if the pod has our readiness gate, and Probed if it has a readiness or startup probe.
 	Gated  bool `json:"gated,omitempty"`

@@ -130,9 +130,7 @@ func (info *PodInfo) Update(before Pod) Pod {
 	if info.Errors[api.ActivityAnnotation] != nil {
 		p.ByTraffic = before.ByTraffic
 	}
-	if before.UID != "" {
-		p.Passthrough = before.Passthrough
-	}
+	p.PortPolicy = cmp.Or(before.PortPolicy, p.PortPolicy)
 	p.Container = cmp.Or(before.Container, p.Container)
 	p.ContainerID = info.containerIDs[p.Container]
 	return p

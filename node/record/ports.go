@@ -35,14 +35,13 @@ func hostPortClaims(p *corev1.Pod, containers []corev1.Container) (claims []port
 
 // readPortPolicy needs the public ports to have been read.
 func (info *PodInfo) readPortPolicy(p *corev1.Pod, containers []corev1.Container) {
-	policy, err := api.ParsePortPolicy(p.Annotations[api.PortPolicyAnnotation])
-	info.Passthrough, info.Errors[api.PortPolicyAnnotation] = policy == api.PortsPassthrough, err
+	info.PortPolicy, info.Errors[api.PortPolicyAnnotation] = api.ParsePortPolicy(p.Annotations[api.PortPolicyAnnotation])
 	info.HostPorts = api.HostPorts(&p.Spec)
 	for _, c := range containers {
 		for _, port := range c.Ports {
 			public := slices.ContainsFunc(info.PublicPorts, func(p lb.Port) bool { return p.Name == port.Name && p.Number == uint16(port.ContainerPort) })
 			switch {
-			case !info.Passthrough:
+			case !info.passthrough():
 			case !public:
 				info.OtherPorts = append(info.OtherPorts, uint16(port.ContainerPort))
 			case info.HostPorts[port.Name] != 0 && port.HostPort != port.ContainerPort:
@@ -66,10 +65,12 @@ func (info *PodInfo) readPortPolicy(p *corev1.Pod, containers []corev1.Container
 	}
 }
 
+func (p *Pod) passthrough() bool { return p.PortPolicy == api.PortsPassthrough }
+
 // PortRequest returns the public ports that the unit wants, with the numbers that it has.
 func (r *Record) PortRequest() ports.Request {
-	request := ports.Request{Passthrough: r.Pod.Passthrough}
-	if r.Pod.Passthrough {
+	request := ports.Request{Passthrough: r.Pod.passthrough()}
+	if r.Pod.passthrough() {
 		request.Avoid = slices.Concat(r.Pod.OtherPorts, r.Pod.ProbePorts, r.Pod.IgnorePorts)
 	}
 	for _, p := range r.Pod.PublicPorts {
@@ -113,7 +114,7 @@ func (r *Record) onHostPort(p PublicPort) bool { return r.Pod.HostPorts[p.Name] 
 
 // listensOn returns the number on which the program listens behind a public port.
 func (r *Record) listensOn(p PublicPort) uint16 {
-	if r.Pod.Passthrough && !r.onHostPort(p) {
+	if r.Pod.passthrough() && !r.onHostPort(p) {
 		return p.NodePort
 	}
 	return p.Number
@@ -132,7 +133,7 @@ func (r *Record) forwardedPorts() (forwarded []lb.PublicPort) {
 
 // servicePorts returns the named ports that a Service can lead to. Other nodes would not know a passthrough port's number.
 func (r *Record) servicePorts() []lb.Port {
-	if !r.Pod.Passthrough {
+	if !r.Pod.passthrough() {
 		return r.Pod.Ports
 	}
 	return slices.DeleteFunc(slices.Clone(r.Pod.Ports), func(p lb.Port) bool {

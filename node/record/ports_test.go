@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/testenv/checkpointtest"
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/ports"
 )
@@ -15,7 +16,7 @@ func TestPortPolicyAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]bool{"": false, "\tMapped\n": false, "passthrough": true, "\ufeff\"PassThrough\"\r\n": true} {
 		info := ParsePod(unitPod(map[string]string{api.PortPolicyAnnotation: text}), "")
 		assert.NoError(t, info.Errors[api.PortPolicyAnnotation], text)
-		assert.Equal(t, want, info.Passthrough, text)
+		assert.Equal(t, want, info.passthrough(), text)
 	}
 	info := ParsePod(unitPod(map[string]string{api.PortPolicyAnnotation: "dynamic"}), "")
 	assert.ErrorContains(t, info.Errors[api.PortPolicyAnnotation], `"dynamic" is neither mapped nor passthrough`)
@@ -83,5 +84,14 @@ func TestWhichHostPortsArePublished(t *testing.T) {
 				assert.Empty(t, r.Backend().Public)
 			}
 		})
+	}
+}
+
+func TestCheckpointWithoutAPortPolicyTakesThePods(t *testing.T) {
+	r, _ := checkpointtest.RoundTrip[Record](t, sampleV1(t))
+	for _, annotation := range []string{"passthrough", "mapped"} {
+		r.Pod = ParsePod(unitPod(map[string]string{api.PublicPortsAnnotation: "game", api.PortPolicyAnnotation: annotation}), "").Update(r.Pod)
+		assert.Equal(t, []lb.PublicPort{{Protocol: lb.UDP, NodePort: 20431, Port: 20431}}, r.Backend().Public, annotation)
+		assert.True(t, r.Report("n1", "host", nil).Passthrough, annotation)
 	}
 }

@@ -81,6 +81,7 @@ func (r *Record) Report(node, host string, players *int32) api.Report {
 		ActivitySource:  r.activitySource(),
 		Shutdown:        r.Signals.Shutdown,
 		PublicEndpoints: r.endpoints(host, false),
+		Passthrough:     r.Pod.passthrough(),
 		PortFault:       r.PortFault,
 		PrivateName:     r.Pod.PrivateName,
 		InSet:           reason == "",

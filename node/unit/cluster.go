@@ -16,7 +16,7 @@ func (u *unit) onPod(info *record.PodInfo) {
 	u.update(func(r *record.Record) { r.Pod, u.podBytes = info.Update(r.Pod), info.Bytes })
 	rec := u.Record()
 	u.Warn("BadPassthrough", "", info.PassthroughErr)
-	if info.Passthrough != rec.Pod.Passthrough && info.Errors[api.PortPolicyAnnotation] == nil {
+	if info.PortPolicy != rec.Pod.PortPolicy && info.Errors[api.PortPolicyAnnotation] == nil {
 		u.warnOf("BadAnnotation", api.PortPolicyAnnotation+" has changed, and only a new pod gets the new policy")
 	}
 	if id := rec.Pod.ContainerID; id != "" && (id != rec.Container.ID || rec.Pod.ContainersReady && !rec.Running()) {

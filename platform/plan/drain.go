@@ -77,6 +77,10 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	switch failure := u.SidecarFailure(); {
 	case failure != "" && replaceable:
 		return edit(u, func(s *api.UnitSpec) { s.Drain = drainAsFailed(u, failure, now) })
+	case u.LacksPassthrough() && replaceable:
+		return edit(u, func(s *api.UnitSpec) {
+			s.Drain = drainAsFailed(u, "the agent on node "+u.Pod.Spec.NodeName+" does not apply portPolicy: passthrough; upgrade it", now)
+		})
 	case u.Report().PortFault != "" && u.Live() && replaceable:
 		return edit(u, func(s *api.UnitSpec) { s.Drain = conditionalDrain(u, api.DrainReplace, now) })
 	}

@@ -33,3 +33,15 @@ func TestUnitThatLacksPublicPorts(t *testing.T) {
 		assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), workload(1), epoch)), name)
 	}
 }
+
+func TestUnitWhoseAgentIgnoresPassthrough(t *testing.T) {
+	ignored := func(u *Unit) { u.Pod.Annotations[api.PortPolicyAnnotation] = "passthrough" }
+	u := unit("u", ignored)
+	assert.False(t, u.Free())
+	assert.Equal(t, "drain replace?", describeStep(ForUnit(u, workload(1), epoch)))
+	assert.Empty(t, describePool(withOverlap(workload(1), []Unit{unit("a", old), u}, epoch)), "it replaces no unit that works")
+	assert.Equal(t, "rest", describeStep(ForUnit(unit("u", ignored, busy), workload(1), epoch)))
+	assert.True(t, unit("u", ignored, foreign).Free(), "its annotation may be newer than the pod")
+	u.Status.Passthrough = true
+	assert.True(t, u.Free())
+}

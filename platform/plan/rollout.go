@@ -16,7 +16,7 @@ func (p *Pool) rollOut(g unitGroups, size, goal int, now time.Time) {
 	up := 0
 	// A unit that has filled up since still counts, but only while some unit shows that the template works.
 	if slices.ContainsFunc(g.current, works) {
-		up = count(g.current, func(u view.Unit) bool { return u.Ready() && u.Drain() == nil })
+		up = count(g.current, func(u view.Unit) bool { return u.Ready() && u.Drain() == nil && !u.LacksPassthrough() })
 	}
 	surplus := len(g.outdated) - size
 	n := surplus + up

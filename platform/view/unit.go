@@ -37,7 +37,7 @@ func LooksFree(u *api.Unit) bool {
 // Free reports whether the unit may be offered an allocation.
 func (u Unit) Free() bool {
 	return LooksFree(u.Unit) && u.InSet() && (u.Node.State == Healthy || u.Node.State == Cordoned) && !u.Leaving() &&
-		u.DeletionTimestamp == nil && u.Drain() == nil && u.Report().Fault == "" && u.SidecarFailure() == ""
+		u.DeletionTimestamp == nil && u.Drain() == nil && u.Report().Fault == "" && u.SidecarFailure() == "" && !u.LacksPassthrough()
 }
 
 var noReport api.Report
@@ -108,6 +108,13 @@ func (u Unit) SidecarFailure() string {
 		return ""
 	}
 	return fmt.Sprintf("container %s exited with code %d, and does not restart", dead.Name, dead.State.Terminated.ExitCode)
+}
+
+// LacksPassthrough reports whether a Workload's unit listens on its public numbers, while its node leads them to the
+// declared ones.
+func (u Unit) LacksPassthrough() bool {
+	return u.Live() && u.Spec.Origin != api.OriginPod && !u.Report().Passthrough &&
+		u.Pod.Annotations[api.PortPolicyAnnotation] == string(api.PortsPassthrough)
 }
 
 // SchedulerMessage says why the unit's pod has no node. The scheduler blames node affinity for the nodes that the
