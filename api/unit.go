@@ -124,7 +124,7 @@ type Run struct {
 	Early bool `json:"early,omitempty"`
 	// Moved says that a request unit had to leave its node, and starts again by itself.
 	Moved bool `json:"moved,omitempty"`
-	// Refused says that the kubelet did not admit the pod.
+	// Refused says that the kubelet did not admit the pod, or that its node had no public ports for it.
 	Refused bool `json:"refused,omitempty"`
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,14 +23,19 @@ import (
 
 const publicTemplate = "publicPorts: [game], template: {spec: {containers: [{name: server, image: 'game:1', ports: [{name: game, containerPort: 7777}]}]}}"
 
-// findNoPorts puts the one pod that waits for a node on the given one, whose agent has no public ports for it.
-func (f *fixture) findNoPorts(node string) {
-	pod := f.waitingPod()
+// refusePorts puts a pod on a node whose agent has no public ports for it.
+func (f *fixture) refusePorts(pod corev1.Pod, node string) {
 	binding := &corev1.Binding{ObjectMeta: f.meta(pod.Name), Target: corev1.ObjectReference{Kind: "Node", Name: node}}
 	require.NoError(f.t, f.admin.SubResource("binding").Create(f.ctx, &pod, binding))
 	f.report(pod.Name, func(r *api.Report) {
 		*r = api.Report{Node: node, PodUID: pod.UID, Reason: api.ReasonNotRunning, PortFault: "the range has no room"}
 	})
+}
+
+// findNoPorts has that happen to the one pod that waits for a node, and lets the next pod start.
+func (f *fixture) findNoPorts(node string) {
+	pod := f.waitingPod()
+	f.refusePorts(pod, node)
 	f.converge()
 	require.Equal(f.t, []string{pod.Name}, f.endPods())
 	f.converge()
@@ -189,4 +195,38 @@ func TestWorkloadsPortsAreCheckedWhenItIsApplied(t *testing.T) {
 			assert.ErrorContains(t, err, c.refusal, c.spec)
 		}
 	}
+}
+
+func TestPatternThatNeverFitsIsTriedSlowly(t *testing.T) {
+	const replicas = 8
+	f := newFixture(t)
+	f.createWorkload(fmt.Sprintf("replicas: %d, %s", replicas, publicTemplate))
+	f.converge()
+	for _, pod := range f.pods() {
+		f.refusePorts(pod, "n1")
+	}
+	f.converge()
+	require.Len(t, f.endPods(), replicas)
+	f.converge()
+	require.Empty(t, f.pods(), "the pool pauses")
+	require.Contains(t, meta.FindStatusCondition(f.workload().Status.Conditions, api.ConditionReady).Message, "the range has no room")
+	require.Nil(t, f.workload().Status.BackOff)
+}
+
+func TestOnePodAtATimeTriesANodeThatHadNoPorts(t *testing.T) {
+	f := newFixture(t)
+	f.createWorkload("replicas: 1, " + publicTemplate)
+	f.converge()
+	f.findNoPorts("n1")
+	f.patch(f.workload(), "spec: {replicas: 5}")
+	avoidingAfter := func(wait time.Duration) int {
+		f.clock.Step(wait)
+		f.converge()
+		return len(slices.DeleteFunc(f.pods(), func(p corev1.Pod) bool { return p.Annotations[api.AvoidedNodesAnnotation] == "" }))
+	}
+	require.Equal(t, 5, avoidingAfter(0))
+	require.Equal(t, 4, avoidingAfter(51*time.Second))
+	require.Equal(t, 4, avoidingAfter(9*time.Second))
+	require.Equal(t, 3, avoidingAfter(time.Second))
+	require.Zero(t, avoidingAfter(20*time.Second), "none of those has failed")
 }

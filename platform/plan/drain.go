@@ -91,7 +91,12 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 		if u.Node.State == view.AgentDown {
 			wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now))
 		}
-		if wait == 0 {
+		if wait == 0 && FindsNoPorts(u) {
+			return recordRun(u, &api.Run{
+				PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now), Refused: true,
+				Moved: u.Spec.Origin == api.OriginRequest, Message: "on node " + u.Pod.Spec.NodeName + ", " + u.Report().PortFault,
+			})
+		} else if wait == 0 {
 			return edit(u, func(s *api.UnitSpec) { s.Drain = NewDrain(u.Pod.UID, api.DrainReplace, now) })
 		}
 	} else if u.Spec.Origin == api.OriginRequest || u.Node.State == view.AgentDown {

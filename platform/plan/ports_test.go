@@ -22,8 +22,8 @@ func TestUnitThatLacksPublicPorts(t *testing.T) {
 		want   string
 	}{
 		"a new pod waits a moment":     {[]trait{waiting, young}, "rest 4s"},
-		"and then goes":                {[]trait{waiting}, "drain replace"},
-		"a request unit too":           {[]trait{waiting, request}, "drain replace"},
+		"and then goes":                {[]trait{waiting}, "ran Stopped"},
+		"a request unit too":           {[]trait{waiting, request}, "ran Stopped"},
 		"a running unit is replaced":   {[]trait{displaced}, "drain replace?"},
 		"but not during a match":       {[]trait{displaced, allocated}, "rest"},
 		"nor a world that has players": {[]trait{displaced, request}, "rest"},
@@ -44,4 +44,19 @@ func TestUnitWhoseAgentIgnoresPassthrough(t *testing.T) {
 	assert.True(t, unit("u", ignored, foreign).Free(), "its annotation may be newer than the pod")
 	u.Status.Passthrough = true
 	assert.True(t, u.Free())
+}
+
+func TestPoolSpeedsUpOnlyOnceAUnitHasItsPorts(t *testing.T) {
+	refused := several(manyRefusals, ended(api.PhaseStopped), func(u *Unit) { u.Spec.LastRun.Refused = true })
+	next := unit("next", created(refusalPause), starting, func(u *Unit) {
+		u.Pod.Annotations[api.PublicPortsAnnotation] = "game"
+		u.Pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "server"}}
+	})
+	starts := func(units ...Unit) int {
+		return withOverlap(workload(50), append(units, refused...), epoch.Add(refusalPause)).Start
+	}
+	assert.Equal(t, 1, starts())
+	assert.Zero(t, starts(next))
+	next.Status.PublicEndpoints = []api.PublicEndpoint{{Name: "game"}}
+	assert.Equal(t, 2, starts(next))
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// firstStarts is how many units an empty pool starts before any of its pods has been admitted.
 	firstStarts = 16
-	// refusalPause is how long the pool waits before it replaces a unit whose pod the kubelet refused.
+	// refusalPause is how long the pool waits before it replaces a unit whose pod its node refused.
 	refusalPause = 5 * time.Second
 	// manyRefusals is how many such refusals within a minute suggest that the template is at fault.
 	manyRefusals        = 3
@@ -90,9 +90,9 @@ func startOf(u view.Unit) time.Time {
 	return time.Time{}
 }
 
-// slowAfterRefusals slows down a pool whose pods the kubelet refuses, which would otherwise replace them in a tight
-// loop. It returns the names of the ended units that must stay for now, because they are the only record of the
-// refusals.
+// slowAfterRefusals slows down a pool whose pods the kubelet refuses or find no public ports, which would otherwise
+// replace them in a tight loop. It returns the names of the ended units that must stay for now, because they are the
+// only record of the refusals.
 func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 	refused := slices.DeleteFunc(slices.Clone(g.ended), func(u view.Unit) bool {
 		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= maxBackOff
@@ -118,7 +118,7 @@ func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 	for _, u := range g.current {
 		switch {
 		case u.CreationTimestamp.Before(&last):
-		case u.Pod != nil && len(u.Pod.Status.ContainerStatuses) > 0 && !api.Finished(u.Pod):
+		case admitted(u):
 			allowed++
 		default:
 			allowed--
@@ -129,6 +129,12 @@ func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 	}
 	p.Start = max(0, min(p.Start, allowed))
 	return stay
+}
+
+// admitted reports whether a unit's node has taken its pod, and given it the public ports that it asks for.
+func admitted(u view.Unit) bool {
+	return u.Pod != nil && len(u.Pod.Status.ContainerStatuses) > 0 && !api.Finished(u.Pod) &&
+		(u.Pod.Annotations[api.PublicPortsAnnotation] == "" || len(u.Report().PublicEndpoints) > 0)
 }
 
 const (

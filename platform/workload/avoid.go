@@ -67,7 +67,7 @@ func (r units) recheckAvoidedNodes(ctx context.Context, pod *corev1.Pod) (time.D
 	recovered := func(name string) bool {
 		return r.Nodes.Get(cluster.NodeKey(name)) == nil || !r.View.Node(name).Avoided(r.Clock.Now()) && r.portFaults.on(name, pod) == ""
 	}
-	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) {
+	if slices.ContainsFunc(strings.Split(pod.Annotations[api.AvoidedNodesAnnotation], ","), recovered) && r.portFaults.takeTurn(pod) {
 		return 0, r.Pods.Delete(ctx, pod)
 	}
 	return time.Second, nil

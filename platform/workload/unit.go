@@ -22,12 +22,12 @@ const pollInterval = 5 * time.Second
 type units struct {
 	*cluster.Cluster
 	retries    *retries
-	portFaults portFaults
+	portFaults *portFaults
 }
 
 // Units returns the loop that takes each unit from its first pod to its deletion.
 func Units(c *cluster.Cluster) cluster.Loop {
-	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}, portFaults{cache.NewExpiringWithClock(c.Clock)}}
+	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}, &portFaults{recent: cache.NewExpiringWithClock(c.Clock)}}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Units, 0, cluster.KeyOf),
 		cluster.On(c.Pods, 0, cluster.KeyOf),
@@ -80,7 +80,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		}
 	}
 	step := plan.ForUnit(u, w, now)
-	if step.Spec.Drain != nil && plan.FindsNoPorts(u) {
+	if run := step.Spec.LastRun; run != nil && plan.FindsNoPorts(u) && run.PodUID == u.Pod.UID {
 		r.portFaults.add(u)
 	}
 	if u.Stuck {
