@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"reflect"
 	"sync"
 	"time"
 
@@ -42,7 +43,8 @@ type Cache[O metav1.Object, V any] struct {
 	items map[types.UID]V
 }
 
-// NewCache returns a Cache of the objects that match the selectors in match. It notifies changed of each change.
+// NewCache returns a Cache of the objects that match the selectors in match. It notifies changed of each list,
+// and of each change in what it keeps.
 func NewCache[O metav1.Object, V any, L runtime.Object](c *Client, from Resource[L], match metav1.ListOptions, keep func(O) V, changed notify.Notifier) *Cache[O, V] {
 	list := func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return from.List(ctx, o) }
 	return &Cache[O, V]{client: c, list: list, watch: from.Watch, match: match, keep: keep, changed: changed}
@@ -106,28 +108,41 @@ func (c *Cache[O, V]) Snapshot() map[types.UID]V {
 // store is a Cache as the reflector sees it.
 type store[O metav1.Object, V any] struct{ *Cache[O, V] }
 
-func (s store[O, V]) edit(change func()) error {
+func (s store[O, V]) edit(change func() (changed bool)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	change()
-	s.changed.Notify()
+	if change() {
+		s.changed.Notify()
+	}
 	return nil
 }
 
-func (s store[O, V]) put(item any)          { s.items[item.(O).GetUID()] = s.keep(item.(O)) }
-func (s store[O, V]) Add(item any) error    { return s.edit(func() { s.put(item) }) }
+func (s store[O, V]) put(item any) (changed bool) {
+	uid, value := item.(O).GetUID(), s.keep(item.(O))
+	if old, known := s.items[uid]; known && reflect.DeepEqual(old, value) {
+		return false
+	}
+	s.items[uid] = value
+	return true
+}
+
+func (s store[O, V]) Add(item any) error    { return s.edit(func() bool { return s.put(item) }) }
 func (s store[O, V]) Update(item any) error { return s.Add(item) }
 func (s store[O, V]) Resync() error         { return nil }
 
 func (s store[O, V]) Delete(item any) error {
-	return s.edit(func() { delete(s.items, item.(O).GetUID()) })
+	return s.edit(func() bool {
+		delete(s.items, item.(O).GetUID())
+		return true
+	})
 }
 
 func (s store[O, V]) Replace(items []any, _ string) error {
-	return s.edit(func() {
+	return s.edit(func() bool {
 		s.items = make(map[types.UID]V, len(items))
 		for _, item := range items {
 			s.put(item)
 		}
+		return true
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"zaroz.dev/zaroz/internal/notify"
@@ -109,4 +110,28 @@ func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	call.WriteHeader(http.StatusGone)
 	call.end()
 	list("95")
+}
+
+func TestCacheNotifiesOnlyIfWhatItKeepsHasChanged(t *testing.T) {
+	changed := notify.New()
+	s := store[*corev1.Service, []corev1.ServicePort]{&Cache[*corev1.Service, []corev1.ServicePort]{
+		keep: func(s *corev1.Service) []corev1.ServicePort { return s.Spec.Ports }, changed: changed,
+	}}
+	notifies := func(err error) bool {
+		require.NoError(t, err)
+		if len(changed) == 0 {
+			return false
+		}
+		<-changed
+		return true
+	}
+	service := &corev1.Service{}
+	require.True(t, notifies(s.Replace(nil, "")))
+	require.True(t, notifies(s.Add(service)), "a new object counts even if nothing is kept of it")
+	service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.7"}}
+	require.False(t, notifies(s.Update(service)))
+	service.Spec.Ports = []corev1.ServicePort{{NodePort: 30000}}
+	require.True(t, notifies(s.Update(service)))
+	require.False(t, notifies(s.Update(service.DeepCopy())))
+	require.True(t, notifies(s.Delete(service)))
 }
