@@ -125,7 +125,7 @@ func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
 	group.Go(func() error { return monitor.Run(ctx, units.OnPlayers) })
 	for _, loop := range []func(){
 		func() { units.Run(ctx) },
-		func() { services.Run(ctx, client, c.Namespace, units.Refresh) },
+		func() { services.Run(ctx, client, c.Namespace, units.Refresh, units.OnNodePorts) },
 		func() {
 			if c.NodePortAddresses != nil {
 				services.SetNodePortAddresses(c.NodePortAddresses)

@@ -2,9 +2,9 @@ package ports
 
 import (
 	"io"
-	"maps"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"sync"
 	"time"
 )
@@ -50,12 +50,18 @@ func NewTable(r Range) *Table {
 	}
 }
 
-// SetClaims replaces the claims, and reports whether they have changed. Each owner should then call Assign again.
-func (t *Table) SetClaims(claims Claims) (changed bool) {
+// SetClaims replaces the claims, and returns the owners of the numbers on which they differ. Each of those should call
+// Assign again.
+func (t *Table) SetClaims(claims Claims) (owners []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	changed, t.claims = !maps.Equal(t.claims, claims), claims
-	return changed
+	for number, owner := range t.owners {
+		if slices.ContainsFunc(protocols, func(p string) bool { return t.claims[Claim{p, number}] != claims[Claim{p, number}] }) {
+			owners = append(owners, owner)
+		}
+	}
+	t.claims = claims
+	return owners
 }
 
 // Restore enters the numbers that an owner had before this Table was made. They may be outside its range.

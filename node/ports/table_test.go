@@ -204,3 +204,13 @@ func TestSocketsOfTheHostAreLeftAlone(t *testing.T) {
 		require.Contains(t, table.Assign("unit", Request{Ports: parse("7777/UDP")}).Fault, "no room")
 	}
 }
+
+func TestClaimsConcernOnlyTheOwnersOfTheirNumbers(t *testing.T) {
+	table := newTable(100, 199)
+	table.Restore("a", parse("1/UDP=100"))
+	table.Restore("b", parse("1/UDP=101"))
+	require.Empty(t, table.SetClaims(Claims{{"TCP", 30000}: "a node port"}))
+	require.Equal(t, []string{"b"}, table.SetClaims(Claims{{"UDP", 101}: "a hostPort"}))
+	require.Empty(t, table.SetClaims(Claims{{"UDP", 101}: "a hostPort", {"UDP", 102}: "a hostPort"}))
+	require.Equal(t, []string{"b"}, table.SetClaims(nil))
+}

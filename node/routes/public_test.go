@@ -98,11 +98,12 @@ func TestSyncerFollowsTheHostAndTheNodePorts(t *testing.T) {
 	require.NoError(t, err)
 	// The test looks only at what the units are told of.
 	var host, nodePorts atomic.Value
+	var refreshes atomic.Int32
 	running.Go(func() {
 		syncer.Run(ctx, c, namespace, func() {
+			refreshes.Add(1)
 			host.Store(syncer.PublicHost())
-			nodePorts.Store(syncer.NodePorts())
-		})
+		}, func() { nodePorts.Store(syncer.NodePorts()) })
 	})
 	await := func(want any, value *atomic.Value) {
 		t.Helper()
@@ -140,9 +141,11 @@ func TestSyncerFollowsTheHostAndTheNodePorts(t *testing.T) {
 			Ports: []corev1.ServicePort{{Port: 53, Protocol: corev1.ProtocolUDP, NodePort: 30005}},
 		},
 	}
+	refreshes.Store(0)
 	require.NoError(t, cluster.Create(ctx, service))
 	await(ports.Claims{{Protocol: "UDP", Number: 30005}: "a Service's node port", {Protocol: "TCP", Number: 30020}: "a Service's node port"}, &nodePorts)
 	awaitEvent("PublicPortRangeOverlaps", "--public-port-range 30000-30010")
 	require.NoError(t, cluster.Delete(ctx, service))
 	await(ports.Claims{}, &nodePorts)
+	require.Zero(t, refreshes.Load(), "a node port makes every unit write its files again")
 }

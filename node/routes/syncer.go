@@ -97,9 +97,9 @@ func (r *Syncer) Synced() bool { return r.synced.Load() }
 // Refresh has Run work the routes out again. They depend on whether the API server is reachable.
 func (r *Syncer) Refresh() { r.changed.Notify() }
 
-// Run follows the cluster until ctx ends. namespace is the agents' own. Run calls onChange when PublicHost,
-// NodePorts or Synced has changed.
-func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onChange func()) {
+// Run follows the cluster until ctx ends. namespace is the agents' own. Run calls onChange when PublicHost
+// or Synced has changed, and onNodePorts when NodePorts has.
+func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onChange, onNodePorts func()) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	labelled := func(selector string) metav1.ListOptions { return metav1.ListOptions{LabelSelector: selector} }
@@ -144,8 +144,11 @@ func (r *Syncer) Run(ctx context.Context, c *kube.Client, namespace string, onCh
 		// The host and the node ports are stored first, because units take them for final once Synced.
 		host := t.host()
 		newHost, newPorts := r.host.Swap(host) != host, r.setNodePorts(c, claimed)
-		if first := !r.synced.Swap(true); first || newHost || newPorts {
+		if first := !r.synced.Swap(true); first || newHost {
 			onChange()
+		}
+		if newPorts {
+			onNodePorts()
 		}
 	}
 }

@@ -105,7 +105,10 @@ func (m *Manager) OnPlayers(pod string) {
 	}
 }
 
-// Refresh is to be called when the API server's health, or anything in Config.Routes, has changed.
+// OnNodePorts is to be called when the Services' node ports have changed.
+func (m *Manager) OnNodePorts() { m.changed.Notify() }
+
+// Refresh is to be called when the API server's health, or anything else in Config.Routes, has changed.
 func (m *Manager) Refresh() {
 	for _, u := range m.all() {
 		u.update(u.applyHealth) // This also writes the node's present address to the files.

@@ -30,15 +30,18 @@ func (m *Manager) syncPorts(pods map[types.UID]*record.PodInfo) {
 			claims[claim] = "a pod's hostPort"
 		}
 	}
-	changed := m.config.Ports.SetClaims(claims)
+	// A unit that waits for room is not among these owners, but keeps trying by itself.
+	for _, owner := range m.config.Ports.SetClaims(claims) {
+		if u := m.get(types.UID(owner)); u != nil {
+			u.changed.Notify()
+		}
+	}
 	if !m.portsOpen.Load() {
 		for _, report := range *reports {
 			m.restorePorts(report)
 		}
-		changed, *reports = true, nil
+		*reports = nil
 		m.portsOpen.Store(true)
-	}
-	if changed {
 		for _, u := range m.all() {
 			u.changed.Notify()
 		}

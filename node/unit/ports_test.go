@@ -296,7 +296,7 @@ func TestUnitGivesWayToAHostPortAndToANodePort(t *testing.T) {
 	require.Equal(t, forwarded(moved, moved, moved+1, 7777, 7778), n.backend(t, n.pod).Public)
 
 	n.routes.nodePorts.Store(&ports.Claims{{Protocol: "TCP", Number: uint16(moved)}: "a Service's node port"})
-	n.agent.Refresh()
+	n.agent.OnNodePorts()
 	n.awaitPattern(n.pod, moved)
 	require.True(t, n.inSet())
 	require.Equal(t, "c1", n.backend(t, n.pod).Run, "its flows stay its own")
