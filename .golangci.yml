@@ -207,6 +207,7 @@ linters:
           allow:
             - k8s.io/apimachinery/pkg/api/validate/content
             - k8s.io/apimachinery/pkg/util/validation
+            - zaroz.dev/zaroz/api
             - zaroz.dev/zaroz/internal/notify
             - zaroz.dev/zaroz/internal/suggest
             - zaroz.dev/zaroz/internal/userdata

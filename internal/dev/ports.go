@@ -14,7 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"zaroz.dev/zaroz/internal/suggest"
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/ports"
 	"zaroz.dev/zaroz/unitdir"
 )
@@ -53,16 +53,16 @@ func parsePorts(text string) (list []ports.Port, err error) {
 // openPorts gives the unit its public endpoints as a node would. Unless the program listens on them itself, they are
 // forwarded to its container ports until closeAll is called.
 func openPorts(o Options, c *console) (endpoints []unitdir.Endpoint, closeAll func(), err error) {
-	policy, choices := cmp.Or(strings.ToLower(strings.TrimSpace(o.PortPolicy)), "mapped"), []string{"mapped", "passthrough"}
-	if !slices.Contains(choices, policy) {
-		return nil, nil, fmt.Errorf("--port-policy: %w", suggest.Unknown("port policy", o.PortPolicy, choices))
+	policy, err := api.ParsePortPolicy(o.PortPolicy)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--port-policy: %w", err)
 	}
 	host, err := ports.ParseHost(o.PublicHost)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--public-host: %w", err)
 	}
 	host = cmp.Or(host, DefaultHost)
-	request := ports.Request{Passthrough: policy == "passthrough"}
+	request := ports.Request{Passthrough: policy == api.PortsPassthrough}
 	if request.Ports, err = parsePorts(strings.Join(o.PublicPorts, " ")); err != nil {
 		return nil, nil, fmt.Errorf("--public-port: %w", err)
 	}

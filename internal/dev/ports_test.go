@@ -30,7 +30,7 @@ func TestBadPortOptions(t *testing.T) {
 		"from 1 to 65535":          {PublicPorts: []string{"game=70000"}},
 		"two ports are named game": {PublicPorts: []string{"game=7777/udp", "game=7777/tcp"}},
 		"can never fit":            {PublicPorts: []string{"a=1 b=3"}, PortRange: ports.Range{First: 20000, Last: 20001}},
-		"did you mean passthrough": {PortPolicy: "passthru"},
+		"mapped nor passthrough":   {PortPolicy: "passthru"},
 		"no --public-port":         {PortPolicy: " Passthrough"},
 		"is a URL":                 {PublicHost: "http://localhost"},
 	} {
