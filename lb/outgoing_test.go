@@ -116,3 +116,23 @@ func TestUDPOfAHostNetworkUnitLeavesFromThePublicPort(t *testing.T) {
 		require.Equal(t, n.addrs.port(family(f), publicPort), newMaster(t, w.client, clientIP[f]).sees(game, "heartbeat"))
 	}
 }
+
+func TestAPublicPortsNextOwnerGetsItsPeers(t *testing.T) {
+	t.Parallel()
+	w := newNetwork(t, 1)
+	n := w.nodes[0]
+	n.nft(`table inet cni { chain out { type nat hook postrouting priority 100; iifname cni0 masquerade fully-random; }; }`)
+	a, b := n.addUnit("a"), n.addUnit("b")
+	a.expose(publicPort)
+	listens, speaks, public := newMaster(t, w.client, clientIP[ipv4]), newMaster(t, w.client, clientIP[ipv4]), n.addrs.port(ipv4, publicPort)
+	listens.sees(a.game, "heartbeat")
+	speaks.sees(a.game, "heartbeat")
+	require.NoError(t, n.dp.DeleteUnit(a.unit.ID))
+	a.game.close()
+	b.expose(publicPort)
+
+	require.Equal(t, public, listens.sees(b.game, "heartbeat"))
+	_, err := speaks.conn.WriteToUDPAddrPort([]byte("hello"), public)
+	require.NoError(t, err)
+	require.Equal(t, public, speaks.hear("hello"))
+}

@@ -4,7 +4,9 @@
 
 #include "base.h"
 
-#define IPS_SEEN_REPLY 2
+#define IPS_SEEN_REPLY 0x2
+#define IPS_SRC_NAT 0x10
+#define IPS_DST_NAT_DONE 0x100
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 union nf_inet_addr {
@@ -74,8 +76,8 @@ static __always_inline struct nf_conn *conntrack_find(struct __sk_buff *skb, con
 }
 
 // What conntrack knows of a tuple: nothing, that it began a flow which has or has not been answered, or that it is
-// the answer to one.
-enum tracking { UNTRACKED, UNANSWERED, ANSWERED, ANSWER };
+// the answer to one. MOVED_ANSWER is the answer to a flow whose entry is from conntrack_move_source.
+enum tracking { UNTRACKED, UNANSWERED, ANSWERED, ANSWER, MOVED_ANSWER };
 
 #define READ_ADDR(to, from, ipv4)                                                                        \
 	if (ipv4)                                                                                        \
@@ -97,6 +99,9 @@ VERIFIED_ONCE int conntrack_read(struct __sk_buff *skb, const struct tuple *t, s
 	enum tracking tracking = opts.dir ? ANSWER : ct->status & IPS_SEEN_REPLY ? ANSWERED : UNANSWERED;
 	bool ipv4 = addr_is_ipv4(t->src);
 
+	// Netfilter decides on the destination of each of its own entries, before the source.
+	if (opts.dir && (ct->status & (IPS_SRC_NAT | IPS_DST_NAT_DONE)) == IPS_SRC_NAT)
+		tracking = MOVED_ANSWER;
 	*other = (struct tuple){.sport = bpf_ntohs(from->src.u.all), .dport = bpf_ntohs(from->dst.u.all), .protocol = t->protocol};
 	READ_ADDR(other->src, from->src.u3, ipv4);
 	READ_ADDR(other->dst, from->dst.u3, ipv4);
@@ -117,7 +122,8 @@ VERIFIED_ONCE int conntrack_end(struct __sk_buff *skb, const struct tuple *t)
 	return 0;
 }
 
-// conntrack_move_source replaces the entry of a flow that has just begun by one that gives it the source of to.
+// conntrack_move_source replaces the entry of a flow that has just begun by one that gives it the source of to. It also
+// ends the entry that the last owner of that source may have left with the same peer.
 VERIFIED_ONCE int conntrack_move_source(struct __sk_buff *skb, const struct tuple *t, const struct tuple *to, __u32 seconds)
 {
 	struct bpf_ct_opts opts;
@@ -125,9 +131,15 @@ VERIFIED_ONCE int conntrack_move_source(struct __sk_buff *skb, const struct tupl
 
 	if (!t || !to)
 		return 0;
+
+	struct tuple answer;
+
+	tuple_reverse(&answer, to);
 	// The second lookup frees the entry that the first has expired.
-	conntrack_end(skb, t);
-	conntrack_end(skb, t);
+	for (int i = 0; i < 2; i++) {
+		conntrack_end(skb, t);
+		conntrack_end(skb, &answer);
+	}
 	if (addr_is_ipv4(to->src))
 		*WORDS(&source) = WORDS(to->src)[3];
 	else

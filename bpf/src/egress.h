@@ -59,7 +59,7 @@ VERIFIED_ONCE int leave_from_public_port(struct __sk_buff *skb, const struct pac
 	to = p->tuple;
 	to.sport = target->public_udp;
 	// A flow to a Service has had its destination translated too.
-	if (to.sport == p->tuple.sport || !address_is(to.src, NODE) || !addr_equal(sent.dst, to.dst) || sent.dport != to.dport)
+	if (tuple_equal(&to, &sent) || !address_is(to.src, NODE) || !addr_equal(sent.dst, to.dst) || sent.dport != to.dport)
 		return NEXT;
 	conntrack_move_source(skb, &sent, &to, TIMEOUT_OPENING);
 	return send_as(skb, p, &to, ONWARD);

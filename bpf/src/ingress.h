@@ -84,7 +84,10 @@ VERIFIED_ONCE int began_elsewhere(struct __sk_buff *skb, const struct tuple *t, 
 
 	struct tuple reply = {};
 	enum tracking tracking = conntrack_read(skb, t, &reply);
+	struct target *sender = tracking == MOVED_ANSWER ? target_find(reply.src, reply.sport) : NULL;
 
+	if (sender && sender->public_udp == t->dport)
+		return true;
 	// A public port has one unit, so a new pick loses nothing, and the entry may be from the port's last owner.
 	if (tracking == ANSWER || (tracking == ANSWERED && (kind != PUBLIC_PORT || reply.sport == t->dport)))
 		return true;
