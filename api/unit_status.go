@@ -88,6 +88,9 @@ func (r *Report) AcceptedOffer() Answer {
 	return *r.Allocation
 }
 
+// Empty reports whether the node counts the unit's players, and finds none.
+func (r *Report) Empty() bool { return r.Players != nil && *r.Players == 0 }
+
 // ActivityState is whether the unit is idle or busy, and since when.
 type ActivityState struct {
 	Activity Activity `json:"activity,omitempty"`

@@ -101,7 +101,8 @@ func urgencyOf(before, now api.Report) urgency {
 		!equality.Semantic.DeepEqual(before.Allocation, now.Allocation),
 		before.Reason != api.ReasonNotRunning && now.Reason == api.ReasonNotRunning:
 		return mandatory
-	case before.InSet && !now.InSet, before.Quiet && !now.Quiet, before.Activity != api.Busy && now.Activity == api.Busy:
+	case before.InSet && !now.InSet, before.Quiet && !now.Quiet, before.Activity != api.Busy && now.Activity == api.Busy,
+		now.DrainReason != "" && before.Empty() && !now.Empty():
 		return urgent
 	}
 	return routine

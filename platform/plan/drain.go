@@ -119,8 +119,8 @@ func drainAsFailed(u view.Unit, failure string, now time.Time) *api.Drain {
 func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	drain, report := u.Drain(), u.Report()
 	idleLeft, idle := idleTimeLeft(u, w, now)
-	// A unit that is idle by traffic may have a player who is logging in. The node rules that out only for idleAction.
-	if report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle {
+	// A player of a unit that is idle by traffic may be logging in. The node rules that out only for idleAction.
+	if report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle && !report.Empty() {
 		idleLeft, idle = 0, false
 	}
 	switch {

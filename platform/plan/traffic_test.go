@@ -12,7 +12,7 @@ import (
 
 func byTraffic(u *Unit) { u.Status.ActivitySource = api.ActivityByTraffic }
 
-func TestIdleByTrafficShortensOnlyTheDrainOfIdleAction(t *testing.T) {
+func TestIdleByTrafficCutsNoPlayerWhoLogsIn(t *testing.T) {
 	w := workload(1, func(s *api.WorkloadSpec) { s.IdleAction = api.IdleStop })
 	// next returns the first step that is no edit of the spec.
 	next := func(traits ...trait) string {
@@ -27,6 +27,8 @@ func TestIdleByTrafficShortensOnlyTheDrainOfIdleAction(t *testing.T) {
 	for _, reason := range []api.DrainReason{api.DrainReplace, api.DrainScaleDown, api.DrainStop, api.DrainDestroy} {
 		assert.Equal(t, waits, next(drainRequested(reason, 0), noticeGiven(reason)), reason)
 		assert.Equal(t, "delete pod", next(drainRequested(reason, 0), noticeGiven(reason), quiet), reason)
+		assert.Equal(t, waits, next(allocated, drainRequested(reason, 0), noticeGiven(reason), players(1)), reason)
+		assert.Equal(t, "delete pod", next(allocated, drainRequested(reason, 0), noticeGiven(reason), players(0)), reason)
 	}
 	for reason, want := range map[api.DrainReason]string{
 		api.DrainReplace: waits, api.DrainScaleDown: waits, api.DrainStop: "delete pod", api.DrainDestroy: "delete pod",
