@@ -120,7 +120,9 @@ func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	drain, report := u.Drain(), u.Report()
 	idleLeft, idle := idleTimeLeft(u, w, now)
 	// A player of a unit that is idle by traffic may be logging in. The node rules that out only for idleAction.
-	if report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle && !report.Empty() {
+	loggingIn := report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle && !report.Empty()
+	// Without its agent, a unit may have become busy since the report.
+	if loggingIn || u.Node.State == view.AgentDown || u.Node.State == view.Silent {
 		idleLeft, idle = 0, false
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 func byTraffic(u *Unit) { u.Status.ActivitySource = api.ActivityByTraffic }
@@ -79,5 +80,13 @@ func TestSparesByTrafficNeedAUnitToStayFree(t *testing.T) {
 				assert.Contains(t, headroom.Message, api.IgnorePortsAnnotation)
 			}
 		})
+	}
+}
+
+func TestStaleIdleEndsNoDrain(t *testing.T) {
+	w := workload(1, func(s *api.WorkloadSpec) { s.IdleAction = api.IdleStop })
+	for state, want := range map[view.NodeState]bool{view.Cordoned: true, view.AgentDown: false, view.Silent: false} {
+		u := unit("u", idle, allocated, drainRequested(api.DrainReplace, 0), noticeGiven(api.DrainReplace), nodeIs(state, time.Second))
+		assert.Equal(t, want, ForUnit(u, w, epoch).Action == DeletePod, state)
 	}
 }
