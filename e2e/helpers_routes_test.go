@@ -78,6 +78,13 @@ func publicRoutes(pod *Pod) (routes []Route) {
 	return routes
 }
 
+func addressesOf(routes []Route) (addresses []netip.AddrPort) {
+	for _, route := range routes {
+		addresses = append(addresses, route.To)
+	}
+	return addresses
+}
+
 func awaitAll(t testing.TB, routes []Route, units ...string) {
 	t.Helper()
 	for _, route := range routes {

@@ -195,9 +195,7 @@ func TestRunningUnitsKeepTheirPortsUnderANewRange(t *testing.T) {
 	assert.EqualValues(t, 120, publicAddr(fresh, "game", IPv4).Port()/100)
 	allReach(t, publicRoutes(fresh), "new")
 	old.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Equal(c, "n1", u.Status.PublicEndpoints[0].Host) })
-	for i, route := range publicRoutes(old) {
-		assert.Equal(t, routes[i].To, route.To)
-	}
+	assert.Equal(t, addressesOf(routes), addressesOf(publicRoutes(old)))
 	allReach(t, routes, "old")
 	crowd.Finish()
 }

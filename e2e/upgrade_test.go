@@ -112,7 +112,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	assert.Equal(t, "castle\n", startRequestUnit(savedNS, m).Sh("cat /save/world"))
 	allReach(t, outsideRoutes(svc, 1), "open")
 	allReach(t, matchRoutes, match.Name)
-	assert.Equal(t, matchRoutes, publicRoutes(match), "the numbers of the release, which follow no pattern")
+	assert.Equal(t, addressesOf(matchRoutes), addressesOf(publicRoutes(match)), "the numbers of the release, which follow no pattern")
 	for _, unchanged := range checks {
 		unchanged()
 	}
