@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +22,18 @@ type quakePeer struct {
 	conn net.PacketConn
 }
 
-func newQuakePeer(t *testing.T, host Host) quakePeer {
-	conn, err := host.ListenConfig().ListenPacket(t.Context(), "udp4", "0.0.0.0:0")
+func newQuakePeer(t *testing.T, host Host) quakePeer { return listenQuake(t, host, 0) }
+
+func listenQuake(t *testing.T, host Host, port int32) quakePeer {
+	conn, err := host.ListenConfig().ListenPacket(t.Context(), "udp", fmt.Sprint(":", port))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return quakePeer{t, conn}
+}
+
+// address returns where others reach the peer, given an address of its host.
+func (p quakePeer) address(host netip.Addr) net.Addr {
+	return net.UDPAddrFromAddrPort(netip.AddrPortFrom(host, p.conn.LocalAddr().(*net.UDPAddr).AddrPort().Port()))
 }
 
 func (p quakePeer) send(to net.Addr, text string) {

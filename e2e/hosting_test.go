@@ -122,7 +122,7 @@ func TestOpenArenaIsFoundThroughItsMaster(t *testing.T) {
 			t.Parallel()
 			ns := NewNamespace(t)
 			master := newQuakePeer(t, Client)
-			address := netip.AddrPortFrom(IPv4.addr(18, 0, 100), master.conn.LocalAddr().(*net.UDPAddr).AddrPort().Port())
+			address := master.address(IPv4.addr(18, 0, 100))
 			withMaster := []string{`MASTER, value: ""`, fmt.Sprintf("MASTER, value: %q", address)}
 			pod := ns.AwaitPool(createHostingExample(ns, "openarena", slices.Concat(replacements, withMaster, withRcon)...))[0]
 			public := publicAddr(pod, "game", IPv4)

@@ -104,6 +104,33 @@ func TestOwnHostPortIsThePublicPort(t *testing.T) {
 	Route{Client, UDP, address}.Await(t, "unit")
 }
 
+func TestUDPLeavesFromThePublicPortOfAFullUnitWithNoAgent(t *testing.T) {
+	ns, spec := NewNamespace(t), publicUnit("unit", 1)
+	// The game server leaves these two to the test.
+	ports := []corev1.ContainerPort{
+		{Name: "mapped", ContainerPort: GamePort + 1, Protocol: corev1.ProtocolUDP},
+		{Name: "own", ContainerPort: GamePort + 100, HostPort: 19125, Protocol: corev1.ProtocolUDP},
+	}
+	spec.Spec.Containers[0].Ports = append(spec.Spec.Containers[0].Ports, ports...)
+	spec.Annotations[api.PublicPortsAnnotation] += ", mapped, own"
+	pod := ns.StartUnits(spec)[0]
+	pod.Signal("accepting", "false")
+	pod.AwaitReason(api.ReasonNotAccepting)
+	defer RemoveAgent(t, 1)()
+
+	for _, port := range ports {
+		server := listenQuake(t, pod.Host(), port.ContainerPort)
+		for _, f := range Families {
+			master := newQuakePeer(t, Client)
+			server.send(master.address(f.addr(18, 0, 100)), "heartbeat")
+			_, from := master.receive("heartbeat")
+			require.Equal(t, publicAddr(pod, port.Name, f).String(), from.String(), port.Name)
+			master.send(from, "getinfo")
+			server.receive("getinfo")
+		}
+	}
+}
+
 func TestHostPortOnLoopbackIsNotThePublicPort(t *testing.T) {
 	t.Parallel()
 	const hostPort = 19124
