@@ -59,7 +59,7 @@ func groupUnits(w *api.Workload, units []view.Unit, now time.Time) unitGroups {
 		switch {
 		case u.Ended() || u.Pod == nil && u.Leaving():
 			g.ended = append(g.ended, u)
-		case u.Leaving():
+		case u.Leaving() && !getsAnotherPod(u):
 			g.leaving = append(g.leaving, u)
 		case u.Node.State == view.Silent, u.Node.State == view.AgentDown && !u.InUse() && !notStarted(u):
 			g.lost = append(g.lost, u)
@@ -73,6 +73,11 @@ func groupUnits(w *api.Workload, units []view.Unit, now time.Time) unitGroups {
 		g.findStayedFree(now)
 	}
 	return g
+}
+
+// getsAnotherPod reports whether a unit that has a pod is leaving only because that was deleted before it had a node.
+func getsAnotherPod(u view.Unit) bool {
+	return u.Pod.Spec.NodeName == "" && u.DeletionTimestamp == nil && !u.Spec.Stopped && u.Drain() == nil
 }
 
 // firstContact is how long a scrape or a proxy may take to connect to a new unit. Prometheus scrapes once a minute by

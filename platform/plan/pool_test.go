@@ -30,6 +30,7 @@ func TestForPool(t *testing.T) {
 		"complete":                      {workload(2), []Unit{unit("a", allocated), unit("b", starting)}, ""},
 		"others do not count":           {workload(1), []Unit{unit("a", request), unit("b", foreign)}, "start 1"},
 		"draining does not count":       {workload(1), []Unit{unit("a", drainRequested(api.DrainStop, 0))}, "start 1"},
+		"a waiting pod is made again":   {workload(1), []Unit{unit("a", pending, sigterm, func(u *Unit) { u.Pod.Spec.NodeName = "" })}, ""},
 		"a proposal may be refused":     {workload(1), []Unit{unit("a", idle, drainRequestedIf(api.DrainStop))}, ""},
 		"ended":                         {workload(1), []Unit{unit("a", ended(api.PhaseStopped))}, "start 1, remove a"},
 		"silent node":                   {workload(1), []Unit{unit("a", silent, allocated)}, "start 1"},
