@@ -18,12 +18,14 @@ func TestDoctor(t *testing.T) {
 	t.Parallel()
 	agent := Node(1).Agent(t)
 	// An agent that is replaced, or that steps down, loads its programs again, which would show here. The programs in
-	// pods are left out, because they come and go with other tests.
+	// pods come and go with other tests, and those of the release go some minutes after the upgrade test.
 	attached := func() string {
-		return Node(1).Run(t, "sh", "-c", "bpftool cgroup tree | grep zaroz_; find /sys/fs/bpf/zaroz -name players -prune -o -print")
+		return Node(1).Run(t, "sh", "-ec", `cd /sys/fs/bpf/zaroz
+			for link in sockets-*/* link-*/*; do bpftool link show pinned "$link"; done
+			find . \( -name players -o -name flows-v1 -o -name 'cgroup-*' -o -name 'uplink-*' \) -prune -o -print`)
 	}
 	before := attached()
-	require.Regexp(t, `(?m)^\d+ .* zaroz_connect4`, before, "bpftool lists the socket hooks")
+	require.Regexp(t, `prog \d+\s+cgroup_id [1-9]\d* +attach_type cgroup_inet4_connect`, before, "bpftool lists the socket hooks")
 
 	t.Run("beside the agent", func(t *testing.T) {
 		out := Cluster(t, "kubectl", "-n", SystemNamespace, "exec", agent.Name, "--", "/zaroz", "doctor", "-o", "json")
