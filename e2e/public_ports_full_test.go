@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,8 @@ func TestNoPublicPortIsLostOnAFullNode(t *testing.T) {
 			}
 			spec := publicUnit(fmt.Sprint("unit-", started+i), 1)
 			server := &spec.Spec.Containers[0]
+			// So many game servers would keep two cores busy, so the test listens in their place.
+			server.Command = []string{"sh", "-c", "trap exit TERM; echo >/zaroz/signals/ready; sleep 100000 & wait"}
 			server.Ports[1].ContainerPort++
 			server.Ports = append(server.Ports, corev1.ContainerPort{Name: "query", ContainerPort: GamePort + 2, Protocol: corev1.ProtocolUDP})
 			spec.Annotations[api.PublicPortsAnnotation] += ", query"
@@ -44,10 +47,12 @@ func TestNoPublicPortIsLostOnAFullNode(t *testing.T) {
 		copy(slots, ns.StartUnits(specs...))
 	}
 
-	owners := map[uint16]string{}
+	owners, player := map[uint16]string{}, newQuakePeer(t, Client)
 	for _, pod := range pods {
 		game := publicAddr(pod, "game", IPv4)
-		Route{Client, UDP, game}.Reaches(t, pod.Name)
+		server := listenQuake(t, pod.Host(), GamePort)
+		player.send(net.UDPAddrFromAddrPort(game), pod.Name)
+		server.receive(pod.Name)
 		for i, name := range []string{"game", "game-tcp", "query"} {
 			port := publicAddr(pod, name, IPv4).Port()
 			require.Equal(t, game.Port()+uint16(i), port)
