@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 )
@@ -84,4 +85,15 @@ func SplitNames(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(",;\"'[]\ufeff", r)
 	})
+}
+
+// ParseEither reads which of two words somebody has typed. Blank text, and text that it refuses, give the default.
+func ParseEither[T ~string](text string, byDefault, other T) (T, error) {
+	switch T(strings.Join(SplitNames(text), " ")) {
+	case "", byDefault:
+		return byDefault, nil
+	case other:
+		return other, nil
+	}
+	return byDefault, fmt.Errorf("%.64q is neither %s nor %s", text, byDefault, other)
 }

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -21,13 +19,7 @@ const (
 
 // ParsePortPolicy reads a policy that somebody has typed. Blank text, and text that it refuses, give PortsMapped.
 func ParsePortPolicy(text string) (PortPolicy, error) {
-	switch PortPolicy(strings.Join(SplitNames(text), " ")) {
-	case "", PortsMapped:
-		return PortsMapped, nil
-	case PortsPassthrough:
-		return PortsPassthrough, nil
-	}
-	return PortsMapped, fmt.Errorf("%.64q is neither %s nor %s", text, PortsMapped, PortsPassthrough)
+	return ParseEither(text, PortsMapped, PortsPassthrough)
 }
 
 // HostPorts returns, by the port's name, each hostPort that leads to the pod from every address of its node. The kubelet

@@ -1,8 +1,6 @@
 package record
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,17 +32,6 @@ func (t *Traffic) set(activity api.Activity, now time.Time) {
 	} else if activity != t.Activity {
 		t.Activity, t.Since = activity, now.UTC()
 	}
-}
-
-// parseActivity reports whether the annotation asks for traffic.
-func parseActivity(text string) (byTraffic bool, err error) {
-	switch api.ActivitySource(strings.Join(api.SplitNames(text), " ")) {
-	case "", api.ActivityBySignal:
-		return false, nil
-	case api.ActivityByTraffic:
-		return true, nil
-	}
-	return false, fmt.Errorf("%.64q is neither %s nor %s", text, api.ActivityBySignal, api.ActivityByTraffic)
 }
 
 func (r *Record) byTraffic() bool { return r.Pod.ByTraffic && !r.Traffic.Overridden }

@@ -22,7 +22,8 @@ func (info *PodInfo) readAnnotations(annotations map[string]string, containers [
 
 	info.IgnorePorts, info.Errors[api.IgnorePortsAnnotation] = ignoredPorts(annotations, containers, info.PublicPorts)
 	info.QuietAfter, info.Errors[api.QuietAfterAnnotation] = parseQuietAfter(annotations[api.QuietAfterAnnotation])
-	info.ByTraffic, info.Errors[api.ActivityAnnotation] = parseActivity(annotations[api.ActivityAnnotation])
+	source, err := api.ParseEither(annotations[api.ActivityAnnotation], api.ActivityBySignal, api.ActivityByTraffic)
+	info.ByTraffic, info.Errors[api.ActivityAnnotation] = source == api.ActivityByTraffic, err
 
 	name, err := parseContainer(annotations[api.ContainerAnnotation], containers)
 	if info.Errors[api.ContainerAnnotation] = err; name != "" {
