@@ -56,6 +56,14 @@ func PassthroughPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
 	return ports
 }
 
+// ServedPort returns the number on which a pod gets the traffic of a Service's port, or 0 if it gets none.
+func ServedPort(port corev1.ServicePort, pod *corev1.Pod) int32 {
+	if PassthroughTarget(port, pod) != "" {
+		return 0
+	}
+	return TargetPort(port, &pod.Spec)
+}
+
 // PassthroughTarget returns the name of the passthrough port that a Service's port leads to, or "".
 func PassthroughTarget(port corev1.ServicePort, pod *corev1.Pod) string {
 	for _, p := range PassthroughPorts(pod) {

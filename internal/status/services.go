@@ -14,9 +14,7 @@ import (
 )
 
 func (m *member) getsPlayersFrom(s *corev1.Service) bool {
-	return m.InSet() && slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
-		return api.TargetPort(p, &m.Pod.Spec) != 0 && api.PassthroughTarget(p, m.Pod) == ""
-	})
+	return m.InSet() && slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return api.ServedPort(p, m.Pod) != 0 })
 }
 
 // addServices adds the Services that are balanced over a workload, and returns them. It also finds

@@ -106,7 +106,7 @@ func endpointOf(u view.Unit, ip, zone string, serving bool) discoveryv1.Endpoint
 
 func portsOf(service *corev1.Service, pod *corev1.Pod) (ports []discoveryv1.EndpointPort) {
 	for _, p := range service.Spec.Ports {
-		if number := api.TargetPort(p, &pod.Spec); number != 0 && api.PassthroughTarget(p, pod) == "" {
+		if number := api.ServedPort(p, pod); number != 0 {
 			ports = append(ports, discoveryv1.EndpointPort{
 				Name: &p.Name, Protocol: &p.Protocol, AppProtocol: p.AppProtocol, Port: &number,
 			})
