@@ -119,13 +119,14 @@ func (w *Watcher) poll(ctx context.Context, units []Unit) (time.Duration, error)
 		if err := w.update(ctx, u, newest[containerKey{pod.UID, pod.Container}], listed); !errors.Is(err, unitdir.ErrClosed) {
 			errs = append(errs, err)
 		}
-		c := u.Record().Container
+		rec := u.Record()
+		c := rec.Container
 		running[c.ID] = c.State == record.Running
 		if since, was := w.unstable[pod.UID]; !running[c.ID] || was && time.Since(c.Created) <= stableTime {
 			unstable[pod.UID] = cmp.Or(since, listed)
 		}
 		// A server may announce itself as soon as it starts, and that has to leave from its public port.
-		if len(u.Record().Public) > 0 && len(c.Addrs) == 0 && !running[c.ID] && !pod.HostNetwork {
+		if len(rec.Public) > 0 && len(c.Addrs) == 0 && !running[c.ID] && !pod.HostNetwork {
 			errs = append(errs, w.findAddresses(ctx, u, sandboxes))
 			wait = min(wait, max(pollStarting, min(time.Since(unstable[pod.UID])/100, pollStalled)))
 		}
