@@ -37,11 +37,13 @@ func hostPortClaims(p *corev1.Pod, containers []corev1.Container) (claims []port
 func (info *PodInfo) readPortPolicy(p *corev1.Pod, containers []corev1.Container) {
 	info.PortPolicy, info.Errors[api.PortPolicyAnnotation] = api.ParsePortPolicy(p.Annotations[api.PortPolicyAnnotation])
 	info.HostPorts = api.HostPorts(&p.Spec)
+	if !info.passthrough() {
+		return
+	}
 	for _, c := range containers {
 		for _, port := range c.Ports {
 			public := slices.ContainsFunc(info.PublicPorts, func(p lb.Port) bool { return p.Name == port.Name && p.Number == uint16(port.ContainerPort) })
 			switch {
-			case !info.passthrough():
 			case !public:
 				info.OtherPorts = append(info.OtherPorts, uint16(port.ContainerPort))
 			case info.HostPorts[port.Name] != 0 && port.HostPort != port.ContainerPort:
