@@ -71,15 +71,23 @@ type WorkloadSpec struct {
 	// Activity says what makes a unit idle or busy. With signal, the default, its program says so. With traffic, the
 	// unit is busy while it has players and idle otherwise, until its program says either.
 	Activity ActivitySource `json:"activity,omitempty"`
+	// IdleAction is what happens to a unit that has been idle for idleTimeout: none, stop or destroy. With release, an
+	// allocated unit is released, and runs on for the next match.
+	//
 	// +kubebuilder:default=none
 	IdleAction IdleAction `json:"idleAction,omitempty"`
-	// IdleTimeout is how long a unit must be idle before IdleAction applies.
+	// IdleTimeout is how long a unit must be idle before idleAction applies. It may be 0.
 	//
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self) >= duration('0s')",message="must be a duration such as 90s, 5m or 1h30m"
 	IdleTimeout *metav1.Duration `json:"idleTimeout,omitempty"`
+	// NoShowTimeout ends an allocation whose unit has had no player and has not said busy for this long. The unit is
+	// released under idleAction release, stopped if it is a request unit, and otherwise replaced. The default is never.
+	//
+	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]') || self == 'never'",message="must be more than 0; to wait without end, write never"
+	NoShowTimeout Timeout `json:"noShowTimeout,omitempty"`
 	// DrainTimeout is how long a draining unit has to finish before it gets SIGTERM.
 	//
 	// +kubebuilder:default="1h"
@@ -171,12 +179,13 @@ const (
 
 // IdleAction is what happens to a unit that stays idle.
 //
-// +kubebuilder:validation:Enum=none;stop;destroy
+// +kubebuilder:validation:Enum=none;release;stop;destroy
 type IdleAction string
 
 // The idle actions.
 const (
 	IdleNone    IdleAction = "none"
+	IdleRelease IdleAction = "release"
 	IdleStop    IdleAction = "stop"
 	IdleDestroy IdleAction = "destroy"
 )

@@ -74,6 +74,7 @@ spec:
                 default: none
                 enum:
                 - none
+                - release
                 - stop
                 - destroy
                 type: string
@@ -90,6 +91,15 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              noShowTimeout:
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be more than 0; to wait without end, write never
+                  rule: self.matches('[1-9]') || self == 'never'
+                - message: must be a duration such as 90s, 5m or 1h30m, or never
+                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               portPolicy:
                 enum:
                 - mapped
