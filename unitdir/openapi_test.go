@@ -70,6 +70,10 @@ func TestOpenAPIDocument(t *testing.T) {
 	check("POST", "/accepting", "", "maybe")
 	check("GET", "/state", "?wait=-1", "")
 	check("GET", "/allocation", "?after=-1", "")
+	check("GET", "/user-data", "?wait=-1", "")
+	u.header = http.Header{"If-None-Match": u.call("GET", "/user-data", "").header.Values("ETag")}
+	check("GET", "/user-data", "", "")
+	u.header = nil
 	getAll()
 	u.SetReachable(false)
 	getAll()

@@ -3,6 +3,7 @@ package unitdir
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,10 +87,21 @@ func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 	// The request's context ends when the client has gone, or the Dir is closing.
 	ctx, cancel := context.WithTimeout(r.Context(), alignTimeout(wait, time.Now()))
 	defer cancel()
+	// The user data that the caller has is what it names, or else what there is now.
+	known := strings.Trim(r.Header.Get("If-None-Match"), `" `)
+	named := known != ""
 	for {
 		view, unreachable, changed := d.files.current()
-		content, arrived := view.content[file], true
+		content, arrived, over := view.content[file], true, ctx.Err() != nil
 		switch {
+		case file == userDataFile:
+			tag := fmt.Sprintf("%.12x", sha256.Sum256(content))
+			known = cmp.Or(known, tag)
+			w.Header().Set("ETag", `"`+tag+`"`)
+			if arrived = tag != known; !arrived && named && over {
+				w.WriteHeader(http.StatusNotModified)
+				return
+			}
 		case file == stateFile:
 			arrived = view.draining
 		case file == allocationFile && !view.allocated && unreachable:
@@ -100,7 +112,7 @@ func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 			// The allocation that the caller knows already would start its match again.
 			content, arrived = []byte("null\n"), false
 		}
-		if arrived || ctx.Err() != nil {
+		if arrived || over {
 			respond(w, http.StatusOK, content)
 			return
 		}

@@ -3,6 +3,8 @@ package unitdir
 import (
 	"encoding/json"
 	"net/http"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -122,4 +124,40 @@ func TestDeadline(t *testing.T) {
 	require.Empty(t, node.callbacks())
 	u.changeView(func(v *View) { v.Drain = "" })
 	require.JSONEq(t, `{"deadline": null}`, deadline())
+}
+
+func TestWaitingForUserData(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, nativeWatcher(t))
+	u.changeView(allocate(1, `["ann"]`))
+	before, err := os.Stat(u.path(allocationFile))
+	require.NoError(t, err)
+	first := u.call("GET", "/user-data?wait=0.01", "")
+	require.Equal(t, "[\"ann\"]\n", first.body, "a wait that ends gives what there is")
+
+	u.header = http.Header{"If-None-Match": first.header.Values("ETag")}
+	require.Equal(t, http.StatusNotModified, u.call("GET", "/user-data?wait=0.01", "").status)
+	waiting := make(chan reply)
+	go func() { waiting <- u.try("GET", "/user-data?wait=60", "") }()
+	u.changeView(drain)
+	u.changeView(allocate(1, `["ann","bob"]`))
+	for _, r := range []reply{<-waiting, u.call("GET", "/user-data?wait=60", "")} {
+		require.Equal(t, "[\"ann\",\"bob\"]\n", r.body, "a change between two calls is not missed")
+	}
+	after, err := os.Stat(u.path(allocationFile))
+	require.NoError(t, err)
+	require.True(t, os.SameFile(before, after), "a new roster is no new match")
+
+	// Without the header, only a change after the request counts, and this cannot know when that has arrived.
+	u.header = nil
+	go func() { waiting <- u.try("GET", "/user-data?wait=60", "") }()
+	for i := 0; ; i++ {
+		u.changeView(allocate(1, strconv.Itoa(i)))
+		select {
+		case r := <-waiting:
+			require.Regexp(t, `^\d+\n$`, r.body)
+			return
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -118,6 +119,7 @@ func (s *syncBuffer) String() string {
 
 // unit plays both sides of a directory: the agent that records each Apply, and the program.
 type unit struct {
+	header http.Header // sent with each request
 	*Dir
 	t       testing.TB
 	watcher *Watcher
@@ -296,6 +298,7 @@ func (u *unit) try(method, path, body string) reply {
 	if err != nil {
 		return reply{err: err}
 	}
+	maps.Copy(request.Header, u.header)
 	response, err := u.client.Do(request)
 	if err != nil {
 		return reply{err: err}

@@ -68,13 +68,23 @@ paths:
   /user-data:
     get:
       operationId: getUserData
-      summary: Read user-data.json
+      summary: Read user-data.json, or wait until it changes
+      parameters:
+      - $ref: "#/components/parameters/wait"
+      - name: If-None-Match
+        in: header
+        description: The ETag of the user data that the caller has. Without it, a wait is for a change from now on.
+        schema: {type: string}
       responses:
         "200":
           description: Any JSON value of up to 64 KiB, or null.
+          headers:
+            ETag: {description: "It changes with the user data.", required: true, schema: {type: string}}
           content:
             application/json:
               schema: {nullable: true}
+        "304": {description: "The wait has ended, and the user data is still what If-None-Match names."}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "429": {$ref: "#/components/responses/TooManyConnections"}
   /allocation:
     get:
