@@ -162,6 +162,7 @@ linters:
             - zaroz.dev/zaroz/api
             - zaroz.dev/zaroz/internal/apihealth
             - zaroz.dev/zaroz/internal/longpoll
+            - zaroz.dev/zaroz/internal/userdata
             - zaroz.dev/zaroz/platform/allocation
             - zaroz.dev/zaroz/platform/cluster
             - zaroz.dev/zaroz/platform/limit

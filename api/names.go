@@ -24,6 +24,10 @@ const (
 	QuietAfterAnnotation = "zaroz.dev/quiet-after"
 	// ActivityAnnotation says what makes a unit idle or busy: "signal", the default, or "traffic".
 	ActivityAnnotation = "zaroz.dev/activity"
+	// ReleaseAfterAnnotation is how long an allocated unit must be idle before it is released, as a duration.
+	ReleaseAfterAnnotation = "zaroz.dev/release-after"
+	// NoShowTimeoutAnnotation is how long a match waits for its first player, as a duration.
+	NoShowTimeoutAnnotation = "zaroz.dev/no-show-timeout"
 	// IgnorePortsAnnotation lists the ports, by number or name, whose clients are no players.
 	IgnorePortsAnnotation = "zaroz.dev/ignore-ports"
 	// BalanceAnnotation says which units a Service gives players from outside: "local-first", the default, or "cluster".
@@ -42,6 +46,8 @@ const (
 	RelayingAnnotation = "zaroz.dev/relaying"
 	// FaultAnnotation says, on an agent's pod, why its node cannot serve units.
 	FaultAnnotation = "zaroz.dev/fault"
+	// AllocationKey is the annotation that holds the id of a pod's match. It is a label too, if the id can be one.
+	AllocationKey = "zaroz.dev/allocation"
 	// PartLabel is AgentName or ControllerName on Zaroz's own pods.
 	PartLabel = "app.kubernetes.io/name"
 	// AgentName names the DaemonSet, and the headless Service through which agents learn each other's addresses.

@@ -11,6 +11,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=zaroz
 // +kubebuilder:validation:XValidation:rule="self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="metadata.name is the unit's host name: use at most 63 lower-case letters, digits and dashes"
+// +kubebuilder:selectablefield:JSONPath=`.status.allocation.id`
 // +kubebuilder:printcolumn:name=Node,type=string,JSONPath=`.status.node`
 // +kubebuilder:printcolumn:name=Ready,type=boolean,JSONPath=`.status.ready`
 // +kubebuilder:printcolumn:name=Accepting,type=boolean,JSONPath=`.status.accepting`
@@ -20,7 +21,7 @@ import (
 // +kubebuilder:printcolumn:name=Players,type=integer,JSONPath=`.status.players`,priority=1
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`,priority=1
 // +kubebuilder:printcolumn:name=Origin,type=string,JSONPath=`.spec.origin`,priority=1
-// +kubebuilder:printcolumn:name=Allocation,type=string,JSONPath=`.spec.allocation.id`,priority=1
+// +kubebuilder:printcolumn:name=Allocation,type=string,JSONPath=`.status.allocation.id`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
 type Unit struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -34,14 +35,30 @@ type Unit struct {
 	Fault string `json:"-"`
 }
 
+// Claim returns the allocation that holds the unit, or nil. Its match may have ended, but it has not been released.
+func (u *Unit) Claim() *Offer {
+	a, run := u.Status.Allocation, u.Spec.LastRun
+	if a == nil || a.Name == "" || a.Token == u.Spec.Released || run != nil && run.PodUID == u.Status.PodUID {
+		return u.Spec.Allocation
+	}
+	return &Offer{Token: a.Token, Name: a.Name, ID: a.ID, PodUID: u.Status.PodUID, Since: a.Since}
+}
+
+// AnswerTo returns what the node reports of the offer with that token, or nil.
+func (u *Unit) AnswerTo(token string) *Answer {
+	if answer := u.Status.Allocation; answer != nil && answer.Token == token {
+		return answer
+	}
+	return nil
+}
+
 // AnswerToOffer returns the node's answer to the offer in the spec. It returns nil if there is no offer, if the
 // node has not answered yet, or if the status still holds the answer to an earlier offer.
 func (u *Unit) AnswerToOffer() *Answer {
-	offer, answer := u.Spec.Allocation, u.Status.Allocation
-	if offer == nil || answer == nil || answer.Token != offer.Token {
+	if u.Spec.Allocation == nil {
 		return nil
 	}
-	return answer
+	return u.AnswerTo(u.Spec.Allocation.Token)
 }
 
 // DropUserData removes the user data of the Unit and of its offer, which can be large.
@@ -102,8 +119,11 @@ type UnitSpec struct {
 	// RestartAfter is the pod that was already ending when the unit was asked for. The unit gets a new pod after that
 	// one.
 	RestartAfter types.UID `json:"restartAfter,omitempty"`
-	// Allocation is the controller's offer. Taking it away withdraws the offer, or releases the unit.
+	// Allocation is the offer of a match that the first release began. Taking it away releases the unit.
 	Allocation *Offer `json:"allocation,omitempty"`
+	// Released is the token of a match whose Allocation was deleted. The node gives up a match only when it is told to,
+	// here or in the Allocation, because an Allocation can also vanish with its CRD.
+	Released string `json:"released,omitempty"`
 	// Drain is the controller's request to drain.
 	Drain *Drain `json:"drain,omitempty"`
 	// LastRun is the controller's record of the last pod that ended. It is in the spec so that one write
@@ -128,7 +148,7 @@ type Run struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
-// Offer asks a unit's node to take an allocation. The node answers in status.allocation.
+// Offer names the allocation that holds a unit.
 type Offer struct {
 	// Token is new for each offer, also when one allocation is offered to one unit twice.
 	Token string `json:"token"`
@@ -136,9 +156,9 @@ type Offer struct {
 	Name string `json:"name"`
 	// ID is what the program reads in allocation.json.
 	ID string `json:"id"`
-	// PodUID is the pod that the offer is for. The node of any other pod declines.
+	// PodUID is the pod that the offer is for.
 	PodUID types.UID `json:"podUID"`
-	// Since is when the offer was made. A node declines an offer that is left over from before an outage.
+	// Since is a time at which the Allocation existed.
 	//
 	// +optional
 	// +kubebuilder:validation:Type=string

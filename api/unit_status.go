@@ -74,7 +74,9 @@ type Report struct {
 	Players *int32 `json:"players,omitempty"`
 	// Fault says why the node cannot bring the unit's files or checkpoint up to date.
 	Fault string `json:"fault,omitempty"`
-	// Allocation answers the offer in the spec, and goes away when the node has seen the offer go.
+	// WatchesAllocations says that the node's agent answers offers in Allocations. That of the first release does not.
+	WatchesAllocations bool `json:"watchesAllocations,omitempty"`
+	// Allocation is the unit's match. It goes away when the node has released the unit.
 	Allocation *Answer `json:"allocation,omitempty"`
 	// Allocations counts the allocations that this unit has accepted, over all of its pods.
 	Allocations int64 `json:"allocations,omitempty"`
@@ -143,15 +145,39 @@ type PublicEndpoint struct {
 	Port     int32           `json:"port"`
 }
 
-// Answer is the node's reply to an offer.
+// Answer is what a node reports of an allocation that it has accepted.
 type Answer struct {
 	// Token is the offer's.
-	Token string      `json:"token"`
-	ID    string      `json:"id"`
+	Token string `json:"token"`
+	// ID is the allocation's.
+	ID string `json:"id"`
+	// Name is the Allocation object's.
+	Name string `json:"name,omitempty"`
+	// Since is when that object was created.
+	//
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	Since metav1.MicroTime `json:"since,omitzero"`
+	// State is Accepted while the match runs, and then Ended.
 	State AnswerState `json:"state"`
-	// Generation and AllocatedAt are as in allocation.json. A declined offer has neither.
-	Generation  int64        `json:"generation,omitempty"`
+	// Generation counts the unit's allocations, as in allocation.json.
+	Generation int64 `json:"generation,omitempty"`
+	// AllocatedAt is when the node accepted.
 	AllocatedAt *metav1.Time `json:"allocatedAt,omitempty"`
+	// Container is the runtime's id of the container that runs the match.
+	Container string `json:"container,omitempty"`
+	// Undelivered is set while the node fails to write the match into the unit's files.
+	Undelivered bool `json:"undelivered,omitempty"`
+	// Busy says that the unit has been busy since it was allocated.
+	Busy bool `json:"busy,omitempty"`
+	// AwaitedSince is since when the match has waited for its players. It goes away at the first player or busy.
+	//
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	AwaitedSince *metav1.MicroTime `json:"awaitedSince,omitempty"`
+	// Reason is released or no-show if the node ended the match while its program still ran.
+	Reason EndReason `json:"reason,omitempty"`
 }
 
 // AnswerState is what became of an offer.
@@ -162,7 +188,8 @@ type AnswerState string
 // The answers.
 const (
 	Accepted AnswerState = "Accepted"
+	// Declined comes only from an agent of the first release. Later ones decline in the Allocation.
 	Declined AnswerState = "Declined"
-	// Ended follows Accepted when the unit's container exits.
+	// Ended follows Accepted when the unit's container exits, or the node ends the match.
 	Ended AnswerState = "Ended"
 )

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,7 +35,7 @@ func (d UserData) JSON() []byte {
 	case d.Text != "":
 		return []byte(d.Text)
 	case d.Value != nil:
-		return d.Value.Raw
+		return userdata.Unescape(d.Value.Raw) // The API server's escapes must not count against the limit.
 	}
 	return nil
 }
@@ -52,6 +54,21 @@ func (d UserData) Check() error {
 		return errors.New("userDataJSON is not valid JSON")
 	}
 	return err
+}
+
+// Compact returns the value as a unit's file has it, or "" if there is none.
+func (d UserData) Compact() (string, error) {
+	data, err := userdata.Parse(d.JSON())
+	if err == nil && d.Value != nil {
+		err = d.Check() // Both forms may be set.
+	}
+	return string(data), err
+}
+
+// Digest returns a short text that changes with the value.
+func (d UserData) Digest() string {
+	sum := sha256.Sum256(d.JSON())
+	return hex.EncodeToString(sum[:12])
 }
 
 // depthFault describes a Value that is too deep, which includes every one that LimitNesting has cut.

@@ -47,6 +47,10 @@ spec:
       name: ID
       priority: 1
       type: string
+    - jsonPath: .status.revision
+      name: Revision
+      priority: 1
+      type: integer
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -63,8 +67,34 @@ spec:
             type: object
           spec:
             properties:
+              backfill:
+                properties:
+                  id:
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  ifAccepting:
+                    type: boolean
+                  revision:
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  userData:
+                    x-kubernetes-preserve-unknown-fields: true
+                  userDataJSON:
+                    maxLength: 65536
+                    type: string
+                required:
+                - id
+                type: object
               candidate:
                 properties:
+                  node:
+                    type: string
+                  podUID:
+                    type: string
+                  restored:
+                    type: boolean
                   since:
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
@@ -79,7 +109,6 @@ spec:
                 - since
                 - token
                 - unit
-                - version
                 type: object
               expires:
                 format: date-time
@@ -95,6 +124,11 @@ spec:
                 - message: id cannot be . or .., which no URL's path can hold
                   rule: self != '.' && self != '..'
                 - message: id cannot be changed
+                  rule: self == oldSelf
+              join:
+                type: boolean
+                x-kubernetes-validations:
+                - message: join cannot be changed
                   rule: self == oldSelf
               key:
                 maxLength: 253
@@ -134,6 +168,38 @@ spec:
                 - message: operator must be In, NotIn, Exists or DoesNotExist
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+              selectors:
+                items:
+                  properties:
+                    matchExpressions:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-validations:
+                - message: selectors cannot be changed
+                  rule: self == oldSelf
               userData:
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
@@ -150,13 +216,13 @@ spec:
             - workload
             type: object
             x-kubernetes-validations:
-            - message: 'id, key and selector cannot be changed: delete the Allocation
-                and create another'
-              rule: has(self.id) == has(oldSelf.id) && has(self.key) == has(oldSelf.key)
-                && has(self.selector) == has(oldSelf.selector)
-            - message: 'removing candidate would release the unit: use kubectl apply
-                instead of replace, or delete the Allocation'
-              rule: has(self.candidate) || !has(oldSelf.candidate)
+            - message: 'key, selector, selectors and join cannot be changed: delete
+                the Allocation and create another'
+              rule: has(self.key) == has(oldSelf.key) && has(self.selector) == has(oldSelf.selector)
+                && has(self.selectors) == has(oldSelf.selectors) && has(self.join)
+                == has(oldSelf.join)
+            - message: set selector or selectors, not both
+              rule: '!has(self.selector) || !has(self.selectors)'
           status:
             default:
               phase: Pending
@@ -164,6 +230,28 @@ spec:
               allocatedAt:
                 format: date-time
                 type: string
+              backfills:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    result:
+                      enum:
+                      - accepted
+                      - full
+                      - conflict
+                      - invalid
+                      type: string
+                    revision:
+                      format: int64
+                      type: integer
+                  required:
+                  - id
+                  - result
+                  - revision
+                  type: object
+                maxItems: 16
+                type: array
               conditions:
                 items:
                   properties:
@@ -203,15 +291,40 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              declined:
+                type: string
+              end:
+                properties:
+                  exitCode:
+                    format: int32
+                    type: integer
+                  reason:
+                    enum:
+                    - released
+                    - exited
+                    - failed
+                    - no-show
+                    - drained
+                    - lost
+                    type: string
+                required:
+                - reason
+                type: object
               generation:
                 format: int64
                 type: integer
+              joined:
+                type: string
               message:
+                type: string
+              observedUserData:
                 type: string
               phase:
                 enum:
                 - Pending
                 - Allocated
+                - Joined
+                - Ended
                 type: string
               privateName:
                 type: string
@@ -234,7 +347,12 @@ spec:
                   - protocol
                   type: object
                 type: array
+              revision:
+                format: int64
+                type: integer
               unit:
+                type: string
+              userDataJSON:
                 type: string
             type: object
         required:
@@ -244,6 +362,17 @@ spec:
         - message: 'metadata.name serves as the id, which has at most 128 bytes: shorten
             it, or set spec.id'
           rule: has(self.spec.id) || size(self.metadata.name) <= 128
+        - message: 'id cannot be changed: delete the Allocation and create another'
+          rule: 'has(self.spec.id) ? (has(oldSelf.spec.id) || self.spec.id == self.metadata.name)
+            : (!has(oldSelf.spec.id) || oldSelf.spec.id == self.metadata.name)'
+        - message: 'removing candidate would release the unit: use kubectl apply instead
+            of replace, or delete the Allocation'
+          rule: has(self.spec.candidate) || !has(oldSelf.spec.candidate) || !has(oldSelf.status)
+            || !has(oldSelf.status.unit)
+    selectableFields:
+    - jsonPath: .spec.id
+    - jsonPath: .spec.candidate.node
+    - jsonPath: .status.unit
     served: true
     storage: true
     subresources:
@@ -299,7 +428,7 @@ spec:
       name: Origin
       priority: 1
       type: string
-    - jsonPath: .spec.allocation.id
+    - jsonPath: .status.allocation.id
       name: Allocation
       priority: 1
       type: string
@@ -426,6 +555,8 @@ spec:
                 x-kubernetes-validations:
                 - message: origin cannot be changed
                   rule: self == oldSelf
+              released:
+                type: string
               requestedAt:
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
@@ -479,10 +610,33 @@ spec:
                   allocatedAt:
                     format: date-time
                     type: string
+                  awaitedSince:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                    type: string
+                  busy:
+                    type: boolean
+                  container:
+                    type: string
                   generation:
                     format: int64
                     type: integer
                   id:
+                    type: string
+                  name:
+                    type: string
+                  reason:
+                    enum:
+                    - released
+                    - exited
+                    - failed
+                    - no-show
+                    - drained
+                    - lost
+                    type: string
+                  since:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   state:
                     enum:
@@ -492,6 +646,8 @@ spec:
                     type: string
                   token:
                     type: string
+                  undelivered:
+                    type: boolean
                 required:
                 - id
                 - state
@@ -565,6 +721,8 @@ spec:
                 type: string
               shutdown:
                 type: boolean
+              watchesAllocations:
+                type: boolean
             type: object
         required:
         - spec
@@ -573,6 +731,8 @@ spec:
         - message: 'metadata.name is the unit''s host name: use at most 63 lower-case
             letters, digits and dashes'
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    selectableFields:
+    - jsonPath: .status.allocation.id
     served: true
     storage: true
     subresources:
@@ -5147,6 +5307,19 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - zaroz.dev
+  resources:
+  - allocations
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - zaroz.dev
+  resources:
+  - allocations/status
+  verbs:
+  - patch
+- apiGroups:
   - ""
   resources:
   - pods/status
@@ -5329,6 +5502,8 @@ rules:
   - list
   - watch
   - create
+  - update
+  - patch
   - delete
 - apiGroups:
   - zaroz.dev
@@ -5610,10 +5785,10 @@ spec:
     messageExpression: '''an agent may write only the pods and Units of its own node,
       which is '' + variables.node'
     reason: Forbidden
-  - expression: '!variables.pod || variables.labelsAfter.all(k, k == ''zaroz.dev/shielded''
-      || variables.labelsBefore[?k] == variables.labelsAfter[?k]) && variables.labelsBefore.all(k,
-      k in variables.labelsAfter)'
-    message: of a pod's labels, an agent may change only zaroz.dev/shielded
+  - expression: '!variables.pod || variables.labelsAfter.all(k, k in [''zaroz.dev/shielded'',
+      ''zaroz.dev/allocation''] || variables.labelsBefore[?k] == variables.labelsAfter[?k])
+      && variables.labelsBefore.all(k, k == ''zaroz.dev/allocation'' || k in variables.labelsAfter)'
+    message: of a pod's labels, an agent may change only zaroz.dev/shielded and zaroz.dev/allocation
     reason: Forbidden
   - expression: request.operation != 'DELETE' || variables.before.status.phase in
       ['Succeeded', 'Failed'] || variables.before.spec.restartPolicy == 'Always' &&
@@ -5623,7 +5798,7 @@ spec:
       owner will replace
     reason: Forbidden
   - expression: |-
-      variables.pod || variables.status || variables.after.spec.origin == 'pod' && ['allocation', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
+      variables.pod || variables.status || variables.after.spec.origin == 'pod' && ['allocation', 'released', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
 
         variables.after.spec[?field] == (oldObject == null ? optional.none() : variables.before.spec[?field]))
     message: an agent may only create a Unit of origin pod, and keep its labels and
@@ -5647,6 +5822,98 @@ spec:
     name: labelsBefore
   - expression: variables.after.metadata.?labels.orValue({})
     name: labelsAfter
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-agent-own-offers
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+    name: agent
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - allocations/status
+  validations:
+  - expression: oldObject.spec.?candidate.?node.orValue('') == variables.node
+    messageExpression: '''an agent may answer only the offers to its own node, which
+      is '' + variables.node'
+    reason: Forbidden
+  - expression: |-
+      !object.?status.?end.hasValue() && !object.?status.?joined.hasValue() && variables.before in ['Pending', 'Allocated'] && (variables.after == 'Allocated' ? object.?status.?unit == oldObject.spec.?candidate.?unit :
+
+        variables.after == variables.before && !object.?status.?unit.hasValue())
+    message: an agent may only decline an offer, or accept it for the candidate
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]
+    name: node
+  - expression: oldObject.?status.?phase.orValue('Pending')
+    name: before
+  - expression: object.?status.?phase.orValue('Pending')
+    name: after
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-allocation-end
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-controller'
+    name: controller
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - DELETE
+      resources:
+      - allocations
+  validations:
+  - expression: oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()
+    message: this replica of the controller is older than the match, and cannot end
+      it; repeat the request after the upgrade
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-allocation-fields
+spec:
+  matchConditions:
+  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-controller$'')'
+    name: user
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - allocations
+  validations:
+  - expression: size(variables.changed) == 0
+    messageExpression: '''spec.'' + variables.changed[0] + '' is written by the controller:
+      leave it out of a new Allocation, and use kubectl apply instead of replace for
+      one that exists'''
+  variables:
+  - expression: |-
+      ['expires', 'candidate'].filter(field,
+
+        dyn(object.spec)[?field] != (oldObject == null ? optional.none() : dyn(oldObject.spec)[?field]))
+    name: changed
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -5951,6 +6218,33 @@ metadata:
   name: zaroz-agent-own-node
 spec:
   policyName: zaroz-agent-own-node
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-agent-own-offers
+spec:
+  policyName: zaroz-agent-own-offers
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-allocation-end
+spec:
+  policyName: zaroz-allocation-end
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-allocation-fields
+spec:
+  policyName: zaroz-allocation-fields
   validationActions:
   - Deny
 ---

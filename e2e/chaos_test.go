@@ -155,7 +155,7 @@ func TestChaos(t *testing.T) {
 		var list api.UnitList
 		require.NoError(e, ns.Client.List(t.Context(), &list))
 		for _, unit := range list.Items {
-			assert.Nil(e, unit.Spec.Allocation, "%s stays reserved", unit.Name)
+			assert.Nil(e, unit.Claim(), "%s stays reserved", unit.Name)
 		}
 	})
 	for _, crowd := range crowds {

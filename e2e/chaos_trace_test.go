@@ -84,8 +84,8 @@ func (c *chaos) describePool(ctx context.Context) string {
 		line("pool: free=%d %s %s; back-off %v", workload.Status.FreeReplicas, ready.Reason, ready.Message, workload.Status.BackOff)
 	}
 	for _, u := range units.Items {
-		line("%s on %s: %s inSet=%v %s offered=%v drain=%v", u.Name, u.Status.Node, u.Status.Phase, u.Status.InSet, u.Status.Reason,
-			u.Spec.Allocation != nil, u.Spec.Drain != nil)
+		line("%s on %s: %s inSet=%v %s allocated=%v drain=%v", u.Name, u.Status.Node, u.Status.Phase, u.Status.InSet, u.Status.Reason,
+			u.Claim() != nil, u.Spec.Drain != nil)
 	}
 	for _, a := range allocations.Items {
 		line("allocation %s: %s %s deleted=%v", a.Name, a.Status.Phase, a.Status.Message, a.DeletionTimestamp != nil)

@@ -99,7 +99,6 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 	reboot()
 	after := plain.AwaitUnit(func(c *assert.CollectT, u *api.Unit) {
 		assert.True(c, u.Status.InSet)
-		assert.Nil(c, u.Spec.Allocation)
 		assert.Nil(c, u.Status.Allocation)
 	}).Status
 	assert.Equal(t, before.PublicEndpoints, after.PublicEndpoints)

@@ -41,7 +41,7 @@ func requireKeptByPlayers(ns *Namespace, pods ...*Pod) {
 			require.Equal(t, pod.UID, unit.Status.PodUID, "%s has ended under its players", pod.Name)
 			require.Positive(t, ptr.Deref(unit.Status.Players, 0), "the players of %s", pod.Name)
 			require.False(t, unit.Status.Quiet, "%s is quiet though it has players", pod.Name)
-			require.True(t, unit.Spec.Allocation == nil && unit.Status.Accepting && unit.Status.Activity == "",
+			require.True(t, unit.Status.Allocation == nil && unit.Status.Accepting && unit.Status.Activity == "",
 				"something other than its players keeps %s", pod.Name)
 		}
 	}

@@ -70,7 +70,7 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 		unit := &api.Unit{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Spec: api.UnitSpec{Origin: api.OriginPod, Workload: "arena", Node: "n1"}}
 		ns.Create(pod, unit)
 		patch := client.MergeFrom(unit.DeepCopy())
-		unit.Status.Report = api.Report{Node: "n1", PodUID: pod.UID, Ready: true, Accepting: true, InSet: true}
+		unit.Status.Report = api.Report{Node: "n1", PodUID: pod.UID, Ready: true, Accepting: true, InSet: true, WatchesAllocations: true}
 		if i == 0 {
 			unit.Status.Activity = api.Busy
 		}
@@ -79,21 +79,20 @@ func TestNodeThatDeclinesIsTriedLast(t *testing.T) {
 	for i := range 6 {
 		ns.Pod(fmt.Sprint("bad-", i))
 	}
-	offers, err := Kube.Watch(t.Context(), &api.UnitList{}, client.InNamespace(ns.Name))
+	offers, err := Kube.Watch(t.Context(), &api.AllocationList{}, client.InNamespace(ns.Name))
 	require.NoError(t, err)
 	declined := make(chan int)
 	go func() {
 		tokens := map[string]bool{}
 		for event := range offers.ResultChan() {
-			unit, ok := event.Object.(*api.Unit)
-			if !ok || !strings.HasPrefix(unit.Name, "bad-") || unit.Spec.Allocation == nil || tokens[unit.Spec.Allocation.Token] {
+			al, ok := event.Object.(*api.Allocation)
+			if !ok || !al.Offered() || !strings.HasPrefix(al.Spec.Candidate.Unit, "bad-") || tokens[al.Spec.Candidate.Token] {
 				continue
 			}
-			offer, patch := unit.Spec.Allocation, client.MergeFrom(unit.DeepCopy())
-			tokens[offer.Token] = true
-			unit.Status.Allocation = &api.Answer{Token: offer.Token, ID: offer.ID, State: api.Declined}
+			patch := client.MergeFrom(al.DeepCopy())
+			tokens[al.Spec.Candidate.Token], al.Status.Declined = true, al.Spec.Candidate.Token
 			time.Sleep(100 * time.Millisecond) // By the last decline, the first unit can get an offer again.
-			assert.NoError(t, ns.Client.Status().Patch(t.Context(), unit, patch))
+			assert.NoError(t, ns.Client.Status().Patch(t.Context(), al, patch))
 		}
 		declined <- len(tokens)
 	}()
@@ -111,9 +110,12 @@ func TestDeletingAnAllocatedUnitLosesNothing(t *testing.T) {
 	match := m.Allocate("match", "")
 	unit := pod.AwaitReason("")
 	ns.Delete(unit)
-	require.NoError(t, ns.Get(pod.Name, unit))
-	require.NotNil(t, unit.Spec.Allocation, "the Unit keeps its match")
 	m.Call(http.StatusTooManyRequests, http.MethodPost, "/workloads/arena/allocations?wait=2", `{"id": "second"}`)
+	pod.AwaitUnit(func(c *assert.CollectT, again *api.Unit) {
+		assert.NotEqual(c, unit.UID, again.UID)
+		assert.Equal(c, "match", again.Status.AcceptedOffer().ID, "the new Unit has the match")
+	})
+	assert.Contains(t, pod.Read(t, "allocation.json"), `"id":"match"`)
 	assert.Equal(t, match.Body, m.Call(http.StatusOK, http.MethodGet, "/allocations/match", "").Body)
 
 	m.Call(http.StatusNoContent, http.MethodDelete, "/allocations/match", "")

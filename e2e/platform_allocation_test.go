@@ -116,9 +116,8 @@ func TestAllocationObjectsTakeAnyPod(t *testing.T) {
 	removeNode := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"node": null}}`))
 	require.ErrorContains(t, ns.Client.Patch(t.Context(), pods[0].AwaitReason(""), removeNode), "instead of replace")
 
-	ns.Create(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "copy"}, Spec: one.Spec})
-	awaitAllocationMessage(ns, "copy", "the Allocation one has the same id")
-	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "copy"}})
+	copied := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "copy"}, Spec: one.Spec}
+	require.ErrorContains(t, ns.Client.Create(t.Context(), copied), "spec.candidate is written by the controller")
 	allocate("twin", "id: Final")
 	awaitAllocationMessage(ns, "twin", "the Allocation one has the same id")
 	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "twin"}})

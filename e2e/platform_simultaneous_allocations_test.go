@@ -133,8 +133,8 @@ func allocateSimultaneously(t *testing.T, ns *Namespace, m Matchmaker, pods []*P
 		Eventually(t, func(c *assert.CollectT) {
 			offered, held, recorded := map[string]string{}, map[string]string{}, map[string]string{}
 			for _, u := range ns.Units(c) {
-				if u.Spec.Allocation != nil {
-					offered[u.Name] = u.Spec.Allocation.ID
+				if u.Status.Allocation != nil {
+					offered[u.Name] = u.Status.Allocation.ID
 				}
 			}
 			for _, pod := range pods {

@@ -57,7 +57,7 @@ func TestDeletedWorkloadDrainsWithoutItsBudgetAndSaysSo(t *testing.T) {
 	ns.awaitStatus("arena", "PROBLEM Terminating")
 
 	ns.Delete(&api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: "match"}})
-	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Nil(c, u.Spec.Allocation) })
+	pod.AwaitUnit(func(c *assert.CollectT, u *api.Unit) { assert.Nil(c, u.Status.Allocation) })
 	requireKeptByPlayers(ns, pod)
 	assert.Nil(t, ns.Pod(pod.Name).DeletionTimestamp)
 	assert.True(t, apierrors.IsTooManyRequests(tryEviction(pod)), "the PodDisruptionBudget is back")

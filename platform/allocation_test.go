@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/record"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/plan"
 )
@@ -32,26 +33,35 @@ func (r *replica) allocate(id string) *api.Allocation {
 	return al
 }
 
-// offers returns the id that is offered to each unit that has an offer.
+// offers returns the id of each unit that an Allocation holds or is offered to.
 func (f *fixture) offers() map[string]string {
 	offers := map[string]string{}
-	for _, u := range f.units() {
-		if u.Spec.Allocation != nil {
-			offers[u.Name] = u.Spec.Allocation.ID
+	for _, al := range f.allocations() {
+		if al.Offered() || al.Status.Phase == api.Allocated {
+			offers[al.Spec.Candidate.Unit] = al.ID()
 		}
 	}
 	return offers
 }
 
+// awaitFree runs the leader's loops until a unit has been released.
+func (r *replica) awaitFree(name string) {
+	r.f.await(name+" is free", func() bool {
+		r.converge()
+		return r.View.Unit(r.Units.Get(r.f.key(name))).Free()
+	})
+}
+
 func TestAcceptedOfferAllocatesTheUnit(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
-	f.startAgent(0)
+	agent, before := f.startAgent(0), f.writes.Load()
 
 	al := f.allocate("match")
+	assert.EqualValues(t, 1, f.writes.Load()-before, "the controller's only write is the one that creates the Allocation")
 	assert.Equal(t, "a", al.Status.Unit)
 	assert.EqualValues(t, 1, al.Status.Generation)
-	assert.JSONEq(t, `{"map": "harbor"}`, string(f.unit("a").Spec.Allocation.JSON()))
+	assert.JSONEq(t, `{"map": "harbor"}`, agent.roster("a"))
 
 	_, err := f.request("another")
 	assert.ErrorIs(t, err, allocation.ErrNoCapacity)
@@ -107,13 +117,13 @@ func TestRepeatedIDGetsTheSameUnit(t *testing.T) {
 	assert.Equal(t, map[string][]string{"match": {first.Status.Unit}}, accepted)
 }
 
-func TestReplicaThatLosesAUnitDoesNotOverwriteItsOffer(t *testing.T) {
+func TestNodeDeclinesTheReplicaThatComesSecond(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
 	f.startAgent(0)
 	other := f.newReplica()
 
-	f.before(http.MethodPatch, "/units/a", func() { other.allocate("winner") })
+	f.before(http.MethodPost, "/allocations", func() { other.allocate("winner") })
 	_, err := f.request("loser")
 	assert.ErrorIs(t, err, allocation.ErrNoCapacity)
 	assert.Equal(t, map[string]string{"a": "winner"}, f.offers())
@@ -154,12 +164,14 @@ func TestRacingReplicasGiveEachUnitOutOnce(t *testing.T) {
 
 func TestRepeatingAfterAFailedWriteTakesOneUnit(t *testing.T) {
 	f := newFixture(t)
-	f.addUnits("n1", "a", "b", "c", "d", "e", "f", "spare")
+	f.addUnits("n1", "a", "b", "c", "d", "e", "f", "g", "h")
 	agent, want := f.startAgent(0), map[string]string{}
-	for _, write := range [][2]string{{http.MethodPost, "/allocations"}, {http.MethodPatch, "/units/"}, {http.MethodPatch, "/status"}} {
+	// The patch is the one that replaces a candidate that has declined.
+	for declines, method := range []string{http.MethodPost, http.MethodPatch} {
 		for failure, handle := range failures {
-			id := fmt.Sprint(write, " ", failure)
-			f.intercept(write[0], write[1], handle)
+			id := fmt.Sprint(method, " ", failure)
+			agent.change("a", func(*record.Record) { agent.declines = declines })
+			f.intercept(method, "/allocations", handle)
 			_, err := f.request(id)
 			require.ErrorIs(t, err, context.DeadlineExceeded, id)
 
@@ -172,41 +184,58 @@ func TestRepeatingAfterAFailedWriteTakesOneUnit(t *testing.T) {
 	}
 }
 
+func TestRequestSucceedsOnlyOnceTheUnitHasItsFiles(t *testing.T) {
+	f := newFixture(t)
+	f.addUnits("n1", "a", "b")
+	agent := f.startAgent(0)
+	agent.setMute(true) // A node reports a match in the Unit only after it has written the files.
+	abandoned := make(chan struct{})
+	result := background(func() (*api.Allocation, error) { return f.allocator.Request(f.ctx, f.want("match"), 0, abandoned) })
+	f.await("the node has accepted", func() bool { all := f.allocations(); return len(all) == 1 && !all[0].Pending() })
+	close(abandoned)
+	_, err := result()
+	require.ErrorIs(t, err, allocation.ErrNoAnswer)
+
+	agent.setMute(false)
+	unit := f.allocate("match").Status.Unit
+	accepted, _ := agent.answers()
+	assert.Equal(t, map[string][]string{"match": {unit}}, accepted)
+}
+
 func TestLeaderCleansUpAfterARequestThatDied(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
-	f.intercept(http.MethodPatch, "/units/a", failures["lands but times out"])
+	f.intercept(http.MethodPost, "/allocations", failures["lands but times out"])
 	_, err := f.request("match")
 	require.Error(t, err)
 	f.converge()
 	require.Equal(t, map[string]string{"a": "match"}, f.offers())
 
-	f.clock.Step(allocation.Overtime + time.Second)
+	f.clock.Step(allocation.Overtime / 2)
 	f.converge()
-	assert.Empty(t, f.offers())
+	assert.Empty(t, f.offers(), "a node that comes back now must not accept")
+
+	f.clock.Step(allocation.Overtime)
+	f.converge()
 	assert.Empty(t, f.allocations())
 }
 
 func TestReleaseFreesTheUnit(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
-	f.startAgent(0)
+	agent := f.startAgent(0)
 
 	require.NoError(t, f.allocator.Release(f.ctx, f.allocate("first")))
-	require.Empty(t, f.offers(), "a release over HTTPS does not wait for the leader")
-
-	second := f.allocate("second")
+	second := f.allocate("second") // A release over HTTPS does not wait for the leader.
 	assert.EqualValues(t, 2, second.Status.Generation)
 	require.NoError(t, f.admin.Delete(f.ctx, second))
-	f.converge()
-	assert.Empty(t, f.offers())
-	assert.Empty(t, f.unit("a").Finalizers)
+	f.awaitFree("a")
+	assert.Empty(t, agent.roster("a"))
 
 	f.allocate("third")
-	f.report("a", func(r *api.Report) { r.Allocation.State = api.Ended })
-	f.converge()
+	agent.change("a", func(r *record.Record) { r.EndMatch(api.EndReleased) })
+	f.awaitFree("a")
 	assert.Empty(t, f.allocations(), "an Allocation goes when its match ends")
-	assert.Empty(t, f.offers())
 }
 
 func TestWaitingRequest(t *testing.T) {

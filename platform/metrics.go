@@ -15,6 +15,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const maxHealthConnections = 128
@@ -48,6 +49,7 @@ var (
 	unitsDesc       = prometheus.NewDesc("zaroz_controller_units", "Units by phase.", []string{"phase"}, nil)
 	poolDesc        = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
 	playersDesc     = prometheus.NewDesc("zaroz_unit_players", "A running unit's players, where its node can tell.", []string{"workload_namespace", "workload", "unit"}, nil)
+	noShowDesc      = prometheus.NewDesc("zaroz_workload_no_show_allocations", "Matches to which nobody has come for ten minutes.", []string{"workload_namespace", "workload"}, nil)
 	allocationsDesc = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
 )
 
@@ -69,7 +71,11 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	units := map[api.Phase]int32{api.PhaseStarting: 0, api.PhaseRunning: 0, api.PhaseDraining: 0, api.PhaseStopped: 0, api.PhaseFailed: 0}
+	noShows := map[cluster.Key]int32{}
 	for _, u := range c.Units.All() {
+		if u.Spec.Workload != "" {
+			noShows[cluster.WorkloadOf(u)] += one[u.Claim() != nil && c.View.Unit(u).Awaited(c.Clock.Now()) >= view.NoShowHint]
+		}
 		units[cmp.Or(u.Status.Phase, api.PhaseStarting)]++
 		if players := u.Status.Players; players != nil && u.Status.Phase.Live() {
 			gauge(playersDesc, *players, u.Namespace, u.Spec.Workload, u.Name)
@@ -77,6 +83,9 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	for phase, n := range units {
 		gauge(unitsDesc, n, string(phase))
+	}
+	for workload, n := range noShows {
+		gauge(noShowDesc, n, workload.Namespace, workload.Name)
 	}
 	allocations := map[api.AllocationPhase]int32{api.Pending: 0, api.Allocated: 0}
 	for _, al := range c.Allocations.All() {

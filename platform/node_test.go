@@ -3,18 +3,14 @@ package platform
 import (
 	"context"
 	"fmt"
-	"maps"
-	"sync"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/cluster"
 )
 
 // This file plays the parts of the scheduler, the kubelets and the agents.
@@ -65,7 +61,7 @@ func (f *fixture) report(name string, change func(*api.Report)) {
 
 func (f *fixture) reportFree(pod *corev1.Pod, node string) {
 	f.report(pod.Name, func(r *api.Report) {
-		*r = api.Report{Node: node, PodUID: pod.UID, Ready: true, Accepting: true, InSet: true, Quiet: true, Players: new(int32(0))}
+		*r = api.Report{Node: node, PodUID: pod.UID, Ready: true, Accepting: true, InSet: true, Quiet: true, Players: new(int32(0)), WatchesAllocations: true}
 	})
 }
 
@@ -113,69 +109,4 @@ func (f *fixture) endPods() (names []string) {
 		}
 	}
 	return names
-}
-
-// agent answers offers in the background.
-type agent struct {
-	mu       sync.Mutex
-	accepted map[string][]string // the units that have accepted each id
-	declined []string
-}
-
-// startAgent accepts every offer after the first few, which it declines.
-func (f *fixture) startAgent(declines int) *agent {
-	a, wake := &agent{accepted: map[string][]string{}}, make(chan struct{}, 1)
-	ctx, cancel := context.WithCancel(f.ctx)
-	stop := f.Units.Notify(cluster.IndexKey{Index: cluster.ByWorkload, Key: f.key("arena")}, wake)
-	var running sync.WaitGroup
-	f.t.Cleanup(func() {
-		stop()
-		cancel()
-		running.Wait()
-	})
-	running.Go(func() {
-		for ctx.Err() == nil {
-			for _, u := range f.Units.By(cluster.ByWorkload, f.key("arena")) {
-				// After a conflict, the change that caused it wakes this loop again.
-				if err := a.answer(ctx, f.admin, u, declines); ctx.Err() == nil && !apierrors.IsConflict(err) {
-					assert.NoError(f.t, err)
-				}
-			}
-			select {
-			case <-wake:
-			case <-ctx.Done():
-			}
-		}
-	})
-	return a
-}
-
-func (a *agent) answer(ctx context.Context, admin client.Client, old *api.Unit, declines int) error {
-	offer := old.Spec.Allocation
-	if offer == nil || old.AnswerToOffer() != nil {
-		return nil
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	u := old.DeepCopy()
-	u.Status.Allocation = &api.Answer{Token: offer.Token, ID: offer.ID, State: api.Declined}
-	if len(a.declined) >= declines {
-		u.Status.Allocations++
-		u.Status.Allocation.State, u.Status.Allocation.Generation = api.Accepted, u.Status.Allocations
-	}
-	if err := admin.Status().Patch(ctx, u, client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})); err != nil {
-		return err
-	}
-	if len(a.declined) < declines {
-		a.declined = append(a.declined, u.Name)
-	} else {
-		a.accepted[offer.ID] = append(a.accepted[offer.ID], u.Name)
-	}
-	return nil
-}
-
-func (a *agent) answers() (accepted map[string][]string, declined []string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return maps.Clone(a.accepted), a.declined
 }

@@ -19,6 +19,8 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
+	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/record"
 )
 
 const publicTemplate = "publicPorts: [game], template: {spec: {containers: [{name: server, image: 'game:1', ports: [{name: game, containerPort: 7777}]}]}}"
@@ -97,17 +99,15 @@ func TestPinnedUnitWaitsForItsPorts(t *testing.T) {
 func TestAllocationFollowsItsUnitsEndpoints(t *testing.T) {
 	f := newAPIFixture(newFixture(t))
 	f.addUnits("n1", "a")
-	f.startAgent(0)
-	token := f.bind("zaroz-matchmaker")
-	f.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: m1}, spec: {workload: arena}")
-	f.await("it is allocated", func() bool {
-		f.converge()
-		return f.allocations()[0].Status.Phase == api.Allocated
-	})
+	agent, token := f.startAgent(0), f.bind("zaroz-matchmaker")
+	f.allocate("m1")
 	for _, e := range []api.PublicEndpoint{{Name: "game", Protocol: "UDP", Host: "203.0.113.7", Port: 20000}, {Name: "game", Protocol: "UDP", Host: "play.example.com", Port: 20001}} {
 		f.report("a", func(r *api.Report) { r.PublicEndpoints = []api.PublicEndpoint{e} })
-		f.converge()
-		require.Equal(t, []api.PublicEndpoint{e}, f.allocations()[0].Status.PublicEndpoints)
+		agent.change("a", func(r *record.Record) {
+			port := lb.Port{Name: e.Name, Protocol: lb.UDP, Number: 7777}
+			agent.host, r.Pod.PublicPorts, r.Public = e.Host, []lb.Port{port}, []record.PublicPort{{Port: port, NodePort: uint16(e.Port)}}
+		})
+		f.await("the Allocation has it", func() bool { return slices.Equal([]api.PublicEndpoint{e}, f.allocations()[0].Status.PublicEndpoints) })
 		for _, path := range []string{"/allocations/m1", "/units/a"} {
 			require.Contains(t, f.send("Bearer "+token, "GET", f.namespace+path, "").Body.String(), fmt.Sprintf(`"host":%q,"port":%d`, e.Host, e.Port), path)
 		}

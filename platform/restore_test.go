@@ -4,21 +4,25 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/record"
 )
 
 // newLostMatch returns a fixture whose unit a has a match, and whose Allocation was deleted with an earlier CRD.
-// The controller knows that case by an offer that is older than the CRD.
+// The controller knows that case by a match that is older than the CRD.
 func newLostMatch(t *testing.T) *fixture {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
-	f.startAgent(0)
+	agent := f.startAgent(0)
 	al := f.allocate("match")
-	f.patch(f.unit("a"), "spec: {allocation: {since: '2020-01-01T00:00:00.000000Z'}}")
+	agent.change("a", func(r *record.Record) { r.Answer.Since = metav1.NewMicroTime(time.Unix(1e9, 0)) })
+	f.await("the node has reported that", func() bool { return f.unit("a").Status.Allocation.Since.Unix() == 1e9 })
 	require.NoError(t, f.admin.Delete(f.ctx, al))
 	f.sync()
 	return f
@@ -27,10 +31,9 @@ func newLostMatch(t *testing.T) *fixture {
 // restore lets a replica restore that Allocation, and returns it.
 func (r *replica) restore() *api.Allocation {
 	r.converge()
-	all := r.f.allocations()
-	require.Len(r.f.t, all, 1)
-	require.Equal(r.f.t, api.Allocated, all[0].Status.Phase)
-	return &all[0]
+	require.Len(r.f.t, r.f.allocations(), 1)
+	r.f.await("the node has confirmed it", func() bool { return r.f.allocations()[0].Status.Phase == api.Allocated })
+	return &r.f.allocations()[0]
 }
 
 func TestAllocationThatWasLostWithItsCRDIsRestored(t *testing.T) {
@@ -38,12 +41,11 @@ func TestAllocationThatWasLostWithItsCRDIsRestored(t *testing.T) {
 	al := f.restore()
 	assert.Equal(t, "a", al.Status.Unit)
 	assert.EqualValues(t, 1, al.Status.Generation, "it is still the same match")
-	assert.JSONEq(t, `{"map": "harbor"}`, string(al.Spec.JSON()))
+	assert.JSONEq(t, `{"map": "harbor"}`, string(al.Roster()))
 
 	require.NoError(t, f.admin.Delete(f.ctx, al))
-	f.converge()
-	assert.Empty(t, f.offers(), "this time the deletion is a release")
-	assert.Empty(t, f.allocations())
+	f.awaitFree("a")
+	assert.Empty(t, f.allocations(), "this time the deletion is a release")
 }
 
 func TestRestoreGoesOnAfterAFailedWrite(t *testing.T) {
@@ -86,9 +88,8 @@ func TestLateRestoreKeepsAReleasedMatchReleased(t *testing.T) {
 					require.NoError(t, other.allocator.Release(f.ctx, al))
 				}
 			})
-			f.converge()
+			f.awaitFree("a")
 			assert.Empty(t, f.allocations())
-			assert.True(t, f.View.Unit(f.unit("a")).Free())
 		})
 	}
 }

@@ -79,6 +79,21 @@ func (d *Dir) ClearActivity(before time.Time) error {
 	return d.afterFiles(dropNothing, old, func() error { return d.apply(d.config.Signals().activitySince(before)) })
 }
 
+// Decide applies every signal file that is complete now, and then calls decide while no other signal can be applied.
+// decide may replace the owner's signals by [Signals.WithoutIdle]. If it also changes the program's files, the
+// program's answer comes after that, whatever the time on its file.
+func (d *Dir) Decide(decide func()) error {
+	var before time.Time
+	forgotten := func(name string, at time.Time) bool { return isActivity(name) && at.Before(before) }
+	return d.afterFiles(dropNothing, forgotten, func() error {
+		was := d.config.Signals()
+		if decide(); was.Activity != d.config.Signals().Activity {
+			before = was.Said.Activity.Add(time.Nanosecond)
+		}
+		return nil
+	})
+}
+
 // applyRequest applies a signal from the socket.
 func (d *Dir) applyRequest(name string, value bool) error {
 	g := signal{name: name, value: value}

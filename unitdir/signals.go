@@ -104,6 +104,14 @@ func (s Signals) since(t time.Time) Signals {
 	return s.activitySince(t)
 }
 
+// WithoutIdle forgets an idle, and keeps a busy.
+func (s Signals) WithoutIdle() Signals {
+	if s.Activity == Idle {
+		s.Activity, s.ActivitySince, s.Said.Activity = "", time.Time{}, time.Time{}
+	}
+	return s
+}
+
 // activitySince keeps the activity only if it was said at t or later.
 func (s Signals) activitySince(t time.Time) Signals {
 	switch {

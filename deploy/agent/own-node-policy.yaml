@@ -35,9 +35,9 @@ spec:
     reason: Forbidden
   - expression: >-
       !variables.pod ||
-      variables.labelsAfter.all(k, k == 'zaroz.dev/shielded' || variables.labelsBefore[?k] == variables.labelsAfter[?k]) &&
-      variables.labelsBefore.all(k, k in variables.labelsAfter)
-    message: of a pod's labels, an agent may change only zaroz.dev/shielded
+      variables.labelsAfter.all(k, k in ['zaroz.dev/shielded', 'zaroz.dev/allocation'] || variables.labelsBefore[?k] == variables.labelsAfter[?k]) &&
+      variables.labelsBefore.all(k, k == 'zaroz.dev/allocation' || k in variables.labelsAfter)
+    message: of a pod's labels, an agent may change only zaroz.dev/shielded and zaroz.dev/allocation
     reason: Forbidden
   - expression: >-
       request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed'] ||
@@ -48,7 +48,7 @@ spec:
     reason: Forbidden
   - expression: >-
       variables.pod || variables.status || variables.after.spec.origin == 'pod' &&
-      ['allocation', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
+      ['allocation', 'released', 'drain', 'stopped', 'userData', 'userDataJSON'].all(field,
         variables.after.spec[?field] == (oldObject == null ? optional.none() : variables.before.spec[?field]))
     message: an agent may only create a Unit of origin pod, and keep its labels and workload
     reason: Forbidden
@@ -63,4 +63,42 @@ metadata:
   name: zaroz-agent-own-node
 spec:
   policyName: zaroz-agent-own-node
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-agent-own-offers
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [UPDATE], resources: [allocations/status]}
+  matchConditions:
+  - name: agent
+    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+  variables:
+  - name: node
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]
+  - name: before
+    expression: oldObject.?status.?phase.orValue('Pending')
+  - name: after
+    expression: object.?status.?phase.orValue('Pending')
+  validations:
+  - expression: oldObject.spec.?candidate.?node.orValue('') == variables.node
+    messageExpression: "'an agent may answer only the offers to its own node, which is ' + variables.node"
+    reason: Forbidden
+  - expression: >-
+      !object.?status.?end.hasValue() && !object.?status.?joined.hasValue() && variables.before in ['Pending', 'Allocated'] &&
+      (variables.after == 'Allocated' ? object.?status.?unit == oldObject.spec.?candidate.?unit :
+        variables.after == variables.before && !object.?status.?unit.hasValue())
+    message: an agent may only decline an offer, or accept it for the candidate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-agent-own-offers
+spec:
+  policyName: zaroz-agent-own-offers
   validationActions: [Deny]

@@ -4,8 +4,8 @@ metadata:
   name: zaroz-agent
   namespace: zaroz-system
 ---
-# RBAC cannot limit an agent to its own node. own-node-policy.yaml does that for every write of a pod or a
-# Unit.
+# RBAC cannot limit an agent to its own node. own-node-policy.yaml does that for every write of a pod, a Unit
+# or an Allocation.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -15,6 +15,10 @@ rules:
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [zaroz.dev], resources: [units], verbs: [list, watch, create, patch]}
 - {apiGroups: [zaroz.dev], resources: [units/status], verbs: [patch]}
+# To see the offers to its node and to answer them. RBAC cannot limit a list to one node, so an agent can read the user
+# data of every Allocation.
+- {apiGroups: [zaroz.dev], resources: [allocations], verbs: [list, watch]}
+- {apiGroups: [zaroz.dev], resources: [allocations/status], verbs: [patch]}
 # To set a pod's readiness gate and shield, and to end a pod whose program has sent shutdown.
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}

@@ -5,5 +5,6 @@ resources:
 - rbac.yaml
 - user-roles.yaml
 - policies.yaml
+- allocation-policy.yaml
 - user-data-policy.yaml
 - flow-control.yaml

@@ -1,4 +1,4 @@
-# Bind this in a namespace to let a matchmaker allocate there.
+# Bind this in a namespace to let a matchmaker allocate there, and give its matches new rosters.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,7 +6,7 @@ metadata:
 rules:
 - apiGroups: [zaroz.dev]
   resources: [allocations]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, update, patch, delete]
 - apiGroups: [zaroz.dev]
   resources: [units, workloads]
   verbs: [get, list, watch]

@@ -39,6 +39,10 @@ spec:
       name: ID
       priority: 1
       type: string
+    - jsonPath: .status.revision
+      name: Revision
+      priority: 1
+      type: integer
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -55,8 +59,34 @@ spec:
             type: object
           spec:
             properties:
+              backfill:
+                properties:
+                  id:
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  ifAccepting:
+                    type: boolean
+                  revision:
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  userData:
+                    x-kubernetes-preserve-unknown-fields: true
+                  userDataJSON:
+                    maxLength: 65536
+                    type: string
+                required:
+                - id
+                type: object
               candidate:
                 properties:
+                  node:
+                    type: string
+                  podUID:
+                    type: string
+                  restored:
+                    type: boolean
                   since:
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
@@ -71,7 +101,6 @@ spec:
                 - since
                 - token
                 - unit
-                - version
                 type: object
               expires:
                 format: date-time
@@ -87,6 +116,11 @@ spec:
                 - message: id cannot be . or .., which no URL's path can hold
                   rule: self != '.' && self != '..'
                 - message: id cannot be changed
+                  rule: self == oldSelf
+              join:
+                type: boolean
+                x-kubernetes-validations:
+                - message: join cannot be changed
                   rule: self == oldSelf
               key:
                 maxLength: 253
@@ -126,6 +160,38 @@ spec:
                 - message: operator must be In, NotIn, Exists or DoesNotExist
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+              selectors:
+                items:
+                  properties:
+                    matchExpressions:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operator:
+                            type: string
+                          values:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                maxItems: 16
+                type: array
+                x-kubernetes-validations:
+                - message: selectors cannot be changed
+                  rule: self == oldSelf
               userData:
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
@@ -142,13 +208,13 @@ spec:
             - workload
             type: object
             x-kubernetes-validations:
-            - message: 'id, key and selector cannot be changed: delete the Allocation
-                and create another'
-              rule: has(self.id) == has(oldSelf.id) && has(self.key) == has(oldSelf.key)
-                && has(self.selector) == has(oldSelf.selector)
-            - message: 'removing candidate would release the unit: use kubectl apply
-                instead of replace, or delete the Allocation'
-              rule: has(self.candidate) || !has(oldSelf.candidate)
+            - message: 'key, selector, selectors and join cannot be changed: delete
+                the Allocation and create another'
+              rule: has(self.key) == has(oldSelf.key) && has(self.selector) == has(oldSelf.selector)
+                && has(self.selectors) == has(oldSelf.selectors) && has(self.join)
+                == has(oldSelf.join)
+            - message: set selector or selectors, not both
+              rule: '!has(self.selector) || !has(self.selectors)'
           status:
             default:
               phase: Pending
@@ -156,6 +222,28 @@ spec:
               allocatedAt:
                 format: date-time
                 type: string
+              backfills:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    result:
+                      enum:
+                      - accepted
+                      - full
+                      - conflict
+                      - invalid
+                      type: string
+                    revision:
+                      format: int64
+                      type: integer
+                  required:
+                  - id
+                  - result
+                  - revision
+                  type: object
+                maxItems: 16
+                type: array
               conditions:
                 items:
                   properties:
@@ -195,15 +283,40 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              declined:
+                type: string
+              end:
+                properties:
+                  exitCode:
+                    format: int32
+                    type: integer
+                  reason:
+                    enum:
+                    - released
+                    - exited
+                    - failed
+                    - no-show
+                    - drained
+                    - lost
+                    type: string
+                required:
+                - reason
+                type: object
               generation:
                 format: int64
                 type: integer
+              joined:
+                type: string
               message:
+                type: string
+              observedUserData:
                 type: string
               phase:
                 enum:
                 - Pending
                 - Allocated
+                - Joined
+                - Ended
                 type: string
               privateName:
                 type: string
@@ -226,7 +339,12 @@ spec:
                   - protocol
                   type: object
                 type: array
+              revision:
+                format: int64
+                type: integer
               unit:
+                type: string
+              userDataJSON:
                 type: string
             type: object
         required:
@@ -236,6 +354,17 @@ spec:
         - message: 'metadata.name serves as the id, which has at most 128 bytes: shorten
             it, or set spec.id'
           rule: has(self.spec.id) || size(self.metadata.name) <= 128
+        - message: 'id cannot be changed: delete the Allocation and create another'
+          rule: 'has(self.spec.id) ? (has(oldSelf.spec.id) || self.spec.id == self.metadata.name)
+            : (!has(oldSelf.spec.id) || oldSelf.spec.id == self.metadata.name)'
+        - message: 'removing candidate would release the unit: use kubectl apply instead
+            of replace, or delete the Allocation'
+          rule: has(self.spec.candidate) || !has(oldSelf.spec.candidate) || !has(oldSelf.status)
+            || !has(oldSelf.status.unit)
+    selectableFields:
+    - jsonPath: .spec.id
+    - jsonPath: .spec.candidate.node
+    - jsonPath: .status.unit
     served: true
     storage: true
     subresources:

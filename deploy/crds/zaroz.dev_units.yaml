@@ -47,7 +47,7 @@ spec:
       name: Origin
       priority: 1
       type: string
-    - jsonPath: .spec.allocation.id
+    - jsonPath: .status.allocation.id
       name: Allocation
       priority: 1
       type: string
@@ -174,6 +174,8 @@ spec:
                 x-kubernetes-validations:
                 - message: origin cannot be changed
                   rule: self == oldSelf
+              released:
+                type: string
               requestedAt:
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
@@ -227,10 +229,33 @@ spec:
                   allocatedAt:
                     format: date-time
                     type: string
+                  awaitedSince:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                    type: string
+                  busy:
+                    type: boolean
+                  container:
+                    type: string
                   generation:
                     format: int64
                     type: integer
                   id:
+                    type: string
+                  name:
+                    type: string
+                  reason:
+                    enum:
+                    - released
+                    - exited
+                    - failed
+                    - no-show
+                    - drained
+                    - lost
+                    type: string
+                  since:
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   state:
                     enum:
@@ -240,6 +265,8 @@ spec:
                     type: string
                   token:
                     type: string
+                  undelivered:
+                    type: boolean
                 required:
                 - id
                 - state
@@ -313,6 +340,8 @@ spec:
                 type: string
               shutdown:
                 type: boolean
+              watchesAllocations:
+                type: boolean
             type: object
         required:
         - spec
@@ -321,6 +350,8 @@ spec:
         - message: 'metadata.name is the unit''s host name: use at most 63 lower-case
             letters, digits and dashes'
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
+    selectableFields:
+    - jsonPath: .status.allocation.id
     served: true
     storage: true
     subresources:

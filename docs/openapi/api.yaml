@@ -17,22 +17,62 @@ paths:
     - $ref: "#/components/parameters/workload"
     post:
       operationId: allocate
-      summary: Allocate a free unit. Repeating a request with the same id returns the same unit.
+      summary: Allocate a free unit, or join a running match. Repeating a request with the same id returns the same unit.
+      description: 200 means that the unit has its files. 202 comes only with until=busy, if the wait ends first.
       parameters:
       - $ref: "#/components/parameters/wait"
+      - $ref: "#/components/parameters/until"
       requestBody:
         content:
           application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              properties:
-                id: {type: string, description: "The allocation's name: any text of up to 128 bytes except '.' and '..'. The default is a new UUID, so repeating a request without an id allocates a second unit."}
-                key: {type: string, description: Allocate only the unit with this name.}
-                selector:
-                  description: 'Allocate only a unit with these labels. Write "map=harbor", {"map": "harbor"}, or matchLabels and matchExpressions.'
-                  oneOf: [{type: string}, {type: object}]
-                user_data: {$ref: "#/components/schemas/UserData"}
+            schema: {$ref: "#/components/schemas/AllocationRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Allocation"}
+        "202": {$ref: "#/components/responses/Allocation"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/allocations:
+    parameters:
+    - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listAllocations
+      summary: List the running matches and the allocations that wait for a unit, without their user data.
+      parameters:
+      - $ref: "#/components/parameters/ofWorkload"
+      - $ref: "#/components/parameters/selector"
+      - $ref: "#/components/parameters/accepting"
+      - $ref: "#/components/parameters/limit"
+      - $ref: "#/components/parameters/continue"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/AllocationPage"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/allocations/{id}/user-data:
+    parameters:
+    - $ref: "#/components/parameters/namespace"
+    - $ref: "#/components/parameters/id"
+    put:
+      operationId: putUserData
+      summary: Give a running match a new roster. 200 means that the unit's user-data.json has it.
+      parameters:
+      - name: if
+        in: query
+        description: With accepting, the node refuses with 409 full if the unit takes no new players.
+        schema: {type: string, enum: [accepting]}
+      - name: revision
+        in: query
+        description: The revision of the roster that this one is made from. If another has come since, the answer is 409 conflict.
+        schema: {type: integer, format: int64, minimum: 1}
+      - $ref: "#/components/parameters/wait"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/UserData"}
       responses:
         "200": {$ref: "#/components/responses/Allocation"}
         4XX: {$ref: "#/components/responses/Problem"}
@@ -40,10 +80,13 @@ paths:
   /v1/namespaces/{namespace}/allocations/{id}:
     parameters:
     - $ref: "#/components/parameters/namespace"
-    - {name: id, in: path, required: true, schema: {type: string}}
+    - $ref: "#/components/parameters/id"
     get:
       operationId: getAllocation
-      summary: Look up an allocation. 202 means that it is still waiting for a unit.
+      summary: Look up an allocation and its roster. 202 means that it is still waiting for a unit, or for its busy.
+      parameters:
+      - $ref: "#/components/parameters/wait"
+      - $ref: "#/components/parameters/until"
       responses:
         "200": {$ref: "#/components/responses/Allocation"}
         "202": {$ref: "#/components/responses/Allocation"}
@@ -79,6 +122,26 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Unit"}
         "202": {$ref: "#/components/responses/Unit"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/units:
+    parameters:
+    - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listUnits
+      summary: List units.
+      parameters:
+      - $ref: "#/components/parameters/ofWorkload"
+      - $ref: "#/components/parameters/selector"
+      - $ref: "#/components/parameters/accepting"
+      - $ref: "#/components/parameters/limit"
+      - $ref: "#/components/parameters/continue"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UnitPage"}
         4XX: {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/units/{key}:
@@ -117,6 +180,25 @@ components:
     namespace: {name: namespace, in: path, required: true, schema: {type: string}}
     workload: {name: workload, in: path, required: true, schema: {type: string}}
     key: {name: key, in: path, required: true, schema: {type: string}}
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    until:
+      name: until
+      in: query
+      description: With busy, the answer is 200 only once the unit has been busy, and 202 if the wait ends first.
+      schema: {type: string, enum: [busy]}
+    ofWorkload: {name: workload, in: query, description: List only this workload's., schema: {type: string}}
+    selector:
+      name: selector
+      in: query
+      description: A label selector as kubectl takes it. For an allocation it is matched against its unit's labels and its own.
+      schema: {type: string}
+    accepting: {name: accepting, in: query, description: List only those whose field accepting has this value., schema: {type: boolean}}
+    limit:
+      name: limit
+      in: query
+      description: The most items on a page. A value over 1,000 is taken as 1,000.
+      schema: {type: integer, minimum: 1, default: 100}
+    continue: {name: continue, in: query, description: The value that came with the page before., schema: {type: string}}
     wait:
       name: wait
       in: query
@@ -142,17 +224,76 @@ components:
     UserData:
       description: Any JSON value of up to 64 KiB and 100 levels of nesting. The unit reads it in user-data.json. Null means that there is none.
       nullable: true
+    AllocationRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        id: {type: string, description: "The allocation's name: any text of up to 128 bytes except '.' and '..'. The default is a new UUID, so repeating a request without an id allocates a second unit."}
+        key: {type: string, description: Allocate only the unit with this name.}
+        selector: {$ref: "#/components/schemas/Selector"}
+        selectors:
+          type: array
+          description: In place of selector. They are tried in order, and an empty one matches any unit.
+          maxItems: 16
+          items: {$ref: "#/components/schemas/Selector"}
+        join: {type: boolean, description: "Return a running match that fits and still accepts players, if there is one. The answer then has that match's id and roster."}
+        user_data: {$ref: "#/components/schemas/UserData"}
+    Selector:
+      description: 'The labels that the unit must have. Write "map=harbor", {"map": "harbor"}, or matchLabels and matchExpressions.'
+      oneOf:
+      - type: string
+      - $ref: "#/components/schemas/Labels"
+      - $ref: "#/components/schemas/LabelSelector"
+    Labels:
+      type: object
+      additionalProperties: {type: string}
+    LabelSelector:
+      type: object
+      additionalProperties: false
+      minProperties: 1
+      properties:
+        matchLabels: {$ref: "#/components/schemas/Labels"}
+        matchExpressions:
+          type: array
+          items: {$ref: "#/components/schemas/LabelRequirement"}
+    LabelRequirement:
+      type: object
+      additionalProperties: false
+      required: [key, operator]
+      properties:
+        key: {type: string}
+        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+        values: {type: array, items: {type: string}}
     Allocation:
       type: object
       additionalProperties: false
-      required: [id, allocated_at, generation, unit]
+      required: [id, workload, allocated_at, generation, revision, unit]
       properties:
         id: {type: string}
+        workload: {type: string}
         allocated_at: {type: string, format: date-time, nullable: true}
         generation: {type: integer, format: int64, description: "How many allocations the unit has had, including this one."}
+        revision: {type: integer, format: int64, description: "The roster's. It starts at 1, and is 0 while there is no unit."}
         unit:
           nullable: true
           allOf: [{$ref: "#/components/schemas/Unit"}]
+        joined: {type: boolean, description: "Only after a request with join: whether this match was already running."}
+        accepting: {type: boolean, description: "Only in a list: whether the match takes new players."}
+        user_data: {$ref: "#/components/schemas/UserData"}
+    AllocationPage:
+      type: object
+      additionalProperties: false
+      required: [items, continue]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Allocation"}}
+        continue: {type: string, nullable: true, description: Null on the last page.}
+    UnitPage:
+      type: object
+      additionalProperties: false
+      required: [items, continue]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/UnitState"}}
+        continue: {type: string, nullable: true, description: Null on the last page.}
     Unit:
       type: object
       description: The same as the unit's own unit.json.
@@ -193,5 +334,9 @@ components:
       properties:
         error:
           type: string
-          enum: [bad-request, unauthorized, forbidden, not-found, method-not-allowed, conflict, too-large, no-capacity, rate-limited, region-unreachable]
+          enum: [bad-request, unauthorized, forbidden, not-found, method-not-allowed, conflict, full, too-large, no-capacity, rate-limited, region-unreachable]
+        reason:
+          type: string
+          description: Only with no-capacity. It says why no unit is free.
+          enum: [in-use, max-replicas, starting, no-match, key-taken, nodes-not-answering]
         message: {type: string}

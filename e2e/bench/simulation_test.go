@@ -29,7 +29,7 @@ import (
 const unitsPerNode = 50
 
 // simulate stands in for the scheduler, and for the kubelets and agents of nodes that do not exist,
-// until the row ends. Like an agent it watches each Unit by name, and it accepts every offer.
+// until the row ends. Like an agent it watches each Unit by name and each node's Allocations, and it accepts every offer.
 func simulate(t *testing.T, ns *e2e.Namespace) {
 	unbound := cache.NewListWatchFromClient(e2e.Clientset.CoreV1().RESTClient(), "pods", ns.Name, fields.OneTermEqualSelector("spec.nodeName", ""))
 	none, err := e2e.Clientset.CoreV1().Pods(ns.Name).List(t.Context(), metav1.ListOptions{})
@@ -49,6 +49,7 @@ func simulate(t *testing.T, ns *e2e.Namespace) {
 			u := simulated{t, event.Object.(*corev1.Pod), fmt.Sprint("simulated-", n/unitsPerNode), n}
 			if n%unitsPerNode == 0 {
 				u.addNode()
+				running.Go(u.serveOffers)
 			}
 			n++
 			running.Go(func() {
@@ -124,21 +125,47 @@ func (u simulated) serve() {
 }
 
 func (u simulated) report(ctx context.Context, unit *api.Unit) {
-	var status any
-	switch offer, answer := unit.Spec.Allocation, unit.Status.Allocation; {
-	case unit.Status.PodUID == "":
-		status = api.Report{Node: u.node, PodUID: u.pod.UID, Ready: true, Accepting: true, InSet: true}
-	case offer != nil && (answer == nil || answer.Token != offer.Token):
-		generation := unit.Status.Allocations + 1
-		status = map[string]any{"allocations": generation, "allocation": api.Answer{
-			Token: offer.Token, ID: offer.ID, State: api.Accepted, Generation: generation, AllocatedAt: new(metav1.Now()),
-		}}
-	case offer == nil && answer != nil:
-		status = map[string]any{"allocation": nil}
-	default:
+	if unit.Status.PodUID == "" {
+		u.patchStatus(ctx, unit, api.Report{Node: u.node, PodUID: u.pod.UID, Ready: true, Accepting: true, InSet: true, WatchesAllocations: true})
+	}
+}
+
+// serveOffers answers for all the units of the node, with the writes that an agent makes.
+func (u simulated) serveOffers() {
+	ctx := u.t.Context()
+	changes, err := e2e.Kube.Watch(ctx, &api.AllocationList{}, client.MatchingFields{"spec.candidate.node": u.node})
+	if u.check(err); err != nil {
 		return
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": unit.ResourceVersion}, "status": status})
+	generations := map[string]int64{}
+	for event := range changes.ResultChan() {
+		al, ok := event.Object.(*api.Allocation)
+		if !ok || event.Type == watch.Deleted {
+			continue
+		}
+		unit := &api.Unit{ObjectMeta: metav1.ObjectMeta{Namespace: al.Namespace, Name: al.Spec.Candidate.Unit}}
+		switch {
+		case al.Status.End != nil:
+			u.patchStatus(ctx, unit, map[string]any{"allocation": nil})
+		case al.Offered():
+			answer := &api.Answer{
+				Token: al.Spec.Candidate.Token, ID: al.ID(), Name: al.Name, Since: metav1.NewMicroTime(al.CreationTimestamp.Time),
+				State: api.Accepted, Generation: generations[unit.Name] + 1, AllocatedAt: new(metav1.Now()),
+			}
+			status := api.AllocationStatus{Revision: 1, ObservedUserData: al.Spec.Digest()}
+			if status.Accept(unit.Name, answer, metav1.Now()); u.patchStatus(ctx, al, status) {
+				generations[unit.Name]++
+				u.patchStatus(ctx, unit, map[string]any{"allocations": answer.Generation, "allocation": answer})
+			}
+		}
+	}
+}
+
+// patchStatus reports whether it has written. If the object has a version, that must still be the latest.
+func (u simulated) patchStatus(ctx context.Context, object client.Object, status any) bool {
+	patch, err := json.Marshal(map[string]any{"metadata": metav1.ObjectMeta{ResourceVersion: object.GetResourceVersion()}, "status": status})
 	u.check(err)
-	u.check(e2e.Kube.Status().Patch(ctx, unit, client.RawPatch(types.MergePatchType, patch)))
+	err = e2e.Kube.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
+	u.check(err)
+	return err == nil
 }

@@ -198,7 +198,7 @@ func trim(obj client.Object) {
 	delete(obj.GetAnnotations(), api.UserDataAnnotation)
 	switch obj := obj.(type) {
 	case *api.Allocation:
-		obj.Spec.UserData = api.UserData{}
+		obj.DropUserData()
 	case *api.Unit:
 		obj.DropUserData()
 	}

@@ -139,7 +139,7 @@ func drainWaitsFor(m *member) string {
 	switch {
 	case m.Pod.DeletionTimestamp != nil:
 		return "It has had SIGTERM, and ends within the pod's grace period."
-	case m.Spec.Allocation != nil:
+	case m.Claim() != nil:
 		waits = "for its allocation to be released"
 	case report.Players == nil, report.Activity == api.Busy && report.ActivitySource == "", !report.Accepting, *report.Players == 0:
 		waits = "for its program to say idle"

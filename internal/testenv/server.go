@@ -100,6 +100,8 @@ func (s *server) backdateCRDs(crds []*apiextensionsv1.CustomResourceDefinition) 
 		if err := s.client.Status().Patch(context.Background(), crd, patch); err != nil {
 			return err
 		}
+		// The controller relies on that delay for one thing: no object is created in the same second as its CRD.
+		time.Sleep(time.Until(crd.CreationTimestamp.Add(time.Second)))
 	}
 	return nil
 }

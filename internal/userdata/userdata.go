@@ -24,6 +24,7 @@ const (
 var (
 	ErrTooDeep = fmt.Errorf("user data is nested more than %d levels deep: flatten it", MaxDepth)
 	ErrSyntax  = errors.New("user data is not JSON")
+	ErrTooLong = fmt.Errorf("the limit is %d", MaxSize)
 )
 
 // Parse reads JSON as people type or save it, checks it, and returns it compact
@@ -61,7 +62,7 @@ func Check(text []byte) error {
 		return fmt.Errorf("%w: %s at line %d, column %d", ErrSyntax, quotedCharacter.ReplaceAllString(syntax.Error(), "$1"),
 			1+bytes.Count(before, []byte("\n")), utf8.RuneCount(line))
 	case len(text) > MaxSize:
-		return fmt.Errorf("user data is %d bytes long, and the limit is %d", len(text), MaxSize)
+		return fmt.Errorf("user data is %d bytes long, and %w", len(text), ErrTooLong)
 	}
 	return nil
 }

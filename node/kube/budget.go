@@ -35,6 +35,8 @@ const (
 	urgent
 	// mandatory writes always go ahead. A program cannot repeat one without a routine write in between.
 	mandatory
+	// unmetered writes answer a caller, who sets their pace. They do not count.
+	unmetered
 )
 
 // budget holds one unit to those limits.
@@ -46,6 +48,9 @@ func newBudget() budget {
 
 // take pays for a write and returns zero, or says how long the write has to wait.
 func (b budget) take(w write, now time.Time) time.Duration {
+	if w.urgency == unmetered {
+		return 0
+	}
 	short := -b.bytes.TokensAt(now)
 	if w.urgency == urgent {
 		short -= byteDebt

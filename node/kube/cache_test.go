@@ -67,7 +67,7 @@ func scriptedAPI(t *testing.T) (c *Client, next func() apiCall) {
 func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	t.Parallel()
 	c, next := scriptedAPI(t)
-	r := NewReporter(c, nil, record.Pod{Namespace: "games", Name: "arena-0"}, notify.New())
+	r := NewReporter(c, NewAllocations(c), nil, record.Pod{Namespace: "games", Name: "arena-0"}, notify.New())
 	var watching sync.WaitGroup
 	watching.Go(func() { r.Run(t.Context()) })
 	t.Cleanup(watching.Wait)

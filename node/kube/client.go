@@ -93,6 +93,11 @@ func (c *Client) units(namespace string) *gentype.ClientWithList[*api.Unit, *api
 		func() *api.Unit { return &api.Unit{} }, func() *api.UnitList { return &api.UnitList{} })
 }
 
+func (c *Client) allocations(namespace string) *gentype.ClientWithList[*api.Allocation, *api.AllocationList] {
+	return gentype.NewClientWithList("allocations", c.zaroz, c.params, namespace,
+		func() *api.Allocation { return &api.Allocation{} }, func() *api.AllocationList { return &api.AllocationList{} })
+}
+
 // fields is a part of a patch.
 type fields = map[string]any
 

@@ -1,5 +1,5 @@
 // Package kube is the agent's connection to the API server: it watches objects, probes the server's health, and
-// writes each unit's state to its Unit and its pod.
+// writes each unit's state to its Unit, its Allocations and its pod.
 //
 // Nothing on the way of a signal waits for this package. A Reporter compares the latest state with what the
 // cluster has and writes the difference, so writes never queue up, and a failed one is simply worked out again.

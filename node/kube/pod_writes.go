@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
@@ -59,42 +60,66 @@ func (r *Reporter) podWrites(s *State) []write {
 }
 
 // protectionWrites returns the write, if one is needed, that protects a pod according to what is at stake. A
-// Workload's pod gets the shield label, and a ReplicaSet's pod gets a deletion cost.
+// Workload's pod gets the shield label, and a ReplicaSet's pod gets a deletion cost. The same write names the pod's match.
 func (r *Reporter) protectionWrites(s *State) []write {
 	p, stake := s.Pod, s.Stake(s.Status.Players)
 	var has, want string
 	var raises bool
-	var metadata fields
+	labels, annotations := fields{}, fields{}
 	switch {
 	case p.Gone || p.Ended || p.Terminating != "" || s.Container.State == "" || s.Container.State == record.Created:
 		return nil
 	case p.Unit != "":
 		raises = stake > record.NothingAtStake
 		has, want = r.protection.or(p.Shield), strconv.FormatBool(raises)
-		metadata = fields{"labels": fields{api.ShieldLabel: want}}
+		labels[api.ShieldLabel] = want
 	case p.InReplicaSet && !p.Restored && slices.Contains(deletionCosts, p.DeletionCost):
 		has, want = r.protection.or(p.DeletionCost), deletionCosts[stake]
 		raises = want > has
-		metadata = fields{"annotations": fields{corev1.PodDeletionCost: want}}
-		if want == "" {
-			metadata = fields{"annotations": fields{corev1.PodDeletionCost: nil}}
-		}
+		annotations[corev1.PodDeletionCost] = orNull(want)
 	}
-	if has == want {
+	marked := r.matchID.or(p.MatchID)
+	id := matchID(s, marked)
+	if has == want && id == marked {
 		return nil
 	}
-	metadata["uid"] = p.UID
+	labels[api.AllocationKey], annotations[api.AllocationKey] = nil, orNull(id)
+	if len(content.IsLabelValue(id)) == 0 {
+		labels[api.AllocationKey] = orNull(id)
+	}
 	w := write{bytes: s.PodBytes, send: func(ctx context.Context) error {
-		if err := r.client.patchPodStatus(ctx, p.Namespace, p.Name, fields{"metadata": metadata}); err != nil {
-			return fmt.Errorf("mark whether the pod has players: %w", err)
+		patch := fields{"metadata": fields{"uid": p.UID, "labels": labels, "annotations": annotations}}
+		if err := r.client.patchPodStatus(ctx, p.Namespace, p.Name, patch); err != nil {
+			return fmt.Errorf("mark whether the pod has players or a match: %w", err)
 		}
 		r.protection.set(want)
+		r.matchID.set(id)
 		return nil
 	}}
-	if raises {
-		w.urgency = mandatory // The write that lowered it was routine, which bounds the rate.
+	if raises && has != want || id != marked {
+		w.urgency = mandatory // The write that lowered it was routine, which bounds the rate. Callers pace the ids.
 	}
 	return []write{w}
+}
+
+// matchID returns the id that the pod should carry. A pod whose program has ended keeps its last, so that its logs can
+// be found.
+func matchID(s *State, marked string) string {
+	switch {
+	case s.Answer != nil:
+		return s.Answer.ID
+	case s.Running() && !s.Signals.Shutdown:
+		return ""
+	}
+	return marked
+}
+
+// orNull returns a value for a patch, in which null removes the key.
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }
 
 // protectInOutage still tries to raise the protection, since an API server that fails its probe may yet evict.

@@ -3,9 +3,12 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"zaroz.dev/zaroz/api"
@@ -20,11 +23,13 @@ const retryInterval = time.Second
 type Unit interface {
 	// OnObject takes a new version of the Unit object, and reports whether that is the unit's own.
 	OnObject(*api.Unit) (ours bool, err error)
+	// OnAllocations takes the Allocations whose candidate is the unit's pod, whenever one has changed.
+	OnAllocations([]*api.Allocation) error
 	State() State
 	// AllocationDelay is how long the answer to an offer must still wait.
 	AllocationDelay() time.Duration
-	// AnswerOffer returns the status that answers the open offer. It declines an expired one.
-	AnswerOffer(expired bool) api.Report
+	// AnswerOffer returns the status that answers the open offer in an Allocation. It declines an expired one.
+	AnswerOffer(al *api.Allocation, expired bool) api.AllocationStatus
 	// Warn reports a fault, or its end if err is nil.
 	Warn(reason, subject string, err error)
 }
@@ -34,17 +39,25 @@ type State struct {
 	record.Record
 	// Status is what the Unit's status should say.
 	Status api.Report
+	// Host is the node's public address.
+	Host string
 	// PodBytes is the size of the pod's object.
 	PodBytes int
 }
 
-// Reporter watches one unit's Unit object, and keeps that and the pod up to date.
+// Reporter watches one unit's Unit object, and keeps that, its Allocations and its pod up to date.
 type Reporter struct {
 	// The watch is by name, the only field by which the API server indexes watches on custom resources. With a
 	// watch by node, it would compare every write with every node's watch.
 	*Cache[*api.Unit, *api.Unit]
-	unit   Unit
-	budget budget
+	allocations *Allocations
+	namespace   string
+	pod         types.UID
+	unit        Unit
+	budget      budget
+
+	answered      map[types.UID]*api.Allocation // like written, for each Allocation
+	appliedOffers []*api.Allocation             // like applied; nil until the unit has had a list
 
 	written      *api.Unit         // the result of the last write, which the watch may not have brought yet
 	applied      *api.Unit         // the version that the unit has
@@ -53,13 +66,22 @@ type Reporter struct {
 	copiedLabels map[string]string // the pod's labels as they were last sent to its Unit, or nil
 	gate         lastWrite[bool]
 	protection   lastWrite[string]
+	matchID      lastWrite[string]
 }
 
 // NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work.
-func NewReporter(c *Client, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
+func NewReporter(c *Client, allocations *Allocations, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
 	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), DropManagedFields[*api.Unit], changed)
 	cache.perUnit = true
-	return &Reporter{Cache: cache, unit: unit, budget: newBudget()}
+	return &Reporter{
+		Cache: cache, allocations: allocations, namespace: pod.Namespace, pod: pod.UID, unit: unit, budget: newBudget(),
+		answered: map[types.UID]*api.Allocation{},
+	}
+}
+
+func isNewer(a, b metav1.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order > 0
 }
 
 // Object returns the newest Unit of the pod's name, or nil if there is none. known is false until the API server
@@ -69,16 +91,14 @@ func (r *Reporter) Object() (object *api.Unit, known bool) {
 	for _, item := range items {
 		object = item
 	}
-	if object != nil && r.written != nil {
-		if order, err := resourceversion.CompareResourceVersion(r.written.ResourceVersion, object.ResourceVersion); err == nil && order > 0 {
-			return r.written, true
-		}
+	if object != nil && r.written != nil && isNewer(r.written, object) {
+		return r.written, true
 	}
 	r.written = nil
 	return object, items != nil
 }
 
-// Sync hands the newest Unit object to the unit, and then writes what the cluster lacks. It returns when to call
+// Sync hands the newest objects to the unit, and then writes what the cluster lacks. It returns when to call
 // it again at the latest, and whether the cluster was already up to date.
 func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool) {
 	object, known := r.Object()
@@ -86,8 +106,16 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 		if ours, err := r.unit.OnObject(object); err != nil {
 			return retryInterval, false
 		} else if ours {
-			r.applied = object
+			r.applied, r.appliedOffers = object, nil // A release in the Unit may let the next offer through.
 		}
+	}
+	offers, listed := r.Offers()
+	// A unit answers no offer before it has its Unit, which counts the allocations of its earlier pods.
+	if listed && r.applied != nil && (r.appliedOffers == nil || !slices.Equal(offers, r.appliedOffers)) {
+		if r.unit.OnAllocations(offers) != nil {
+			return retryInterval, false
+		}
+		r.appliedOffers = append([]*api.Allocation{}, offers...)
 	}
 	s := r.unit.State()
 	if !r.client.Health.Reachable() {
@@ -97,15 +125,26 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	if s.Offered() && s.Spec.Offer.Token != r.lastOffer {
 		r.lastOffer, r.budget = s.Spec.Offer.Token, newBudget()
 	}
-	var writes []write
+	// The pod's protection goes first, except that it does not hold up the caller of an empty unit.
+	var first, last []write
+	awaited := s.Offered() || object != nil && s.Allocated() && object.AnswerTo(s.Answer.Token) == nil
+	if players := s.Status.Players; !awaited || players == nil || *players > 0 {
+		first = r.protectionWrites(&s)
+	} else {
+		last = r.protectionWrites(&s)
+	}
+	writes, wait := r.answerWrite(&s, offers)
+	if len(writes) > 0 {
+		return r.send(ctx, append(first, writes...)), false // The answer changes all that the other writes would say.
+	}
+	if r.appliedOffers != nil {
+		writes = r.allocationWrites(&s, offers, object)
+	}
 	if known {
-		writes, wait = r.unitWrites(&s, object)
+		more, again := r.unitWrites(&s, object)
+		writes, wait = append(writes, more...), notify.Soonest(wait, again)
 	}
-	// The pod's protection goes first, except that it does not hold up an empty unit's answer and its new files.
-	if answering, players := s.Offered() && len(writes) > 0, s.Status.Players; !answering || players == nil || *players > 0 {
-		writes = append(r.protectionWrites(&s), writes...)
-	}
-	writes = append(writes, r.podWrites(&s)...)
+	writes = slices.Concat(first, writes, last, r.podWrites(&s))
 	if len(writes) == 0 {
 		return wait, known
 	}

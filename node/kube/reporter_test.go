@@ -27,7 +27,7 @@ func TestVersionIsHandedOverUntilTheUnitTakesIt(t *testing.T) {
 	c, _ := scriptedAPI(t)
 	c.Health.Set(io.EOF) // This keeps the Reporter from writing.
 	u := &hesitantUnit{}
-	r := NewReporter(c, u, record.Pod{}, notify.New())
+	r := NewReporter(c, NewAllocations(c), u, record.Pod{}, notify.New())
 	r.items = map[types.UID]*api.Unit{"u1": {}}
 	for range 4 {
 		r.Sync(t.Context())

@@ -17,7 +17,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/node/record"
 )
 
@@ -58,25 +57,18 @@ func (r *Reporter) labelsDiffer(pod, unit map[string]string) bool {
 // playersInterval is how often a changed number of players is worth a write by itself.
 const playersInterval = 10 * time.Second
 
-func (r *Reporter) statusWrites(s *State, object *api.Unit) (writes []write, wait time.Duration) {
-	if s.Offered() {
-		if wait = r.unit.AllocationDelay(); wait == 0 {
-			return []write{{urgency: mandatory, send: func(ctx context.Context) error {
-				return r.patchStatus(ctx, object, r.unit.AnswerOffer(r.client.outlivedOutage(object.Spec.Allocation.Since.Time)))
-			}}}, 0
-		}
-	}
+func (r *Reporter) statusWrites(s *State, object *api.Unit) ([]write, time.Duration) {
 	before, report, players := object.Status.Report, s.Status, s.Status.Players
 	if equality.Semantic.DeepEqual(report, before) {
-		return nil, wait
+		return nil, 0
 	}
 	if left := playersInterval - r.client.Now().Sub(r.lastStatus); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
 		if before.Players = players; equality.Semantic.DeepEqual(report, before) {
-			return nil, notify.Soonest(wait, left)
+			return nil, left
 		}
 	}
 	send := func(ctx context.Context) error { return r.patchStatus(ctx, object, report) }
-	return []write{{send, unitBytes(object), urgencyOf(before, report)}}, wait
+	return []write{{send, unitBytes(object), urgencyOf(before, report)}}, 0
 }
 
 // unitBytes is about the size of a Unit in etcd.
@@ -142,16 +134,21 @@ func (r *Reporter) patchStatus(ctx context.Context, object *api.Unit, report api
 	return r.patch(ctx, object, fields{"status": before}, fields{"status": report}, "status")
 }
 
-// patch sends the difference between two parts of the object. It fails if the object has changed
-// meanwhile, so an offer that was withdrawn cannot be accepted.
-func (r *Reporter) patch(ctx context.Context, object *api.Unit, before, after fields, subresource ...string) error {
+// fencedPatch returns the difference between two parts of an object, as a merge patch that fails if the object has
+// changed meanwhile.
+func fencedPatch(object metav1.Object, before, after fields) ([]byte, error) {
 	metadata, _ := after["metadata"].(fields)
-	after["metadata"] = fields{"resourceVersion": object.ResourceVersion}
+	after["metadata"] = fields{"resourceVersion": object.GetResourceVersion()}
 	maps.Copy(after["metadata"].(fields), metadata)
 	from, err1 := json.Marshal(before)
 	to, err2 := json.Marshal(after)
 	diff, err3 := jsonpatch.CreateMergePatch(from, to)
-	if err := errors.Join(err1, err2, err3); err != nil {
+	return diff, errors.Join(err1, err2, err3)
+}
+
+func (r *Reporter) patch(ctx context.Context, object *api.Unit, before, after fields, subresource ...string) error {
+	diff, err := fencedPatch(object, before, after)
+	if err != nil {
 		return err
 	}
 	result, err := r.client.units(object.Namespace).Patch(ctx, object.Name, types.MergePatchType, diff, metav1.PatchOptions{}, subresource...)

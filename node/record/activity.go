@@ -3,8 +3,6 @@ package record
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/notify"
 )
@@ -51,8 +49,7 @@ func (r *Record) activity() api.ActivityState {
 	if activity == "" {
 		return api.ActivityState{}
 	}
-	// The API server keeps microseconds, and what it returns must equal what was sent.
-	return api.ActivityState{Activity: activity, ActivitySince: new(metav1.NewMicroTime(since.Truncate(time.Microsecond)))}
+	return api.ActivityState{Activity: activity, ActivitySince: microTime(since)}
 }
 
 // ObserveTraffic takes in the unit's players. Queries change neither its activity nor since when it is idle.
@@ -73,6 +70,8 @@ func (r *Record) ObserveTraffic(c Count, now time.Time) {
 	}
 	t.Connecting, t.Queried = c.Connecting, c.Players > 0 && !c.Playing && !c.Sporadic
 	r.expireTraffic()
+	r.notePlayers(c)
+	r.noteBusy()
 }
 
 // expireTraffic forgets what the rest of the record has outdated.
@@ -91,6 +90,9 @@ func (r *Record) expireTraffic() {
 func (r *Record) joinBy() time.Time {
 	if !r.Allocated() || r.Answer.AllocatedAt == nil {
 		return time.Time{}
+	}
+	if renewed := r.Spec.Offer.RenewedAt; !renewed.IsZero() {
+		return renewed.Add(r.Pod.Linger())
 	}
 	return r.Answer.AllocatedAt.Add(r.Pod.Linger())
 }

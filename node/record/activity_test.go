@@ -75,11 +75,9 @@ func TestActivityByTraffic(t *testing.T) {
 }
 
 func TestOnlyPlayKeepsAUnitFromAnAllocation(t *testing.T) {
-	for count, want := range map[Count]api.AnswerState{
-		query: api.Accepted, connecting: api.Accepted, browser: api.Accepted, unseen: api.Accepted, player: api.Declined,
-	} {
+	for count, want := range map[Count]bool{query: true, connecting: true, browser: true, unseen: true, player: false} {
 		r := serving(byTraffic, sees(count, 0), offerMade)
-		require.Equal(t, want, r.AnswerOffer(api.Report{}, false, noon).Allocation.State, "%+v", count)
+		require.Equal(t, want, r.AnswerOffer(offerOf("match", "t1"), "", false, noon).Phase == api.Allocated, "%+v", count)
 	}
 }
 

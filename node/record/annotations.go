@@ -24,6 +24,8 @@ func (info *PodInfo) readAnnotations(annotations map[string]string, containers [
 	info.QuietAfter, info.Errors[api.QuietAfterAnnotation] = parseQuietAfter(annotations[api.QuietAfterAnnotation])
 	source, err := api.ParseEither(annotations[api.ActivityAnnotation], api.ActivityBySignal, api.ActivityByTraffic)
 	info.ByTraffic, info.Errors[api.ActivityAnnotation] = source == api.ActivityByTraffic, err
+	info.ReleaseAfter, info.Errors[api.ReleaseAfterAnnotation] = parseTimeout(annotations[api.ReleaseAfterAnnotation])
+	info.NoShowTimeout, info.Errors[api.NoShowTimeoutAnnotation] = parseTimeout(annotations[api.NoShowTimeoutAnnotation])
 
 	name, err := parseContainer(annotations[api.ContainerAnnotation], containers)
 	if info.Errors[api.ContainerAnnotation] = err; name != "" {

@@ -44,7 +44,7 @@ func (r *Record) quiet(players *int32) bool {
 	case !r.Running(), r.Signals.Activity == unitdir.Idle:
 		return true
 	}
-	return !r.Signals.Full && !r.Signals.SaidBusy && players != nil && *players == 0
+	return (r.NoShow && r.Signals.Activity == "" || !r.Signals.Full && !r.Signals.SaidBusy) && players != nil && *players == 0
 }
 
 // Stake is what would be lost if the pod ended now.

@@ -47,6 +47,10 @@ type Pod struct {
 	// ByTraffic is set if the pod asks for its players to decide whether it is idle or busy.
 	ByTraffic bool `json:"by_traffic,omitempty"`
 
+	// ReleaseAfter and NoShowTimeout say when the node ends a match. Nil stands for never.
+	ReleaseAfter  *time.Duration `json:"release_after,omitempty"`
+	NoShowTimeout *time.Duration `json:"no_show_timeout,omitempty"`
+
 	HostNetwork bool         `json:"host_network,omitempty"`
 	HostAddrs   []netip.Addr `json:"host_addrs,omitempty"`
 	// Sandboxed is set if the pod may have a network stack that the node's kernel cannot see into.
@@ -59,6 +63,8 @@ type Pod struct {
 	// Shield and DeletionCost are the values of that label and that annotation.
 	Shield       string `json:"shield,omitempty"`
 	DeletionCost string `json:"deletion_cost,omitempty"`
+	// MatchID is the value of the annotation api.AllocationKey.
+	MatchID string `json:"match_id,omitempty"`
 	// SidecarFailed is set if another container has failed and will not be restarted.
 	SidecarFailed bool `json:"broken,omitempty"`
 	// DeletedAt and Terminating, the reason for its drain, are set once the pod is being deleted.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -54,7 +55,12 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 		Sandboxed:   p.Spec.RuntimeClassName != nil,
 		Gated:       api.Gated(&p.Spec),
 
-		Shield: p.Labels[api.ShieldLabel], DeletionCost: p.Annotations[corev1.PodDeletionCost],
+		Shield: p.Labels[api.ShieldLabel], DeletionCost: p.Annotations[corev1.PodDeletionCost], MatchID: p.Annotations[api.AllocationKey],
+	}
+	// The agent sets this label itself, and a match must not change unit.json.
+	if _, marked := p.Labels[api.AllocationKey]; marked {
+		info.Labels = maps.Clone(p.Labels)
+		delete(info.Labels, api.AllocationKey)
 	}
 	if owner := metav1.GetControllerOf(p); owner != nil {
 		info.InReplicaSet = owner.Kind == "ReplicaSet" || owner.Kind == "ReplicationController"
@@ -129,6 +135,12 @@ func (info *PodInfo) Update(before Pod) Pod {
 	}
 	if info.Errors[api.ActivityAnnotation] != nil {
 		p.ByTraffic = before.ByTraffic
+	}
+	if info.Errors[api.ReleaseAfterAnnotation] != nil {
+		p.ReleaseAfter = before.ReleaseAfter
+	}
+	if info.Errors[api.NoShowTimeoutAnnotation] != nil {
+		p.NoShowTimeout = before.NoShowTimeout
 	}
 	p.PortPolicy = cmp.Or(before.PortPolicy, p.PortPolicy)
 	p.Container = cmp.Or(before.Container, p.Container)

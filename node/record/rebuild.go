@@ -33,6 +33,9 @@ func (r *Record) Rebuild(status api.Report, s *Survivor) {
 		status = api.Report{Accepting: true}
 	}
 	r.Drain, r.Signals.Shutdown = status.DrainReason, status.Shutdown || r.Pod.SaidShutdown
+	if a := status.Allocation; a != nil && a.Name != "" {
+		r.Spec.Offer, r.Answer = &Offer{Token: a.Token, ID: a.ID, PodUID: r.Pod.UID, Name: a.Name}, a
+	}
 	if s == nil {
 		return
 	}

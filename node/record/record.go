@@ -20,9 +20,11 @@ type Record struct {
 	PortFault string `json:"port_fault,omitempty"`
 	// Drain is the reason in the drain notice that the program was given. It is never taken back.
 	Drain api.DrainReason `json:"drain,omitempty"`
-	// PendingAccept is set before an acceptance is sent, and Answer once the Unit object holds it.
+	// PendingAccept is set before an acceptance is sent, and Answer once the Allocation holds it.
 	PendingAccept PendingAccept `json:"pledge,omitzero"`
 	Answer        *api.Answer   `json:"answer,omitempty"`
+	// NoShow is set if the unit drains because nobody came to its match.
+	NoShow bool `json:"no_show,omitempty"`
 	// Generation counts the unit's allocations.
 	Generation int64 `json:"generation,omitempty"`
 }
@@ -57,6 +59,7 @@ const (
 func (r *Record) ApplyRules() {
 	r.endAllocation()
 	r.expireTraffic()
+	r.noteBusy()
 	r.startDrain()
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/unitdir"
@@ -46,7 +47,13 @@ func busy(r *Record) {
 }
 
 func offerMade(r *Record) {
-	r.Spec.Offer = &Offer{Token: "t1", ID: "match", PodUID: "p1", UserData: `"teams"`}
+	r.Spec.Offer = &Offer{Token: "t1", ID: "match", PodUID: "p1", Name: "match", Roster: Roster{UserData: `"teams"`}}
+}
+
+func offerOf(name, token string) *api.Allocation {
+	return &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: api.AllocationSpec{
+		UserData: api.UserData{Text: `"teams"`}, Candidate: &api.Candidate{Node: "n1", PodUID: "p1", Token: token},
+	}}
 }
 
 func accepted(r *Record) {
@@ -95,19 +102,19 @@ func TestOffers(t *testing.T) {
 		changes changes
 		want    bool
 	}{
-		"free":          {nil, true},
-		"idle":          {changes{idle}, true},
-		"busy":          {changes{busy}, false},
-		"full":          {changes{full}, false},
-		"draining":      {changes{deleted}, false},
-		"not ready":     {changes{gated}, false},
-		"dead sidecar":  {changes{func(r *Record) { r.Pod.SidecarFailed = true }}, false},
-		"another pod's": {changes{func(r *Record) { r.Pod.UID = "p2" }}, false},
+		"free":         {nil, true},
+		"idle":         {changes{idle}, true},
+		"busy":         {changes{busy}, false},
+		"full":         {changes{full}, false},
+		"draining":     {changes{deleted}, false},
+		"not ready":    {changes{gated}, false},
+		"dead sidecar": {changes{func(r *Record) { r.Pod.SidecarFailed = true }}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := serving(append(c.changes, offerMade)...)
-			require.Equal(t, api.Declined, r.AnswerOffer(api.Report{}, true, noon).Allocation.State, "with mustDecline")
-			require.Equal(t, c.want, r.AnswerOffer(api.Report{}, false, noon).Allocation.State == api.Accepted)
+			require.Equal(t, "t1", r.AnswerOffer(offerOf("match", "t1"), "", true, noon).Declined, "with mustDecline")
+			require.Equal(t, "t2", r.AnswerOffer(offerOf("rival", "t2"), "", false, noon).Declined)
+			require.Equal(t, c.want, r.AnswerOffer(offerOf("match", "t1"), "", false, noon).Phase == api.Allocated)
 			require.False(t, r.Allocated(), "the answer has yet to be read back")
 		})
 	}
@@ -231,15 +238,13 @@ func TestRebuild(t *testing.T) {
 	for s, want := range map[*Survivor]api.AnswerState{{Container: alive}: api.Accepted, nil: api.Ended} {
 		r := fresh()
 		r.Rebuild(object.Status.Report, s)
-		dataErr, offerErr := r.ApplySpec(object)
-		require.NoError(t, dataErr)
-		require.NoError(t, offerErr)
+		require.NoError(t, r.ApplySpec(object))
 		r.ApplyRules()
 		require.Equal(t, want, r.Answer.State, "a match outlives a lost checkpoint, but not a reboot")
 		require.EqualValues(t, 7, r.Generation)
 	}
 	object.Status.PodUID = "earlier"
-	require.Nil(t, fresh().NewAnswer(object), "an earlier pod's answer is not this one's")
+	require.False(t, fresh().AcceptedInUnit(object), "an earlier pod's answer is not this one's")
 }
 
 func TestUnitsUserData(t *testing.T) {
@@ -255,7 +260,7 @@ func TestUnitsUserData(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := serving(func(r *Record) { r.Spec.UserData = "0" })
-			dataErr, _ := r.ApplySpec(&api.Unit{Spec: api.UnitSpec{UserData: c.data}})
+			dataErr := r.ApplySpec(&api.Unit{Spec: api.UnitSpec{UserData: c.data}})
 			require.Equal(t, c.want, r.Spec.UserData)
 			require.Equal(t, c.want == "0", dataErr != nil)
 		})
@@ -264,10 +269,12 @@ func TestUnitsUserData(t *testing.T) {
 
 func TestAMatchKeepsUserDataThatANewLimitRefuses(t *testing.T) {
 	deep := strings.Repeat("[", api.MaxUserDataDepth+1) + strings.Repeat("]", api.MaxUserDataDepth+1)
-	r := serving(func(r *Record) { r.Spec.Offer = &Offer{Token: "t1", UserData: deep} })
-	for _, c := range []struct{ token, want string }{{"t1", deep}, {"t2", ""}} {
-		_, refused := r.ApplySpec(&api.Unit{Spec: api.UnitSpec{Allocation: &api.Offer{Token: c.token, UserData: api.UserData{Text: deep}}}})
-		require.Equal(t, c.want, r.Spec.Offer.UserData)
-		require.Equal(t, c.want == "", refused != nil)
-	}
+	r := serving(accepted, func(r *Record) { r.Spec.Offer.Name, r.Spec.Offer.UserData = "", deep })
+	require.NoError(t, r.ApplySpec(&api.Unit{Spec: api.UnitSpec{Allocation: &api.Offer{Token: "t1", UserData: api.UserData{Text: deep}}}}))
+	require.Equal(t, deep, string(r.View("").UserData))
+
+	al := offerOf("match", "t1")
+	al.Spec.Text, al.Status.Phase = deep, api.Allocated
+	require.Error(t, r.ApplyAllocations([]*api.Allocation{al}, noon))
+	require.Equal(t, deep, string(r.View("").UserData))
 }

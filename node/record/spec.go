@@ -4,10 +4,9 @@ import (
 	"time"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/internal/userdata"
 )
 
-// Spec is what the Unit object asks for.
+// Spec is what the Unit object, and for Offer an Allocation, asks for.
 type Spec struct {
 	Origin   api.Origin        `json:"origin,omitempty"`
 	Workload string            `json:"workload,omitempty"`
@@ -15,39 +14,28 @@ type Spec struct {
 	UserData string            `json:"user_data,omitempty"`
 	Offer    *Offer            `json:"offer,omitempty"`
 	Drain    *api.Drain        `json:"drain,omitempty"`
+	// Released is the token of a match that the controller has released.
+	Released string `json:"released,omitempty"`
 	// Deadline is when that drain ends in SIGTERM at the latest.
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // ApplySpec takes in a new version of the Unit object. It returns what is wrong with the Unit's user data, which
-// then stays as it was, and with the offer's, which is then declined.
-func (r *Record) ApplySpec(object *api.Unit) (dataErr, offerErr error) {
+// then stays as it was.
+func (r *Record) ApplySpec(object *api.Unit) error {
 	spec, status := object.Spec, object.Status
-	next := Spec{Origin: spec.Origin, Workload: spec.Workload, UserData: r.Spec.UserData, Drain: spec.Drain}
+	next := Spec{Origin: spec.Origin, Workload: spec.Workload, UserData: r.Spec.UserData, Offer: r.Spec.Offer, Drain: spec.Drain, Released: spec.Released}
 	if status.DrainDeadline != nil && spec.Drain != nil && spec.Drain.PodUID == r.Pod.UID {
 		next.Deadline = status.DrainDeadline.UTC()
 	}
 	if r.Pod.Unit != "" {
 		next.Labels = object.Labels
 	}
-	data, dataErr := userdata.Parse(spec.JSON())
-	if dataErr == nil && spec.Value != nil {
-		dataErr = spec.Check() // Both forms may be set.
-	}
-	if dataErr == nil {
-		next.UserData = string(data)
-	}
-	if o := spec.Allocation; o != nil {
-		data, offerErr = userdata.Parse(o.JSON())
-		next.Offer = &Offer{Token: o.Token, ID: o.ID, PodUID: o.PodUID, UserData: string(data), BadUserData: offerErr != nil}
-		// A match that an earlier agent accepted keeps its user data, even if this agent's limits would refuse it.
-		if had := r.Spec.Offer; offerErr != nil && had != nil && had.Token == o.Token && !had.BadUserData {
-			next.Offer, offerErr = had, nil
-		}
+	data, err := spec.Compact()
+	if err == nil {
+		next.UserData = data
 	}
 	r.Spec, r.Generation = next, max(r.Generation, status.Allocations)
-	if answer := r.NewAnswer(object); answer != nil {
-		r.Answer = answer
-	}
-	return dataErr, offerErr
+	r.applyUnitsOffer(object)
+	return err
 }

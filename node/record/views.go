@@ -91,6 +91,8 @@ func (r *Record) Report(node, host string, players *int32) api.Report {
 		Players:         players,
 		Allocation:      r.Answer,
 		Allocations:     r.Generation,
+
+		WatchesAllocations: true,
 	}
 }
 

@@ -72,7 +72,9 @@ func (u *unit) commit() error {
 // writeFiles writes the unit's files, unless commit has returned an error. The caller holds the lock.
 func (u *unit) writeFiles(err error) {
 	if err == nil && u.dir != nil {
-		err = u.dir.SetView(u.rec.View(u.Routes.PublicHost()))
+		if err = u.dir.SetView(u.rec.View(u.Routes.PublicHost())); err == nil {
+			u.noteShown()
+		}
 	}
 	u.warnLocked("UpdateFailed", "", err)
 	u.behind = err != nil

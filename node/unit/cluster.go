@@ -1,8 +1,6 @@
 package unit
 
 import (
-	"time"
-
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/kube"
 	"zaroz.dev/zaroz/node/record"
@@ -39,8 +37,7 @@ func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 	if !rec.Pod.HasUnit(object) {
 		return false, nil
 	}
-	// This comes before the files change, so that an idle sent before the allocation cannot end the match.
-	if answer := rec.NewAnswer(object); answer != nil && answer.State == api.Accepted {
+	if rec.AcceptedInUnit(object) {
 		if err := u.directory().ClearActivity(rec.PendingAccept.At); err != nil {
 			return true, err
 		}
@@ -55,9 +52,7 @@ func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 
 // applySpec needs the caller to hold the lock.
 func (u *unit) applySpec(object *api.Unit) {
-	dataErr, offerErr := u.rec.ApplySpec(object)
-	u.warnLocked("BadUserData", "the Unit's user data is ignored", dataErr)
-	u.warnLocked("BadUserData", "an allocation is declined", offerErr)
+	u.warnLocked("BadUserData", "the Unit's user data is ignored", u.rec.ApplySpec(object))
 }
 
 // State returns what the cluster is to be told. The players are counted after the snapshot, so a unit that is
@@ -67,7 +62,7 @@ func (u *unit) State() kube.State {
 	players := u.countPlayers(&rec)
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return kube.State{Record: rec, Status: u.status(&rec, players), PodBytes: u.podBytes}
+	return kube.State{Record: rec, Status: u.status(&rec, players), Host: u.Routes.PublicHost(), PodBytes: u.podBytes}
 }
 
 // status is the record's report, less what the node has failed to apply. The caller holds the lock.
@@ -80,21 +75,9 @@ func (u *unit) status(rec *record.Record, players *int32) api.Report {
 	if u.behind {
 		report.Fault = "its map entry, checkpoint or files cannot be written; the pod's Events have the error"
 	}
-	return report
-}
-
-// AllocationDelay is how long the program still needs before it would notice an allocation.
-func (u *unit) AllocationDelay() time.Duration { return u.directory().AllocationDelay() }
-
-// AnswerOffer accepts or declines the open offer, by the signals up to this instant. It runs again if the
-// write of its answer fails.
-func (u *unit) AnswerOffer(expired bool) (report api.Report) {
-	players := u.countPlayers(new(u.Record()))
-	u.directory().Flush()
-	u.update(func(r *record.Record) {
-		// A match would not reach a unit whose files cannot be written. Nor would it reach one whose ready came
-		// only with the flush, and which may not be watching its files yet.
-		report = r.AnswerOffer(u.status(r, players), expired || u.behind || u.dir.AllocationDelay() > 0, time.Now())
-	})
+	if rec.Allocated() {
+		report.Allocation = new(*rec.Answer)
+		report.Allocation.Undelivered = u.behind && u.shown != rec.Answer.Token
+	}
 	return report
 }

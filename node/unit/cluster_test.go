@@ -19,7 +19,7 @@ func TestAllocationAndRelease(t *testing.T) {
 	require.Equal(t, `"teams"`, n.read("user-data.json"))
 	require.Empty(t, n.checkpointed().Signals.Activity, "an idle from before the allocation must not end the match")
 
-	n.editSpec(func(s *api.UnitSpec) { s.Allocation = nil })
+	n.end("first")
 	n.awaitFile("allocation.json", "null")
 	n.offer("second")
 	n.awaitFile("allocation.json", `"generation":2`)
@@ -54,6 +54,7 @@ func TestAcceptanceThatFailedGivesNoMatch(t *testing.T) {
 	<-failed
 	require.Equal(t, "null", n.read("allocation.json"))
 
+	require.NoError(t, n.cluster.Delete(t.Context(), n.allocation(t, "withdrawn")))
 	n.offer("next")
 	n.onWrite.Store(nil)
 	n.awaitFile("allocation.json", `"id":"next"`)

@@ -11,6 +11,6 @@
 //  2. the unit's lock
 //  3. the locks of lb, players, ports, apihealth, and the one on a unitdir.Dir's files
 //
-// So Dir.Flush, Reset, ClearActivity and Close are never called under a unit's lock. No other lock is taken under
-// the Manager's.
+// So Dir.Flush, Reset, ClearActivity, Decide and Close are never called under a unit's lock. No other lock is taken
+// under the Manager's.
 package unit

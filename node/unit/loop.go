@@ -19,7 +19,7 @@ import (
 // place for the next agent. It calls onActive when it has completed a new record.
 func (u *unit) run(ctx context.Context, onActive func()) (removed bool) {
 	ctx, cancel := context.WithCancel(ctx)
-	reporter := kube.NewReporter(u.Kube, u, u.Record().Pod, u.changed)
+	reporter := kube.NewReporter(u.Kube, u.allocations, u, u.Record().Pod, u.changed)
 	var watching sync.WaitGroup
 	watching.Go(func() { reporter.Run(ctx) })
 	defer watching.Wait()
@@ -67,6 +67,7 @@ func (u *unit) sync(ctx context.Context, reporter *kube.Reporter, started time.T
 	if rec.Running() && !rec.Container.Inspected && time.Since(started) < cri.Timeout {
 		return retryInterval, false
 	}
+	wait = notify.Soonest(wait, u.checkMatch())
 	counted := u.Kube.Now()
 	again, upToDate := reporter.Sync(ctx)
 	wait = notify.Soonest(wait, rec.TrafficWait(counted))
@@ -106,15 +107,17 @@ func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func(
 }
 
 // activate completes and applies the record of a unit that the checkpoint does not have. A new pod outside a
-// Workload needs nothing more for that. Every other one waits for a first look at its Unit object.
+// Workload needs nothing more for that. Every other one waits for a first look at its Unit object, and one that
+// has run before also at its Allocations.
 func (u *unit) activate(ctx context.Context, reporter *kube.Reporter) (ok bool, err error) {
 	pod, published := u.Record().Pod, u.published
 	object, known := reporter.Object()
+	offers, listed := reporter.Offers()
 	switch {
 	case pod.Gone || pod.Ended,
 		len(pod.PublicPorts) > 0 && !u.portsOpen.Load(),
 		pod.Unit != "" && !pod.HasUnit(object),
-		!known && (pod.ContainerID != "" || published):
+		(!known || !listed) && (pod.ContainerID != "" || published):
 		return false, nil
 	}
 	var survivor *record.Survivor
@@ -132,6 +135,9 @@ func (u *unit) activate(ctx context.Context, reporter *kube.Reporter) (ok bool, 
 		r.Rebuild(status, survivor)
 		if pod.HasUnit(object) {
 			u.applySpec(object)
+		}
+		if listed && (published || pod.ContainerID != "") {
+			u.applyAllocations(offers)
 		}
 		u.active = true
 	})

@@ -24,10 +24,11 @@ import (
 
 // Manager runs a unit for each pod on the node that mounts /zaroz.
 type Manager struct {
-	config     Config
-	checkpoint checkpoint.Dir[record.Record]
-	changed    notify.Notifier
-	running    sync.WaitGroup
+	config      Config
+	checkpoint  checkpoint.Dir[record.Record]
+	changed     notify.Notifier
+	allocations *kube.Allocations
+	running     sync.WaitGroup
 	// reports is nil until it has been read. syncPorts then sets portsOpen.
 	reports   atomic.Pointer[[]api.Report]
 	portsOpen atomic.Bool
@@ -40,7 +41,7 @@ type Manager struct {
 func Restore(c Config) (*Manager, error) {
 	m := &Manager{
 		config: c, checkpoint: checkpoint.Dir[record.Record](filepath.Join(c.StateDir, "units")),
-		changed: notify.New(), units: map[types.UID]*unit{},
+		changed: notify.New(), allocations: kube.NewAllocations(c.Kube), units: map[types.UID]*unit{},
 	}
 	records, err := m.checkpoint.Load(func(rec record.Record) string { return string(rec.Pod.UID) }, c.Log)
 	if err != nil {
@@ -99,8 +100,16 @@ func (m *Manager) Count() (byReason map[api.Reason]int, behind int) {
 }
 
 // OnPlayers is to be called when the number of a pod's players may have changed.
-func (m *Manager) OnPlayers(pod string) {
-	if u := m.get(types.UID(pod)); u != nil {
+func (m *Manager) OnPlayers(pod string) { m.wake(types.UID(pod)) }
+
+func (m *Manager) wake(pod types.UID) {
+	if u := m.get(pod); u != nil {
+		u.changed.Notify()
+	}
+}
+
+func (m *Manager) wakeAll() {
+	for _, u := range m.all() {
 		u.changed.Notify()
 	}
 }
@@ -126,6 +135,7 @@ func (m *Manager) Run(ctx context.Context) {
 	parse := func(p *corev1.Pod) *record.PodInfo { return record.ParsePod(p, m.config.ClusterDomain) }
 	cache := kube.NewCache(client, client.Core.Pods(""), metav1.ListOptions{FieldSelector: "spec.nodeName=" + client.Node}, parse, m.changed)
 	m.running.Go(func() { cache.Run(ctx) })
+	m.running.Go(func() { m.allocations.Run(ctx, m.wakeAll, m.wake) })
 
 	var seen map[types.UID]*record.PodInfo
 	var pruned bool

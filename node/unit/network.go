@@ -28,15 +28,19 @@ func (u *unit) watchPlayers() (ok bool) {
 	return err == nil
 }
 
-// countPlayers returns nil where there may be players that the node does not see. What the players mean for the
-// unit's activity goes into its record, and into the snapshot rec.
+// countPlayers returns nil where there may be players that the node does not see.
 func (u *unit) countPlayers(rec *record.Record) *int32 {
 	if !rec.Running() {
 		return new(int32(0))
 	}
-	count, now, before := record.Count(u.Players.Count(string(u.uid))), u.Kube.Now(), rec.Traffic
-	if rec.ObserveTraffic(count, now); rec.Traffic != before {
+	return rec.Players(u.observePlayers(rec))
+}
+
+// observePlayers puts what the players mean for the unit's activity and match into its record, and into the snapshot rec.
+func (u *unit) observePlayers(rec *record.Record) record.Count {
+	count, now, before := record.Count(u.Players.Count(string(u.uid))), u.Kube.Now(), *rec
+	if rec.ObserveTraffic(count, now); rec.Traffic != before.Traffic || rec.Answer != before.Answer {
 		u.update(func(r *record.Record) { r.ObserveTraffic(count, now) })
 	}
-	return rec.Players(count)
+	return count
 }

@@ -56,7 +56,7 @@ type testNode struct {
 	holdReports chan struct{}
 	// clockAhead moves the Reporter's clock.
 	clockAhead atomic.Int64
-	// onWrite, if set, stands between the agent and the API server for each write to the Unit's status.
+	// onWrite, if set, stands between the agent and the API server for each write to the status of the Unit or of an Allocation.
 	onWrite atomic.Pointer[func(send func() (*http.Response, error)) (*http.Response, error)]
 
 	agent     *Manager
@@ -66,12 +66,16 @@ type testNode struct {
 // newNode returns once the unit has said ready, and the cluster knows that it is in the set.
 func newNode(t *testing.T) *testNode {
 	n := newEmptyNode(t)
-	require.NoError(t, n.cluster.Create(t.Context(), n.pod))
+	n.start()
+	return n
+}
+
+func (n *testNode) start() {
+	require.NoError(n, n.cluster.Create(n.Context(), n.pod))
 	n.startAgent()
 	n.startContainer("c1")
 	n.signal("ready", "")
 	n.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.True(c, s.InSet) })
-	return n
 }
 
 // newEmptyNode returns a node that has no agent yet, and whose pod has not been created.
@@ -116,7 +120,7 @@ func (n *testNode) launchAgent() {
 				case <-r.Context().Done():
 				}
 			}
-			if hook := n.onWrite.Load(); hook != nil && strings.HasSuffix(r.URL.Path, "/units/arena-0/status") {
+			if hook := n.onWrite.Load(); hook != nil && strings.Contains(r.URL.Path, "/zaroz.dev/") && strings.HasSuffix(r.URL.Path, "/status") {
 				return (*hook)(func() (*http.Response, error) { return next.RoundTrip(r) })
 			}
 			return next.RoundTrip(r)
@@ -223,10 +227,43 @@ func (n *testNode) editSpec(change func(*api.UnitSpec)) {
 	require.NoError(n, n.cluster.Patch(n.Context(), unit, patch))
 }
 
-func (n *testNode) offer(id string) {
-	n.editSpec(func(s *api.UnitSpec) {
-		s.Allocation = &api.Offer{Token: id, Name: id, ID: id, PodUID: n.pod.UID, Since: metav1.NowMicro(), UserData: api.UserData{Text: `"teams"`}}
-	})
+// offer creates an Allocation whose name, id and token are all the same.
+func (n *testNode) offer(id string, changes ...func(*api.AllocationSpec)) {
+	al := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace, Name: id}, Spec: api.AllocationSpec{
+		Workload: "arena", UserData: api.UserData{Text: `"teams"`},
+		Candidate: &api.Candidate{Unit: n.pod.Name, Node: n.pod.Spec.NodeName, PodUID: n.pod.UID, Token: id, Since: metav1.NowMicro()},
+	}}
+	for _, change := range changes {
+		change(&al.Spec)
+	}
+	require.NoError(n, n.cluster.Create(n.Context(), al))
+}
+
+func (n *testNode) allocation(t require.TestingT, id string) *api.Allocation {
+	al := &api.Allocation{}
+	require.NoError(t, n.cluster.Get(n.Context(), client.ObjectKey{Namespace: n.pod.Namespace, Name: id}, al))
+	return al
+}
+
+func (n *testNode) editAllocation(id string, change func(*api.AllocationSpec)) {
+	al := n.allocation(n, id)
+	patch := client.MergeFrom(al.DeepCopy())
+	change(&al.Spec)
+	require.NoError(n, n.cluster.Patch(n.Context(), al, patch))
+}
+
+// end ends a match as the controller would.
+func (n *testNode) end(id string) {
+	al := n.allocation(n, id)
+	patch := client.MergeFrom(al.DeepCopy())
+	al.Status.Phase, al.Status.End = api.MatchEnded, &api.End{Reason: api.EndReleased}
+	require.NoError(n, n.cluster.Status().Patch(n.Context(), al, patch))
+	require.NoError(n, n.cluster.Delete(n.Context(), al))
+}
+
+func (n *testNode) awaitAllocation(id string, check func(*assert.CollectT, api.AllocationStatus)) {
+	n.Helper()
+	n.eventually(func(c *assert.CollectT) { check(c, n.allocation(c, id).Status) })
 }
 
 func (n *testNode) eventually(check func(*assert.CollectT)) {
@@ -245,6 +282,10 @@ func (n *testNode) awaitStatus(check func(*assert.CollectT, api.Report)) {
 
 func (n *testNode) awaitAnswer(id string, want api.AnswerState) {
 	n.Helper()
+	if want == api.Declined {
+		n.awaitAllocation(id, func(c *assert.CollectT, s api.AllocationStatus) { assert.Equal(c, id, s.Declined) })
+		return
+	}
 	n.awaitStatus(func(c *assert.CollectT, s api.Report) {
 		require.NotNil(c, s.Allocation)
 		assert.Equal(c, id, s.Allocation.ID)
@@ -257,7 +298,7 @@ func (n *testNode) awaitFile(name, text string) {
 	n.eventually(func(c *assert.CollectT) { assert.Contains(c, n.read(name), text) })
 }
 
-// failWrites fails each write to the Unit's status, before or after the API server has taken it. It returns a
+// failWrites fails each of those writes, before or after the API server has taken it. It returns a
 // channel that gets a value for the first failure.
 func (n *testNode) failWrites(afterLanding bool) <-chan struct{} {
 	failed := make(chan struct{}, 1)

@@ -12,6 +12,7 @@ import (
 
 	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/node/checkpoint"
+	"zaroz.dev/zaroz/node/kube"
 	"zaroz.dev/zaroz/node/record"
 	"zaroz.dev/zaroz/unitdir"
 )
@@ -22,11 +23,12 @@ const retryInterval = time.Second
 // unit owns one record, and applies each change to it.
 type unit struct {
 	*Config
-	checkpoint checkpoint.Dir[record.Record]
-	uid        types.UID
-	log        *slog.Logger
-	changed    notify.Notifier // wakes the unit's loop
-	portsOpen  *atomic.Bool    // the Manager's
+	checkpoint  checkpoint.Dir[record.Record]
+	uid         types.UID
+	log         *slog.Logger
+	changed     notify.Notifier   // wakes the unit's loop
+	portsOpen   *atomic.Bool      // the Manager's
+	allocations *kube.Allocations // the Manager's
 	// published says that the kubelet can see the unit's directory. Only the unit's loop uses it.
 	published bool
 
@@ -39,14 +41,16 @@ type unit struct {
 	// further than the record.
 	active bool
 	// behind is set while the datapath, the checkpoint or the files lag behind the record.
-	behind   bool
-	warned   map[string]string // the last warning on each subject
-	warnings *rate.Limiter
+	behind bool
+	// shown and shownID are the token and the id of the match in the files.
+	shown, shownID string
+	warned         map[string]string // the last warning on each subject
+	warnings       *rate.Limiter
 }
 
 func (m *Manager) newUnit(rec record.Record) *unit {
 	return &unit{
-		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(), portsOpen: &m.portsOpen,
+		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(), portsOpen: &m.portsOpen, allocations: m.allocations,
 		log:    m.config.Log.With("unit", rec.Pod.Namespace+"/"+rec.Pod.Name),
 		warned: map[string]string{}, warnings: rate.NewLimiter(rate.Every(10*time.Second), 20),
 	}

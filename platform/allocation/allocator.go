@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
@@ -19,7 +19,7 @@ type Allocator struct {
 	*cluster.Cluster
 
 	picker     *picker
-	offersSeen *cache.Expiring // by token, when this replica first saw an offer
+	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill or an exit
 	waiters    *limit.Shares
 	newWaiters *limit.Rates
 }
@@ -27,50 +27,69 @@ type Allocator struct {
 // New returns an Allocator. Its methods may be called only once the stores have synced.
 func New(c *cluster.Cluster) *Allocator {
 	return &Allocator{
-		Cluster: c, offersSeen: cache.NewExpiringWithClock(c.Clock),
-		picker:  &picker{cluster: c, reserved: map[cluster.Key]reservation{}, failures: cache.NewExpiringWithClock(c.Clock)},
+		Cluster: c, firstSeen: cache.NewExpiringWithClock(c.Clock),
+		picker:  &picker{cluster: c, reserved: map[cluster.Key]time.Time{}, failures: cache.NewExpiringWithClock(c.Clock)},
 		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
 	}
 }
 
-// nextStep is an Allocation with its candidate, and the step that is due.
+// nextStep is an Allocation with the step that is due.
 type nextStep struct {
 	*api.Allocation
-	unit *api.Unit
 	step plan.AllocationStep
-	// open is how long the offer has had no answer.
-	open time.Duration
-	// userData is set by a request, because the store does not keep it.
-	userData *api.UserData
+	// end is set if its match is over. The step End may still have to wait for the exit code.
+	end *api.End
+	// unit is the candidate of an offer of the first release.
+	unit *api.Unit
 }
 
-func (a *Allocator) decide(ctx context.Context, al *api.Allocation, giveUp bool) (nextStep, error) {
-	next := nextStep{Allocation: al}
-	if c := al.Spec.Candidate; c != nil {
-		key := candidateOf(al)
-		next.unit = a.Units.Get(key)
-		// Another replica may have seen a later version of the Unit than this replica's store has.
-		if next.unit == nil || cluster.IsNewer(c.Version, next.unit.ResourceVersion) ||
-			al.Status.Phase == api.Allocated && c.Version == next.unit.ResourceVersion {
-			var err error
-			if next.unit, err = a.Units.Fetch(ctx, key); err != nil {
-				return next, err
-			}
+func (a *Allocator) decide(ctx context.Context, al *api.Allocation, giveUp bool) (next nextStep, err error) {
+	next.Allocation = al
+	c := al.Spec.Candidate
+	var open time.Duration
+	if al.Offered() {
+		open = a.seenFor(c.Token)
+	}
+	var over bool
+	switch {
+	case plan.OfFirstRelease(al):
+		next.unit, err = a.Units.Fetch(ctx, cluster.CandidateOf(al))
+		next.step, next.end = plan.ForFirstRelease(al, next.unit, open, giveUp), &api.End{Reason: api.EndLost}
+		if next.step != plan.End {
+			next.end = nil
 		}
-		if plan.Offered(al, next.unit) && next.unit.AnswerToOffer() == nil {
-			next.open = a.openFor(c.Token)
+		return next, err
+	case c == nil || al.Fault != "": // A match may only seem over because a field could not be read.
+	case al.Status.Phase == api.Allocated || al.Offered() && c.Restored:
+		if next.end, over, err = a.endOf(ctx, al); next.end != nil && !over {
+			over = a.seenFor("exit "+c.Token) >= plan.ExitCodeWait
 		}
 	}
-	next.step = plan.ForAllocation(al, next.unit, next.open, giveUp)
-	return next, nil
+	// What the controller made only for a running match must not start a new one.
+	inVain := c != nil && c.Restored && al.Annotations[restoredAnnotation] != ""
+	next.step = plan.ForAllocation(al, open, over, giveUp || inVain)
+	return next, err
 }
 
-// openFor returns how long this replica has seen an offer. It does not use the offer's own time, which comes from
-// another clock, and would count slow writes before the offer against the node.
-func (a *Allocator) openFor(token string) time.Duration {
-	since, ok := a.offersSeen.Get(token)
+// endOf is plan.EndOf for an Allocation that has a candidate.
+func (a *Allocator) endOf(ctx context.Context, al *api.Allocation) (end *api.End, final bool, err error) {
+	key := cluster.CandidateOf(al)
+	pod := a.Pods.Get(key)
+	if pod == nil || pod.UID != al.Spec.Candidate.PodUID {
+		if pod, err = a.Pods.Fetch(ctx, key); err != nil {
+			return nil, false, err
+		}
+	}
+	end, final = plan.EndOf(al.Spec.Candidate, a.Units.Get(key), pod)
+	return end, final, nil
+}
+
+// seenFor returns how long ago this replica first saw something. It does not use the times in objects, which come from
+// other clocks, and would count slow writes against the node.
+func (a *Allocator) seenFor(what string) time.Duration {
+	since, ok := a.firstSeen.Get(what)
 	if !ok {
-		a.offersSeen.Set(token, a.Clock.Now(), time.Minute)
+		a.firstSeen.Set(what, a.Clock.Now(), time.Minute)
 		return 0
 	}
 	return a.Clock.Since(since.(time.Time))
@@ -80,82 +99,62 @@ func (a *Allocator) openFor(token string) time.Duration {
 func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 	switch next.step {
 	case plan.Pick:
-		candidate := a.picker.pick(next.Allocation)
-		if candidate == nil {
-			return ErrNoCapacity
+		err = a.offer(ctx, next.Allocation, true)
+	case plan.End:
+		if next.Allocation, err = a.end(ctx, next.Allocation, *next.end); err == nil {
+			err = a.Allocations.Delete(ctx, next.Allocation)
 		}
-		if _, err = a.Allocations.Patch(ctx, next.Allocation, func(al *api.Allocation) { al.Spec.Candidate = candidate }); err != nil {
-			a.picker.unpick(next.Namespace, candidate)
-		}
-	case plan.Offer:
-		err = a.offer(ctx, next)
-	case plan.Withdraw:
-		err = a.withdraw(ctx, next)
-	case plan.Confirm:
-		a.picker.failures.Delete(next.unit.Status.Node)
-		if err = a.renewOffer(ctx, next); err == nil {
-			_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status = allocatedStatus(next.unit, a.Clock.Now()) })
-		}
-	case plan.Refresh:
-		_, err = a.Allocations.PatchStatus(ctx, next.Allocation, func(al *api.Allocation) { al.Status.PublicEndpoints = next.unit.Status.PublicEndpoints })
 	case plan.Delete:
 		err = a.Allocations.Delete(ctx, next.Allocation)
+	case plan.Withdraw:
+		err = a.tellReleased(ctx, next.unit, next.Spec.Candidate.Token)
+	case plan.TakeOver:
+		err = a.takeOver(ctx, next.Allocation, next.unit)
 	}
 	return err
 }
 
-func allocatedStatus(u *api.Unit, now time.Time) api.AllocationStatus {
-	return api.AllocationStatus{
-		Phase: api.Allocated, Unit: u.Name,
-		Generation: u.Status.Allocation.Generation, AllocatedAt: u.Status.Allocation.AllocatedAt,
-		PrivateName: u.Status.PrivateName, PublicEndpoints: u.Status.PublicEndpoints,
-		Conditions: []metav1.Condition{{Type: string(api.Allocated), Status: metav1.ConditionTrue, Reason: "Accepted", LastTransitionTime: metav1.NewTime(now)}},
+// offer withdraws an Allocation's offer, if it has one, and with the same write makes the next if pick is set. It
+// returns ErrNoCapacity if there is no next.
+func (a *Allocator) offer(ctx context.Context, al *api.Allocation, pick bool) error {
+	a.picker.noteFailure(al)
+	var candidate *api.Candidate
+	if pick {
+		candidate = a.picker.pick(al)
+		defer a.picker.unpick(al.Namespace, candidate)
 	}
-}
-
-func (a *Allocator) offer(ctx context.Context, next nextStep) error {
-	if next.userData == nil {
-		untrimmed, err := a.Allocations.FetchUntrimmed(ctx, next.Allocation)
-		if err != nil {
-			return err
-		}
-		next.userData = &api.UserData{Text: string(untrimmed.Spec.JSON())}
-	}
-	_, err := a.Units.Patch(ctx, next.unit, func(u *api.Unit) {
-		u.Spec.Allocation = &api.Offer{
-			Token: next.Spec.Candidate.Token, Name: next.Name, ID: next.ID(), PodUID: u.Status.PodUID, Since: a.offerTime(next.Allocation), UserData: *next.userData,
-		}
-		// Without the finalizer this Unit could be deleted, and its agent would create a new one that looks free.
-		if u.Spec.Origin == api.OriginPod {
-			controllerutil.AddFinalizer(u, api.Finalizer)
-		}
+	_, err := a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
+		al.Spec.Candidate = candidate
+		identify(al)
 	})
+	if err == nil && candidate == nil {
+		return ErrNoCapacity
+	}
 	return err
 }
 
-// withdraw takes an offer back. It counts as a failure of the node if that declined or did not answer in time.
-func (a *Allocator) withdraw(ctx context.Context, next nextStep) error {
-	answer := next.unit.AnswerToOffer()
-	if answer != nil {
-		a.picker.skip(next.unit)
+// identify lets label and field selectors find an Allocation by its workload and its id.
+func identify(al *api.Allocation) {
+	al.Spec.ID = al.ID()
+	if len(validation.IsValidLabelValue(al.Spec.Workload)) == 0 {
+		metav1.SetMetaDataLabel(&al.ObjectMeta, api.WorkloadLabel, al.Spec.Workload)
 	}
-	if err := a.clearOffer(ctx, next.unit); err != nil {
-		return err
-	}
-	switch {
-	case answer != nil:
-		a.picker.addFailures(next.unit.Status.Node, 1)
-	case next.open >= plan.OfferTimeout:
-		a.picker.addFailures(next.unit.Status.Node, suspectAt)
-	}
-	return nil
 }
 
-func (a *Allocator) clearOffer(ctx context.Context, unit *api.Unit) error {
-	_, err := a.Units.Patch(ctx, unit, func(u *api.Unit) {
-		if u.Spec.Allocation = nil; u.Spec.Origin == api.OriginPod {
-			controllerutil.RemoveFinalizer(u, api.Finalizer)
-		}
-	})
+// takeOver turns an Allocation whose offer is in its Unit into one that the unit's node watches. The offer stays in the
+// Unit until the release, because that node's agent may still be of the first release.
+func (a *Allocator) takeOver(ctx context.Context, al *api.Allocation, u *api.Unit) (err error) {
+	if al.Pending() {
+		al, err = a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) {
+			al.Status.Accept(u.Name, u.AnswerToOffer(), metav1.NewTime(a.Clock.Now()))
+			al.Status.PrivateName, al.Status.PublicEndpoints = u.Status.PrivateName, u.Status.PublicEndpoints
+		})
+	}
+	if err == nil {
+		_, err = a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
+			al.Spec.Candidate.Node, al.Spec.Candidate.PodUID = cluster.NodeOf(u).Name, u.Spec.Allocation.PodUID
+			identify(al)
+		})
+	}
 	return err
 }

@@ -1,8 +1,12 @@
-// Package allocation gives units to Allocations. An allocation takes four writes: the Allocation is created with a
-// candidate, the offer goes into that Unit's spec, the node answers in the Unit's status, and the Allocation's status
-// confirms it. The replica that serves an HTTPS request takes these steps itself (request.go). The leader takes
-// them for all other Allocations (loop.go), and cleans up after both (release.go).
+// Package allocation gives units to Allocations, and sees their matches to the end.
 //
-// No unit is given out twice and no id gets two units, however many replicas run. That rests on resource versions
-// alone, and what a replica remembers only saves writes. The one lock is the picker's, which is taken before a store's.
+// An allocation takes two writes to one object. The Allocation is created with a candidate, which is the offer, and
+// that unit's node answers in its status. The node then writes the unit's files, and reports the match in the Unit's
+// status, which is what a caller's 200 waits for. The replica that serves an HTTPS request takes the controller's
+// steps itself (request.go). The leader takes them for all other Allocations (loop.go), and cleans up after both
+// (release.go).
+//
+// No unit is given out twice, because its node accepts one offer at a time. No id gets two units, however many
+// replicas run, and that rests on resource versions alone. What a replica remembers only saves writes. The one lock is
+// the picker's, which is taken before a store's.
 package allocation

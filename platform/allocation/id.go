@@ -2,12 +2,12 @@ package allocation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -58,16 +58,23 @@ func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *ap
 	return nil, "", ErrOtherRequest
 }
 
-// sameRequest reports whether two Allocations ask for the same thing. The layout of the user data does not matter.
-func sameRequest(a, b *api.Allocation) bool {
-	sameChoice := a.Spec.Key == b.Spec.Key && equality.Semantic.DeepEqual(a.Spec.Selector, b.Spec.Selector)
-	return a.Spec.Workload == b.Spec.Workload && (sameChoice || a.Annotations[restoredAnnotation] != "") &&
-		reflect.DeepEqual(parse(a.Spec.JSON()), parse(b.Spec.JSON()))
+// requestAnnotation holds the digest of the user data that an HTTPS request came with, which an edit may have replaced.
+const requestAnnotation = "zaroz.dev/request"
+
+// sameRequest reports whether want asks for what known once did. A restored Allocation knows only its workload.
+func sameRequest(known, want *api.Allocation) bool {
+	a, b := &known.Spec, &want.Spec
+	sameChoice := a.Key == b.Key && a.Join == b.Join && equality.Semantic.DeepEqual(a.Choices(), b.Choices())
+	sameData := cmp.Or(known.Annotations[requestAnnotation], digestOf(a.JSON())) == digestOf(b.JSON())
+	return a.Workload == b.Workload && (sameChoice && sameData || known.Annotations[restoredAnnotation] != "")
 }
 
-func parse(data []byte) (value any) {
+// digestOf returns a digest of user data to which its layout does not matter.
+func digestOf(data []byte) string {
+	var value any
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	_ = decoder.Decode(&value) // No data reads as null.
-	return value
+	_ = decoder.Decode(&value)     // No data reads as null.
+	text, _ := json.Marshal(value) // It has just been decoded.
+	return api.UserData{Text: string(text)}.Digest()
 }

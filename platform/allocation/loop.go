@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
@@ -20,27 +22,22 @@ const headStart = 5 * time.Second
 
 // Loop returns the leader's loop over Allocations.
 func (a *Allocator) Loop() cluster.Loop {
+	claimants := func(unit cluster.Key) []cluster.Key { return cluster.Keys(a.Allocations.By(cluster.ByUnit, unit)) }
 	return cluster.Loop{Name: "allocation", Reconcile: a.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(a.Allocations, 0, cluster.KeyOf),
-		cluster.On(a.Units, 0, offeredTo),
+		cluster.OnChange(a.Allocations, func(old, now *api.Allocation) []cluster.Key { return a.joinedBy(cmp.Or(now, old)) }),
+		cluster.OnChange(a.Pods, func(old, now *corev1.Pod) []cluster.Key { return claimants(cluster.KeyOf(cmp.Or(now, old))) }),
 		cluster.Every(recheckTime, a.worthRetrying),
-		cluster.OnChange(a.Units, func(_, now *api.Unit) []cluster.Key {
+		cluster.OnChange(a.Units, func(old, now *api.Unit) []cluster.Key {
+			keys := claimants(cluster.KeyOf(cmp.Or(now, old)))
 			if now == nil || !view.LooksFree(now) {
-				return nil
+				return keys
 			}
 			waiting := a.Allocations.By(cluster.Pending, cluster.WorkloadOf(now))
 			slices.SortFunc(waiting, oldestFirst)
-			return cluster.Keys(waiting)
+			return append(keys, cluster.Keys(waiting)...)
 		}),
 	}}
-}
-
-// offeredTo returns the key of the Allocation whose offer a unit carries, or the empty key.
-func offeredTo(u *api.Unit) cluster.Key {
-	if u.Spec.Allocation == nil {
-		return cluster.Key{}
-	}
-	return cluster.Key{Namespace: u.Namespace, Name: u.Spec.Allocation.Name}
 }
 
 func oldestFirst(a, b *api.Allocation) int {
@@ -52,40 +49,63 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	if al == nil {
 		return 0, nil
 	}
-	pending := al.Status.Phase != api.Allocated
+	switch al.Status.Phase {
+	case api.Joined:
+		return 0, a.endJoin(ctx, al)
+	case api.Allocated:
+		a.picker.noteSuccess(al)
+	}
 	// An Allocation with an expiry belongs to an HTTPS request. The leader picks no unit for it, because the request
 	// may be gone.
-	requested := pending && al.Spec.Expires != nil
+	requested := al.Pending() && al.Spec.Expires != nil
 	if c := al.Spec.Candidate; requested && c != nil && al.DeletionTimestamp == nil {
 		if left := headStart - a.Clock.Since(c.Since.Time); left > 0 {
-			if plan.Offered(al, a.Units.Get(candidateOf(al))) {
-				a.openFor(c.Token) // The node's time to answer starts now all the same.
-			}
+			a.seenFor(c.Token) // The node's time to answer starts now all the same.
 			return min(left, headStart), nil
 		}
 	}
 	next, err := a.decide(ctx, al, al.DeletionTimestamp != nil || requested && a.Clock.Now().After(al.Spec.Expires.Time))
-	if err != nil {
+	switch {
+	case err != nil:
 		return 0, err
-	}
-	if requested && (next.step == plan.Pick || next.step == plan.Offer) {
-		return max(time.Millisecond, al.Spec.Expires.Sub(a.Clock.Now())), nil
-	}
-	if next.step == plan.Pick || next.step == plan.Offer && al.Fault != "" {
-		if err := a.blocked(al); err != nil {
-			return 0, a.setMessage(ctx, al, err.Error())
+	case next.step == plan.Pick && requested:
+		// An offer that stayed open could be accepted long after its request has gone.
+		if err := a.offer(ctx, al, false); !errors.Is(err, ErrNoCapacity) {
+			return 0, err
 		}
+		return max(time.Millisecond, al.Spec.Expires.Sub(a.Clock.Now())), nil
+	case next.step == plan.Pick:
+		return a.findUnit(ctx, al)
+	case al.Pending() || next.end != nil:
+		return time.Second, a.perform(ctx, next) // The offer, or the wait for an exit code, may time out.
+	}
+	return 0, a.perform(ctx, next)
+}
+
+// findUnit joins a match or makes an offer for an Allocation that a user has created, or says why it cannot.
+func (a *Allocator) findUnit(ctx context.Context, al *api.Allocation) (time.Duration, error) {
+	obstacle := a.blocked(al)
+	if obstacle == nil {
 		// This may give the Allocation its unit back. The next write then fails as stale.
 		if err := a.releaseID(ctx, idOf(al)); err != nil {
 			return 0, err
 		}
+		if al.Spec.Join && al.Spec.Candidate == nil {
+			if match, err := a.joinMatch(ctx, al, nil); err != nil {
+				return 0, err
+			} else if match != nil {
+				return 0, a.recordJoin(ctx, al, match)
+			}
+		}
 	}
-	switch err = a.perform(ctx, next); {
-	case errors.Is(err, ErrNoCapacity):
-		return 0, a.setMessage(ctx, al, a.whyNoUnit(al))
-	case pending:
-		return time.Second, err // The offer may time out.
+	if err := a.offer(ctx, al, obstacle == nil); !errors.Is(err, ErrNoCapacity) {
+		return time.Second, err
 	}
+	if al = a.Allocations.Get(cluster.KeyOf(al)); al == nil || !al.Pending() || al.Offered() {
+		return 0, nil
+	}
+	message := cmp.Or(obstacle, a.whyNoUnit(al)).Error()
+	_, err := a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) { al.Status.Message = message })
 	return 0, err
 }
 
@@ -102,19 +122,26 @@ func (a *Allocator) worthRetrying() (keys []cluster.Key) {
 		}
 		free := slices.DeleteFunc(a.Units.By(cluster.Free, workload), func(u *api.Unit) bool { return !a.View.Unit(u).Free() })
 		slices.SortFunc(waiting, oldestFirst)
+		reasons := map[string]error{} // by what is asked for, since finding one takes a look at every unit
 		for _, al := range waiting {
-			message := a.whyNoUnit(al)
-			if err := a.blocked(al); err != nil {
-				message = err.Error()
-			} else if criteria, _ := criteriaOf(al); slices.ContainsFunc(free, criteria.Matches) {
-				message = ""
+			why := a.blocked(al)
+			if choices, _ := criteriaOf(al); why == nil && !anyMatches(choices, free) && len(a.joinable(al)) == 0 {
+				asked := fmt.Sprint(choices)
+				if reasons[asked] == nil {
+					reasons[asked] = a.whyNoUnit(al)
+				}
+				why = reasons[asked]
 			}
-			if message == "" || message != al.Status.Message {
+			if why == nil || why.Error() != al.Status.Message {
 				keys = append(keys, cluster.KeyOf(al))
 			}
 		}
 	}
 	return keys
+}
+
+func anyMatches(choices []plan.Criteria, units []*api.Unit) bool {
+	return slices.ContainsFunc(choices, func(c plan.Criteria) bool { return slices.ContainsFunc(units, c.Matches) })
 }
 
 // blocked returns what keeps an Allocation from getting a unit, however many are free.
@@ -126,7 +153,7 @@ func (a *Allocator) blocked(al *api.Allocation) error {
 		return fmt.Errorf("selector: %w", err)
 	}
 	for _, other := range a.Allocations.By(cluster.ByID, idOf(al)) {
-		ahead := other.Status.Phase == api.Allocated || al.Spec.Candidate == nil && (other.Spec.Candidate != nil || oldestFirst(other, al) < 0)
+		ahead := !other.Pending() || al.Spec.Candidate == nil && (other.Spec.Candidate != nil || oldestFirst(other, al) < 0)
 		if other.Name != al.Name && ahead {
 			return fmt.Errorf("the Allocation %s has the same id", other.Name)
 		}
@@ -138,33 +165,25 @@ func (a *Allocator) blocked(al *api.Allocation) error {
 }
 
 func (a *Allocator) terminating(al *api.Allocation) bool {
-	w := a.Workloads.Get(workloadOf(al))
+	w := a.Workloads.Get(cluster.WorkloadOfAllocation(al))
 	return w != nil && w.DeletionTimestamp != nil
 }
 
-func (a *Allocator) whyNoUnit(al *api.Allocation) string {
+// whyNoUnit returns a plan.Shortage, unless the Allocation is blocked.
+func (a *Allocator) whyNoUnit(al *api.Allocation) error {
+	workload := cluster.WorkloadOfAllocation(al)
+	choices, err := criteriaOf(al)
 	switch {
-	case !a.Known(workloadOf(al)):
-		return "there is no workload " + al.Spec.Workload
-	case al.Spec.Key != "":
-		return "the workload has no free unit with that key"
-	case al.Spec.Selector != nil:
-		return "no free unit matches the selector"
+	case err != nil:
+		return err
+	case !a.Known(workload):
+		return plan.Shortage{Reason: "no-match", Message: "there is no workload " + al.Spec.Workload}
 	}
-	return "no unit is free"
+	return plan.WhyNoUnit(a.Workloads.Get(workload), a.Units.By(cluster.ByWorkload, workload), a.View.Unit, choices)
 }
 
 // Known reports whether the stores hold a Workload of that name, or a pod or Service with its label.
 func (a *Allocator) Known(workload cluster.Key) bool {
 	return a.Workloads.Get(workload) != nil || a.Pods.Count(cluster.ByWorkload, workload) > 0 ||
 		a.Services.Count(cluster.ByWorkload, workload) > 0
-}
-
-func (a *Allocator) setMessage(ctx context.Context, al *api.Allocation, message string) error {
-	_, err := a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) { al.Status.Message = message })
-	return err
-}
-
-func workloadOf(al *api.Allocation) cluster.Key {
-	return cluster.Key{Namespace: al.Namespace, Name: al.Spec.Workload}
 }

@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"cmp"
 	"crypto/rand"
 	"maps"
 	mathrand "math/rand/v2"
@@ -18,7 +17,7 @@ import (
 )
 
 const (
-	// reservationTime bounds a reservation whose offer is never written.
+	// reservationTime bounds a reservation whose offer takes long to write.
 	reservationTime = 5 * time.Second
 	// declinePause is how long a unit that declined is skipped, because its status may still show it as free.
 	declinePause = 250 * time.Millisecond
@@ -33,53 +32,52 @@ const (
 type picker struct {
 	cluster *cluster.Cluster
 
-	mu       sync.Mutex
-	reserved map[cluster.Key]reservation
+	mu sync.Mutex
+	// reserved keeps this replica's requests off a unit until a time. From its write on, the offer in the store does that.
+	reserved map[cluster.Key]time.Time
 	failures *cache.Expiring // by node, how many offers have failed since it last accepted one
 }
 
-// reservation keeps this replica's other requests off a unit until its time is up or, if version is set, until
-// the Unit changes.
-type reservation struct {
-	version string
-	until   time.Time
-}
-
-// pick reserves the best free unit for an Allocation. It returns nil if there is none.
+// pick reserves the best free unit for an Allocation, until unpick. It returns nil if there is none.
 func (p *picker) pick(al *api.Allocation) *api.Candidate {
-	c, workload := p.cluster, workloadOf(al)
-	criteria, err := criteriaOf(al)
+	c, workload := p.cluster, cluster.WorkloadOfAllocation(al)
+	choices, err := criteriaOf(al)
 	w := c.Workloads.Get(workload)
 	if err != nil || w != nil && w.DeletionTimestamp != nil {
 		return nil
-	} else if w != nil {
-		criteria.Revision = w.Status.Revision
 	}
-	criteria.Load = p.loads()
+	load := p.loads()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := c.Clock.Now()
-	// This comes before the units are read, so that a unit whose reservation ended with an offer is seen with it.
-	maps.DeleteFunc(p.reserved, func(key cluster.Key, r reservation) bool {
-		u := c.Units.Get(key)
-		return u == nil || now.After(r.until) || r.version != "" && u.ResourceVersion != r.version
-	})
-	units := slices.DeleteFunc(c.Units.By(cluster.Free, workload), func(u *api.Unit) bool {
-		_, reserved := p.reserved[cluster.KeyOf(u)]
-		return reserved
-	})
+	maps.DeleteFunc(p.reserved, func(_ cluster.Key, until time.Time) bool { return now.After(until) })
+	units := c.Units.By(cluster.Free, workload)
 	// Ties are broken at random, so that two replicas do not keep choosing the same unit.
 	mathrand.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
-	best := plan.Best(units, c.View.Unit, criteria)
-	if best == nil {
-		return nil
+	units = slices.DeleteFunc(units, func(u *api.Unit) bool {
+		_, reserved := p.reserved[cluster.KeyOf(u)]
+		return reserved || p.hasRival(al, cluster.KeyOf(u))
+	})
+	for _, criteria := range choices {
+		if criteria.Load = load; w != nil {
+			criteria.Revision = w.Status.Revision
+		}
+		if best := plan.Best(units, c.View.Unit, criteria); best != nil {
+			p.reserved[cluster.KeyOf(best)] = now.Add(reservationTime)
+			return &api.Candidate{Unit: best.Name, Node: best.Status.Node, PodUID: best.Status.PodUID, Token: rand.Text(), Since: metav1.NewMicroTime(now)}
+		}
 	}
-	p.reserved[cluster.KeyOf(best)] = reservation{best.ResourceVersion, now.Add(reservationTime)}
-	return &api.Candidate{Unit: best.Name, Version: best.ResourceVersion, Token: rand.Text(), Since: metav1.NewMicroTime(now)}
+	return nil
 }
 
-// unpick gives back a candidate that could not be recorded in its Allocation. It may be nil.
+// hasRival reports whether another Allocation holds a unit, or is offered to it.
+func (p *picker) hasRival(al *api.Allocation, unit cluster.Key) bool {
+	claims := p.cluster.Allocations.Count(cluster.ByUnit, unit)
+	return claims > 1 || claims == 1 && (!al.Offered() || cluster.CandidateOf(al) != unit)
+}
+
+// unpick ends the reservation of a candidate, which may be nil, once its write has returned.
 func (p *picker) unpick(namespace string, c *api.Candidate) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -88,11 +86,27 @@ func (p *picker) unpick(namespace string, c *api.Candidate) {
 	}
 }
 
-// skip keeps a unit that has declined from being picked again at once.
-func (p *picker) skip(u *api.Unit) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.reserved[cluster.KeyOf(u)] = reservation{until: p.cluster.Clock.Now().Add(declinePause)}
+// noteFailure counts an offer that was declined or has timed out against its node, unless a rival was merely first. A
+// unit that has declined is not picked again at once.
+func (p *picker) noteFailure(al *api.Allocation) {
+	c, unit := al.Spec.Candidate, cluster.CandidateOf(al)
+	switch {
+	case c == nil || c.Node == "":
+	case al.Offered():
+		p.addFailures(c.Node, suspectAt)
+	case !p.hasRival(al, unit):
+		p.addFailures(c.Node, 1)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.reserved[unit] = p.cluster.Clock.Now().Add(declinePause)
+	}
+}
+
+// noteSuccess forgets the failures of a node that has just accepted an offer.
+func (p *picker) noteSuccess(al *api.Allocation) {
+	if c := al.Spec.Candidate; c != nil && p.cluster.Clock.Since(c.Since.Time) < plan.OfferTimeout {
+		p.failures.Delete(c.Node)
+	}
 }
 
 func (p *picker) addFailures(node string, n int) {
@@ -124,7 +138,14 @@ func (p *picker) loads() func(string) int {
 	}
 }
 
-func criteriaOf(al *api.Allocation) (plan.Criteria, error) {
-	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(al.Spec.Selector, &metav1.LabelSelector{}))
-	return plan.Criteria{Key: al.Spec.Key, Selector: selector}, err
+// criteriaOf returns the Criteria for each of an Allocation's selectors, in their order.
+func criteriaOf(al *api.Allocation) (choices []plan.Criteria, err error) {
+	for _, choice := range al.Spec.Choices() {
+		selector, err := metav1.LabelSelectorAsSelector(&choice)
+		if err != nil {
+			return nil, err
+		}
+		choices = append(choices, plan.Criteria{Key: al.Spec.Key, Selector: selector})
+	}
+	return choices, nil
 }

@@ -7,45 +7,51 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
-// Releases returns the loop that takes an offer off its unit once its Allocation is gone. An Allocation therefore needs
-// no finalizer, which would cost each one a write.
+// Releases returns the loop that tells a node that a match's Allocation is gone. An Allocation therefore needs no
+// finalizer, which would cost each one a write, and hold it while no controller runs.
 func (a *Allocator) Releases() cluster.Loop {
 	return cluster.Loop{Name: "release", Reconcile: a.releaseUnit, Triggers: []cluster.Trigger{
-		// The delay lets a new offer's Allocation reach the store, which saves a request for it.
+		// The delay lets a new match's Allocation reach the store, and a node act on an end that it has seen by itself.
 		cluster.On(a.Units, 500*time.Millisecond, func(u *api.Unit) cluster.Key {
-			if u.Spec.Allocation == nil {
+			if u.Claim() == nil {
 				return cluster.Key{}
 			}
 			return cluster.KeyOf(u)
 		}),
-		cluster.On(a.Allocations, 0, candidateOf),
+		cluster.On(a.Allocations, 500*time.Millisecond, cluster.CandidateOf),
+		cluster.OnChange(a.Allocations, func(old, now *api.Allocation) []cluster.Key {
+			if !deletedInMidMatch(old, now) {
+				return nil
+			}
+			return []cluster.Key{cluster.CandidateOf(old)}
+		}),
+		cluster.OnChange(a.Allocations, func(old, now *api.Allocation) []cluster.Key {
+			if deletedInMidMatch(old, now) {
+				a.announceDeletion(old)
+			}
+			return nil
+		}),
 	}}
 }
 
-func candidateOf(al *api.Allocation) cluster.Key {
-	if al.Spec.Candidate == nil {
-		return cluster.Key{}
-	}
-	return cluster.Key{Namespace: al.Namespace, Name: al.Spec.Candidate.Unit}
+func deletedInMidMatch(old, now *api.Allocation) bool {
+	return old != nil && old.Status.Phase == api.Allocated && (now == nil || now.UID != old.UID)
 }
 
 func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Duration, error) {
 	unit := a.Units.Get(key)
-	if unit == nil || unit.Spec.Allocation == nil {
+	if unit == nil {
 		return 0, nil
 	}
 	err := a.releaseOrRestore(ctx, unit)
-	if errors.Is(err, ErrNoCRD) {
-		if err := a.backdateOffer(ctx, unit); err != nil {
-			return 0, err
-		}
-	}
 	if errors.Is(err, ErrNoCRD) || errors.Is(err, errNameTaken) {
 		a.Warn(unit, "AllocationLost", "the unit stays allocated, and its Allocation will be restored: "+err.Error())
 		return 5 * time.Second, nil
@@ -55,7 +61,7 @@ func (a *Allocator) releaseUnit(ctx context.Context, key cluster.Key) (time.Dura
 
 var errContended = errors.New("others keep writing to the Unit or the Allocation of this id")
 
-// releaseID does that loop's work at once for the units that are offered an id. Otherwise an id whose Allocation was
+// releaseID does that loop's work at once for the units that hold an id. Otherwise an id whose Allocation was
 // lost could take a second unit, or seem released.
 func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	for _, unit := range a.Units.By(cluster.ByID, id) {
@@ -65,7 +71,7 @@ func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 			if tries == 5 {
 				return errContended
 			}
-			if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); unit != nil && unit.Spec.Allocation != nil {
+			if unit, err = a.Units.Fetch(ctx, cluster.KeyOf(unit)); unit != nil {
 				err = a.releaseOrRestore(ctx, unit)
 			}
 		}
@@ -76,14 +82,19 @@ func (a *Allocator) releaseID(ctx context.Context, id cluster.Key) error {
 	return nil
 }
 
-// releaseOrRestore handles an offer that has no Allocation. It releases the unit, unless the Allocation was lost with
-// its CRD.
+// releaseOrRestore handles a unit's claim that has no Allocation. It releases the unit, unless the Allocation was lost
+// with its CRD.
 func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error {
-	if plan.Offered(a.Allocations.Get(offeredTo(unit)), unit) {
+	claim := unit.Claim()
+	if claim == nil {
 		return nil
 	}
-	al, err := a.Allocations.Fetch(ctx, offeredTo(unit))
-	if err != nil || plan.Offered(al, unit) {
+	key := cluster.Key{Namespace: unit.Namespace, Name: claim.Name}
+	if plan.Holds(a.Allocations.Get(key), claim) {
+		return nil
+	}
+	al, err := a.Allocations.Fetch(ctx, key)
+	if err != nil || plan.Holds(al, claim) {
 		return err
 	}
 	// The field that could not be read may be the one that ties the Allocation to the unit.
@@ -91,23 +102,90 @@ func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error 
 		return nil
 	}
 	if plan.MatchRunning(unit) {
-		switch lost, err := a.lostWithCRD(ctx, unit.Spec.Allocation); {
+		switch lost, err := a.lostWithCRD(ctx, claim.Since.Time); {
 		case err != nil:
 			return err
 		case lost:
 			return a.restore(ctx, unit, al)
 		}
 	}
-	return a.clearOffer(ctx, unit)
+	return a.tellReleased(ctx, unit, claim.Token)
 }
 
-// Release deletes an Allocation, and frees its unit at once for the caller's next request.
-func (a *Allocator) Release(ctx context.Context, al *api.Allocation) error {
+// tellReleased has a unit's node give up the match with that token. Only an offer of the first release is in the
+// spec, and has given a Unit of origin pod a finalizer.
+func (a *Allocator) tellReleased(ctx context.Context, unit *api.Unit, token string) error {
+	_, err := a.Units.Patch(ctx, unit, func(u *api.Unit) {
+		if u.Spec.Released = token; u.Spec.Allocation != nil && u.Spec.Allocation.Token == token {
+			if u.Spec.Allocation = nil; u.Spec.Origin == api.OriginPod {
+				controllerutil.RemoveFinalizer(u, api.Finalizer)
+			}
+		}
+	})
+	return err
+}
+
+// Release ends an Allocation's match and deletes it. It returns once the unit's node has let go, so that the caller's
+// next request can have that unit, unless the node takes longer than it may for an offer.
+func (a *Allocator) Release(ctx context.Context, al *api.Allocation) (err error) {
+	if al, err = a.endOrDelete(ctx, al); al == nil || err != nil {
+		return err
+	}
 	if err := a.Client.Delete(ctx, al, client.Preconditions{UID: &al.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete the Allocation: %w", err)
 	}
-	if unit := a.Units.Get(candidateOf(al)); plan.Offered(al, unit) {
-		_ = a.clearOffer(ctx, unit) // If this fails, the loop does it.
+	key, token := cluster.CandidateOf(al), al.Spec.Candidate.Token
+	if unit := a.Units.Get(key); unit != nil && unit.Spec.Allocation != nil && plan.Holds(al, unit.Spec.Allocation) {
+		_ = a.tellReleased(ctx, unit, token) // If this fails, the loop does it.
 	}
-	return nil
+	wake, timeout := make(chan struct{}, 1), a.Clock.After(plan.OfferTimeout)
+	defer a.Units.Notify(cluster.IndexKey{Key: key}, wake)()
+	for {
+		if unit := a.Units.Get(key); unit == nil || unit.AnswerTo(token) == nil || !a.answers(unit) {
+			return nil
+		}
+		select {
+		case <-wake:
+		case <-timeout:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// answers reports whether a unit's node can be expected to answer.
+func (a *Allocator) answers(unit *api.Unit) bool {
+	u := a.View.Unit(unit)
+	return u.Node.State != view.AgentDown && u.Node.State != view.Silent && u.Pod != nil && !api.Finished(u.Pod)
+}
+
+// endOrDelete returns the Allocation with an end in its status. If it has no match, it is deleted instead, and the
+// result is nil.
+func (a *Allocator) endOrDelete(ctx context.Context, al *api.Allocation) (ended *api.Allocation, err error) {
+	for range 20 {
+		switch {
+		case al.Offered() && al.Spec.Candidate.Restored:
+			// Until its node has confirmed it, a deletion would count as another loss.
+			if al, err = a.await(ctx, al, plan.OfferTimeout, nil, func(al *api.Allocation, _ *api.Unit) bool { return !al.Offered() }); err == nil {
+				continue
+			} else if errors.Is(err, ErrEnded) {
+				return nil, nil
+			}
+		case al.Status.End != nil:
+			return al, nil
+		case al.Status.Phase == api.Allocated:
+			ended, err = a.end(ctx, al, api.End{Reason: api.EndReleased})
+		default:
+			err = a.Allocations.Delete(ctx, al)
+		}
+		if !cluster.IsStale(err) {
+			return ended, err
+		}
+		uid := al.UID
+		if al, err = a.Allocations.Fetch(ctx, cluster.KeyOf(al)); al == nil || al.UID != uid {
+			return nil, err
+		}
+	}
+	return nil, errContended
 }

@@ -3,6 +3,7 @@ package allocation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,7 +14,7 @@ import (
 	"zaroz.dev/zaroz/platform/plan"
 )
 
-// The ways in which a request is refused.
+// The ways in which a request is refused. ErrNoCapacity comes wrapped together with a plan.Shortage.
 var (
 	ErrNoCapacity   = errors.New("no unit is free")
 	ErrOtherRequest = errors.New("the id belongs to another request")
@@ -35,13 +36,16 @@ type request struct {
 	want      *api.Allocation
 	waitUntil time.Time
 	abandoned <-chan struct{}
+	// unanswered is set once an offer has been taken back without an answer.
+	unanswered bool
 	// stopWaiting is set while the request has a place among the waiters.
 	stopWaiting func()
 }
 
-// Request returns an Allocated Allocation for want, which needs a namespace and spec.id, and has any user data as text.
-// If the id is known, it joins that Allocation. When the wait is over or abandoned is closed, it returns ErrNoCapacity
-// and leaves nothing behind, unless a node has accepted by then.
+// Request returns an Allocated Allocation for want, with its roster, once its unit has its files. want needs a namespace and spec.id,
+// and has any user data as text. If the id is known, the result is that Allocation. Otherwise, with spec.join, it may be
+// a running match of another id. When the wait is over or abandoned is closed, it returns
+// ErrNoCapacity and leaves nothing behind, unless a node has accepted by then. After ErrNoAnswer one has.
 //
 // ctx should outlast the caller, so that no write is cut off with an unknown result.
 func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error) {
@@ -52,18 +56,17 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 		}
 	}()
 	r.want.Spec.Expires = new(metav1.NewMicroTime(r.waitUntil.Add(Overtime).Truncate(time.Microsecond)))
+	identify(r.want)
+	metav1.SetMetaDataAnnotation(&r.want.ObjectMeta, requestAnnotation, digestOf(want.Spec.JSON()))
 	// Most ids are new, so the lookup is skipped at first. If the id is not new, the create fails.
-	lookUp := a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
+	lookUp := want.Spec.Join || a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
 	for ; ; lookUp = true {
-		al, err := r.createOrJoin(ctx, lookUp)
-		switch {
-		case errors.Is(err, errLookUpID), apierrors.IsAlreadyExists(err):
-		case err != nil:
-			return nil, err
-		case al.Status.Phase == api.Allocated:
-			return al, nil
-		default:
-			return r.advance(ctx, al)
+		al, err := r.createOrShare(ctx, lookUp)
+		if err == nil && al.ID() == want.ID() {
+			al, err = r.advance(ctx, al)
+		}
+		if !errors.Is(err, errLookUpID) && !apierrors.IsAlreadyExists(err) {
+			return al, err
 		}
 	}
 }
@@ -71,8 +74,8 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 // errLookUpID means that the id has to be looked up before the request can go on.
 var errLookUpID = errors.New("the id may be known")
 
-// createOrJoin creates the Allocation, with its first candidate, or joins the one that has the id.
-func (r *request) createOrJoin(ctx context.Context, lookUp bool) (*api.Allocation, error) {
+// createOrShare creates the Allocation with its first candidate, unless there is one with the id or a match to join.
+func (r *request) createOrShare(ctx context.Context, lookUp bool) (*api.Allocation, error) {
 	al := r.want.DeepCopy()
 	al.Name = namesFor(al.ID())[0]
 	if lookUp {
@@ -81,7 +84,10 @@ func (r *request) createOrJoin(ctx context.Context, lookUp bool) (*api.Allocatio
 			return nil, err
 		}
 		if known != nil {
-			return r.join(ctx, known)
+			return r.share(ctx, known)
+		}
+		if match, err := r.joinMatch(ctx, al, r.abandoned); match != nil || err != nil {
+			return match, err
 		}
 		al.Name = freeName
 	}
@@ -97,12 +103,8 @@ func (r *request) createOrJoin(ctx context.Context, lookUp bool) (*api.Allocatio
 	default:
 		return nil, r.refusal()
 	}
-	candidate := al.Spec.Candidate
-	al, err := r.Allocations.Create(ctx, al)
-	if err != nil {
-		r.picker.unpick(r.want.Namespace, candidate)
-	}
-	return al, err
+	defer r.picker.unpick(al.Namespace, al.Spec.Candidate.DeepCopy())
+	return r.Allocations.Create(ctx, al)
 }
 
 // startWaiting takes a place among the namespace's waiters, and reports whether there was one.
@@ -123,16 +125,23 @@ func (r *request) refusal() error {
 	if r.terminating(r.want) {
 		return ErrTerminating
 	}
-	return ErrNoCapacity
+	why := r.whyNoUnit(r.want)
+	if r.unanswered {
+		why = plan.NodesSilent
+	}
+	return fmt.Errorf("%w: %w", ErrNoCapacity, why)
 }
 
-// join takes a Pending Allocation over if this request will wait longer than the one that has it. Only the request
+// share takes a Pending Allocation over if this request will wait longer than the one that has it. Only the request
 // whose expiry an Allocation carries may give it up.
-func (r *request) join(ctx context.Context, known *api.Allocation) (*api.Allocation, error) {
-	if !sameRequest(known, r.want) {
+func (r *request) share(ctx context.Context, known *api.Allocation) (*api.Allocation, error) {
+	switch {
+	case r.Over(known):
+		return nil, r.clearAway(ctx, known)
+	case !sameRequest(known, r.want):
 		return nil, ErrOtherRequest
 	}
-	if known.Status.Phase == api.Allocated || known.Spec.Expires == nil || !known.Spec.Expires.Before(r.want.Spec.Expires) {
+	if !known.Pending() || known.Spec.Expires == nil || !known.Spec.Expires.Before(r.want.Spec.Expires) {
 		return known, nil
 	}
 	if known.Spec.Candidate == nil && !r.startWaiting() {
@@ -145,39 +154,68 @@ func (r *request) join(ctx context.Context, known *api.Allocation) (*api.Allocat
 	return al, err
 }
 
-// advance takes a Pending Allocation's steps until it is Allocated, given up, or deleted by somebody else.
+// clearAway waits until the Allocation of a match that is over has gone, after which its id can be used again.
+func (r *request) clearAway(ctx context.Context, al *api.Allocation) error {
+	next, err := r.decide(ctx, al, false)
+	if err == nil {
+		err = r.perform(ctx, next)
+	}
+	if err == nil || cluster.IsStale(err) {
+		_, err = r.await(ctx, al, 100*time.Millisecond, nil, func(*api.Allocation, *api.Unit) bool { return false })
+	}
+	switch {
+	case !errors.Is(err, ErrEnded) && !errors.Is(err, ErrNoAnswer):
+		return err
+	case r.expired(), al.DeletionTimestamp != nil: // Somebody's finalizer holds it.
+		return errContended
+	}
+	return errLookUpID
+}
+
+// advance takes a Pending Allocation's steps until its unit has its files, or it is given up or deleted by somebody else.
 func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
-	wake := make(chan struct{}, 1)
+	wake, workload := make(chan struct{}, 1), cluster.WorkloadOfAllocation(al)
 	defer r.Allocations.Notify(cluster.IndexKey{Key: cluster.KeyOf(al)}, wake)()
-	defer r.Units.Notify(cluster.IndexKey{Index: cluster.Free, Key: workloadOf(al)}, wake)()
-	unwatch := func() {}
-	defer func() { unwatch() }()
+	defer r.Units.Notify(cluster.IndexKey{Index: cluster.Free, Key: workload}, wake)()
+	if al.Spec.Join {
+		defer r.Units.Notify(cluster.IndexKey{Index: cluster.Open, Key: workload}, wake)()
+	}
 	abandoned := r.abandoned
 
-	for giveUp := false; ; {
+	for giveUp := false; al.Pending(); {
 		latest, err := r.latest(ctx, al)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case latest == nil:
+		} else if latest == nil && al.Offered() && al.Spec.Candidate.Restored && !r.expired() {
+			return nil, errLookUpID // Its match had been released after all.
+		} else if latest == nil {
 			return nil, r.refusal()
-		case latest.Status.Phase == api.Allocated:
-			return latest, nil
+		} else if al = latest; !al.Pending() {
+			break
 		}
-		al = latest
-		unwatch()
-		unwatch = r.Units.Notify(cluster.IndexKey{Key: candidateOf(al)}, wake)
-
 		giveUp = giveUp || r.expired()
-		if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
+		if giveUp && al.Offered() && al.Spec.Candidate.Restored {
+			return nil, ErrNoAnswer
+		} else if giveUp && !al.Spec.Expires.Equal(r.want.Spec.Expires) {
 			return nil, r.refusal() // A later request has taken the Allocation over.
 		}
 		next, err := r.decide(ctx, al, giveUp)
+		if err == nil && next.step == plan.Pick && al.Spec.Expires.Equal(r.want.Spec.Expires) && len(r.joinable(al)) > 0 {
+			// A match has opened meanwhile.
+			var match *api.Allocation
+			if match, err = r.joinMatch(ctx, al, abandoned); match != nil {
+				if err = r.Allocations.Delete(ctx, al); err == nil {
+					return match, nil
+				}
+			}
+		}
 		if err == nil {
-			next.userData = &r.want.Spec.UserData
+			r.unanswered = r.unanswered || next.step != plan.Wait && al.Offered()
 			err = r.perform(ctx, next)
 		}
 		switch {
+		case err == nil && next.step == plan.Delete && al.Spec.Candidate != nil && al.Spec.Candidate.Restored && !giveUp:
+			return nil, errLookUpID
 		case err == nil && next.step == plan.Delete:
 			return nil, r.refusal()
 		case errors.Is(err, ErrNoCapacity) && !r.mayWait():
@@ -200,19 +238,29 @@ func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocat
 			return nil, context.Cause(ctx)
 		}
 	}
+	if al.Status.Phase == api.Joined {
+		return r.Follow(ctx, al)
+	}
+	r.picker.noteSuccess(al)
+	if err := r.AwaitFiles(ctx, al, max(r.want.Spec.Expires.Sub(r.Clock.Now()), plan.OfferTimeout), r.abandoned); err != nil {
+		return al, err
+	}
+	return r.withRoster(ctx, al)
 }
 
-// latest returns the newest version of al that this replica knows, or nil once it has been deleted.
-func (r *request) latest(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
-	now := r.Allocations.Get(cluster.KeyOf(al))
-	var err error
-	if now == nil || cluster.IsNewer(al.ResourceVersion, now.ResourceVersion) {
-		now, err = r.Allocations.Fetch(ctx, cluster.KeyOf(al))
+// withRoster puts back the user data that the store has dropped. That takes a read only if it is not the request's.
+func (r *request) withRoster(ctx context.Context, al *api.Allocation) (*api.Allocation, error) {
+	restored := al.Annotations[restoredAnnotation] != ""
+	if al.Status.Revision == 1 && al.Status.ObservedUserData == r.want.Spec.Digest() && !restored {
+		al = al.DeepCopy()
+		al.Spec.UserData = r.want.Spec.UserData
+		return al, nil
 	}
-	if now == nil || now.UID != al.UID {
-		return nil, err
+	al, err := r.Whole(ctx, al)
+	if err == nil && restored && al.Status.Revision == 1 && digestOf(al.Roster()) != digestOf(r.want.Spec.JSON()) {
+		return nil, ErrOtherRequest
 	}
-	return now, nil
+	return al, err
 }
 
 func (r *request) expired() bool {

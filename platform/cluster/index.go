@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/view"
@@ -11,10 +13,13 @@ import (
 
 // The indexes, for Store.By.
 const (
-	ByWorkload = "workload"  // Units, Pods, Services and Slices, by namespace and workload
+	ByWorkload = "workload"  // Units, Allocations, Pods, Services and Slices, by namespace and workload
 	ByNode     = "node"      // Units and Agents, by NodeKey
-	ByID       = "id"        // Allocations, and Units with an offer, by namespace and id
+	ByID       = "id"        // Allocations, and Units that one holds, by namespace and id
+	ByUnit     = "unit"      // Allocations that hold a unit or are offered to it, by its key
+	Joined     = "joined"    // Allocations that have joined a match, by its namespace and id
 	Free       = "free"      // Units that look free, by namespace and workload
+	Open       = "open"      // Units that are allocated and in the set, by namespace and workload
 	InUse      = "in use"    // Units that are allocated or busy, by NodeKey
 	Pending    = "waiting"   // Allocations that are Pending, by namespace and workload
 	Reporting  = "reporting" // Nodes whose kubelet reports, under the empty key
@@ -25,6 +30,19 @@ func NodeKey(name string) Key { return Key{Name: name} }
 
 // WorkloadOf returns the key of a unit's workload.
 func WorkloadOf(u *api.Unit) Key { return Key{Namespace: u.Namespace, Name: u.Spec.Workload} }
+
+// WorkloadOfAllocation returns the key of the workload that an Allocation asks for.
+func WorkloadOfAllocation(a *api.Allocation) Key {
+	return Key{Namespace: a.Namespace, Name: a.Spec.Workload}
+}
+
+// CandidateOf returns the key of an Allocation's candidate, or the empty key.
+func CandidateOf(a *api.Allocation) Key {
+	if a.Spec.Candidate == nil {
+		return Key{}
+	}
+	return Key{Namespace: a.Namespace, Name: a.Spec.Candidate.Unit}
+}
 
 // NodeOf returns the key of a unit's node. The spec comes first, because a node without an agent reports nothing.
 func NodeOf(u *api.Unit) Key { return NodeKey(cmp.Or(u.Spec.Node, u.Status.Node)) }
@@ -37,11 +55,15 @@ func WorkloadInLabel[T Object](obj T) Key {
 func unitIndexKeys(u *api.Unit) []IndexKey {
 	node := NodeOf(u)
 	indexKeys := []IndexKey{{ByWorkload, WorkloadOf(u)}, {ByNode, node}}
-	if offer := u.Spec.Allocation; offer != nil {
-		indexKeys = append(indexKeys, IndexKey{ByID, Key{Namespace: u.Namespace, Name: offer.ID}})
+	claim := u.Claim()
+	if claim != nil {
+		indexKeys = append(indexKeys, IndexKey{ByID, Key{Namespace: u.Namespace, Name: claim.ID}})
+	}
+	if claim != nil && u.Status.InSet {
+		indexKeys = append(indexKeys, IndexKey{Open, WorkloadOf(u)})
 	}
 	switch {
-	case u.Spec.Allocation != nil || u.Status.Activity == api.Busy:
+	case claim != nil || u.Status.Activity == api.Busy:
 		return append(indexKeys, IndexKey{InUse, node})
 	case view.LooksFree(u):
 		return append(indexKeys, IndexKey{Free, WorkloadOf(u)})
@@ -50,11 +72,29 @@ func unitIndexKeys(u *api.Unit) []IndexKey {
 }
 
 func allocationIndexKeys(a *api.Allocation) []IndexKey {
-	indexKeys := []IndexKey{{ByID, Key{Namespace: a.Namespace, Name: a.ID()}}}
-	if a.Status.Phase != api.Allocated {
-		indexKeys = append(indexKeys, IndexKey{Pending, Key{Namespace: a.Namespace, Name: a.Spec.Workload}})
+	indexKeys := []IndexKey{{ByID, Key{Namespace: a.Namespace, Name: a.ID()}}, {ByWorkload, WorkloadOfAllocation(a)}}
+	if a.Pending() {
+		indexKeys = append(indexKeys, IndexKey{Pending, WorkloadOfAllocation(a)})
+	}
+	if a.Status.Phase == api.Joined {
+		indexKeys = append(indexKeys, IndexKey{Joined, Key{Namespace: a.Namespace, Name: a.Status.Joined}})
+	}
+	if a.Offered() || a.Status.Phase == api.Allocated {
+		indexKeys = append(indexKeys, IndexKey{ByUnit, CandidateOf(a)})
 	}
 	return indexKeys
+}
+
+// Waiting counts the callers who wait for any free unit of a workload.
+func (c *Cluster) Waiting(workload Key) (n int) {
+	for _, a := range c.Allocations.By(Pending, workload) {
+		anyUnit := a.Spec.Key == "" && slices.ContainsFunc(a.Spec.Choices(), func(s metav1.LabelSelector) bool { return s.Size() == 0 })
+		alone := c.Allocations.Count(ByID, Key{Namespace: a.Namespace, Name: a.ID()}) == 1
+		if anyUnit && alone && a.Fault == "" && a.DeletionTimestamp == nil && !a.Offered() {
+			n++
+		}
+	}
+	return n
 }
 
 func labelIndexKeys[T Object](obj T) []IndexKey {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/internal/paging"
@@ -69,6 +71,20 @@ func (s *Store[T]) patch(old T, change func(T), send func(T, client.Patch) error
 	}
 	patch := client.MergeFromWithOptions(old, client.MergeFromWithOptimisticLock{})
 	return s.result("patch", KeyOf(old), obj, send(obj, patch))
+}
+
+// Put sets the value at a JSON pointer, such as /spec/backfill. Unlike Patch, it also replaces the parts that the store
+// has trimmed. It fails with a conflict unless old is the latest version.
+func (s *Store[T]) Put(ctx context.Context, old T, path string, value any) (T, error) {
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "replace", "path": "/metadata/resourceVersion", "value": old.GetResourceVersion()},
+		{"op": "add", "path": path, "value": value},
+	})
+	obj := old.DeepCopyObject().(T)
+	if err == nil {
+		err = s.client.Patch(ctx, obj, client.RawPatch(types.JSONPatchType, patch))
+	}
+	return s.result("patch", KeyOf(old), obj, err)
 }
 
 // Delete fails with a conflict unless obj is the latest version. It is no error if obj is gone already.

@@ -15,12 +15,12 @@ var podUserData = lru.New(1024)
 
 // trimAllocation keeps only the result of checking the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
-	if a.Status.Phase != api.Allocated && a.Fault == "" {
+	if a.Pending() && a.Fault == "" {
 		if err := a.Spec.Check(); err != nil {
 			a.Fault = err.Error()
 		}
 	}
-	a.Spec.UserData = api.UserData{}
+	a.DropUserData()
 }
 
 func trimNode(n *corev1.Node) {
@@ -67,7 +67,7 @@ func trimContainers(containers []corev1.Container) (trimmed []corev1.Container) 
 
 func statesOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i, s := range statuses {
-		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, Ready: s.Ready}
+		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, Ready: s.Ready}
 	}
 	return statuses
 }

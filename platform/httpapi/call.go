@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -22,7 +23,9 @@ type call struct {
 	*http.Request
 	address, token string
 	namespace      string
+	began          time.Time
 	wait           time.Duration
+	untilBusy      bool
 	body           []byte
 	// cleanups give back what the call has taken of the limits.
 	cleanups []func()
@@ -51,7 +54,7 @@ func (s *Server) serve(route route) http.HandlerFunc {
 }
 
 func (s *Server) run(ctx context.Context, r *http.Request, route route) (status int, body any, err error) {
-	c := &call{Request: r, namespace: r.PathValue("namespace")}
+	c := &call{Request: r, namespace: r.PathValue("namespace"), began: s.cluster.Clock.Now()}
 	defer func() {
 		for _, giveBack := range c.cleanups {
 			giveBack()
@@ -60,7 +63,12 @@ func (s *Server) run(ctx context.Context, r *http.Request, route route) (status 
 	if err := s.authorize(ctx, c, route); err != nil {
 		return 0, nil, err
 	}
-	if c.wait, err = longpoll.ParseWait(r.URL.Query().Get("wait")); err != nil {
+	// A parameter that cannot be parsed would silently be left out, and it may be a condition.
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return 0, nil, problemf(http.StatusBadRequest, "read the query: %v", err)
+	}
+	if c.wait, err = longpoll.ParseWait(query.Get("wait")); err != nil {
 		return 0, nil, problemf(http.StatusBadRequest, "%v", err)
 	}
 	if err := s.admit(c, route); err != nil {
@@ -151,5 +159,5 @@ const (
 
 // rateLimited returns a 429. Unlike no-capacity, it says nothing about an earlier try with the same id.
 func rateLimited(cause string) *problem {
-	return &problem{http.StatusTooManyRequests, "rate-limited", cause + ": nothing was done, so repeat the request after a second"}
+	return &problem{status: http.StatusTooManyRequests, Code: "rate-limited", Message: cause + ": nothing was done, so repeat the request after a second"}
 }

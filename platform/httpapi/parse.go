@@ -2,10 +2,13 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -95,6 +98,45 @@ func parseSelector(raw json.RawMessage) (*metav1.LabelSelector, error) {
 		return nil, nil
 	}
 	return selector, nil
+}
+
+// parseSelectors reads a list of selectors, of which an empty one matches everything.
+func parseSelectors(list []json.RawMessage) (selectors []metav1.LabelSelector, err error) {
+	if len(list) > api.MaxSelectors {
+		return nil, problemf(http.StatusBadRequest, "selectors has %d entries, and the limit is %d", len(list), api.MaxSelectors)
+	}
+	size := 0
+	for _, raw := range list {
+		if size += len(raw); size > maxSelector {
+			return nil, problemf(http.StatusRequestEntityTooLarge, "selectors has more than %d bytes", maxSelector)
+		}
+		selector, err := parseSelector(raw)
+		if err != nil {
+			return nil, err
+		}
+		selectors = append(selectors, *cmp.Or(selector, &metav1.LabelSelector{}))
+	}
+	return selectors, nil
+}
+
+// parseKeyword reports whether a query has a parameter that takes only one value.
+func parseKeyword(query url.Values, name, value string) (bool, error) {
+	if given := query.Get(name); query.Has(name) && !strings.EqualFold(strings.TrimSpace(given), value) {
+		return false, problemf(http.StatusBadRequest, "%s takes only the value %s, not %.32q", name, value, given)
+	}
+	return query.Has(name), nil
+}
+
+func parseUntil(query url.Values) (busy bool, err error) { return parseKeyword(query, "until", "busy") }
+
+// onlyParameters refuses a query that has any other parameter.
+func onlyParameters(query url.Values, known ...string) error {
+	for name := range query {
+		if !slices.Contains(known, name) {
+			return problemf(http.StatusBadRequest, "there is no parameter %.32q: this call takes %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 // selectorFromText is like metav1.ParseToLabelSelector, which cannot be used: it refuses !=, and lets "a=1,a=2" match

@@ -14,12 +14,15 @@ import (
 	"zaroz.dev/zaroz/internal/apihealth"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/limit"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 // problem is the body of every refusal.
 type problem struct {
-	status  int
-	Code    string `json:"error"`
+	status int
+	Code   string `json:"error"`
+	// Reason says why there is no capacity.
+	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message"`
 }
 
@@ -38,7 +41,7 @@ var codes = map[int]string{
 }
 
 func problemf(status int, format string, args ...any) *problem {
-	return &problem{status, codes[status], fmt.Sprintf(format, args...)}
+	return &problem{status: status, Code: codes[status], Message: fmt.Sprintf(format, args...)}
 }
 
 // classify turns an error into a response. Whatever is not the caller's fault counts as an outage, because repeating
@@ -49,7 +52,16 @@ func classify(ctx context.Context, err error) *problem {
 	}
 	switch {
 	case errors.Is(err, allocation.ErrNoCapacity):
-		return problemf(http.StatusTooManyRequests, "no unit is free: ask again, or wait for one with ?wait=SECONDS")
+		why, _ := errors.AsType[plan.Shortage](err)
+		p := problemf(http.StatusTooManyRequests, "%s; ask again, or wait for a unit with ?wait=SECONDS", why.Message)
+		p.Reason = why.Reason
+		return p
+	case errors.Is(err, allocation.ErrEnded):
+		return problemf(http.StatusNotFound, "%v", err)
+	case errors.Is(err, allocation.ErrPending):
+		return problemf(http.StatusConflict, "%v: wait for it with a repeat of its POST", err)
+	case errors.Is(err, allocation.ErrNoAnswer):
+		return problemf(http.StatusServiceUnavailable, "%v: it is safe to repeat this request", err)
 	case errors.Is(err, allocation.ErrManyWaiters):
 		return rateLimited(err.Error())
 	case errors.Is(err, allocation.ErrTerminating):
@@ -57,7 +69,7 @@ func classify(ctx context.Context, err error) *problem {
 	case errors.Is(err, allocation.ErrNoCRD):
 		return problemf(http.StatusServiceUnavailable, "%v: the match goes on, so repeat this request once it is back", err)
 	case errors.Is(err, allocation.ErrOtherRequest):
-		return problemf(http.StatusConflict, "this id was used with another workload, key, selector or user_data: release it, or choose another")
+		return problemf(http.StatusConflict, "this id was used with another workload, key, selector, join or user_data: release it, or choose another")
 	case apierrors.IsInvalid(err):
 		return problemf(http.StatusBadRequest, "%v", err)
 	case apierrors.IsNotFound(err):

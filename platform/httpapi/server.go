@@ -36,6 +36,11 @@ type allocator interface {
 	Known(workload cluster.Key) bool
 	Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error)
 	Lookup(ctx context.Context, namespace, id string) (found *api.Allocation, freeName string, err error)
+	Follow(ctx context.Context, al *api.Allocation) (*api.Allocation, error)
+	Over(al *api.Allocation) bool
+	AwaitFiles(ctx context.Context, al *api.Allocation, wait time.Duration, abandoned <-chan struct{}) error
+	AwaitBusy(ctx context.Context, al *api.Allocation, wait time.Duration, abandoned <-chan struct{}) error
+	Backfill(ctx context.Context, al *api.Allocation, request api.Backfill, wait time.Duration, abandoned <-chan struct{}) (*api.BackfillAnswer, error)
 	Release(ctx context.Context, al *api.Allocation) error
 }
 
@@ -62,9 +67,13 @@ const prefix = "/v1/namespaces/{namespace}"
 func (s *Server) routes() []route {
 	return []route{
 		{http.MethodPost, "/workloads/{workload}/allocations", "allocate", "create", "allocations", s.allocate},
+		{http.MethodGet, "/allocations", "list_allocations", "list", "allocations", s.listAllocations},
+		// An id can hold slashes, so no pattern can name the end of this path.
+		{http.MethodPut, "/allocations/{id...}", "backfill", verbEdit, "allocations", s.putUserData},
 		{http.MethodGet, "/allocations/{id...}", "get_allocation", "get", "allocations", s.getAllocation},
 		{http.MethodDelete, "/allocations/{id...}", "release", "delete", "allocations", s.release},
 		{http.MethodPut, "/workloads/{workload}/units/{key}", "put_unit", "create", "units", s.putUnit},
+		{http.MethodGet, "/units", "list_units", "list", "units", s.listUnits},
 		{http.MethodGet, "/units/{key}", "get_unit", "get", "units", s.getUnit},
 		{http.MethodDelete, "/units/{key}", "destroy", "delete", "units", s.destroyUnit},
 		{http.MethodPost, "/units/{key}/stop", "stop", verbEdit, "units", s.stopUnit},

@@ -33,7 +33,10 @@ func (*fixedAllocator) Known(cluster.Key) bool { return true }
 
 func (f *fixedAllocator) Request(_ context.Context, want *api.Allocation, _ time.Duration, _ <-chan struct{}) (*api.Allocation, error) {
 	f.requested = append(f.requested, want.ID())
-	return want, f.err
+	if f.err != nil {
+		return nil, f.err
+	}
+	return want, nil
 }
 
 func (f *fixedAllocator) Release(_ context.Context, al *api.Allocation) error {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,7 @@ func (s *simulated) mayEnd() bool {
 // startAgent gives a new pod its record, with a container that runs.
 func (s *simulated) startAgent(u Unit) {
 	s.agent = record.Record{Pod: record.Pod{UID: u.Pod.UID, Gated: true}, Container: record.Container{ID: "c1", State: record.Running}}
-	s.agentSaw, s.accepted = len(s.versions)-1, map[string]bool{}
+	s.agentSaw, s.offersSaw, s.accepted = len(s.versions)-1, map[int]int{}, map[string]bool{}
 }
 
 // apply changes the record as the agent does.
@@ -72,35 +73,90 @@ func (w *world) node(s *simulated, stale bool) {
 	seen := s.versions[s.agentSaw]
 	w.now = w.now.Add(time.Microsecond)
 
-	w.apply(s, func(r *record.Record) {
-		// This is what the agent has the unit's directory do with ClearActivity.
-		if answer := r.NewAnswer(seen.Unit); answer != nil && answer.State == api.Accepted && r.Signals.ActivitySince.Before(r.PendingAccept.At) {
-			r.Signals.Activity = ""
-		}
-		_, _ = r.ApplySpec(seen.Unit) // There is no user data.
-	})
-	if s.agent.View("").Allocation != nil {
-		require.True(w, s.accepted[s.agent.Answer.Token], "%s starts a match that the cluster never heard it accept", s.name)
-	}
-	report := s.agent.Report("n1", "", new(int32(0)))
-	answering := s.agent.Offered()
-	if answering {
-		report = s.agent.AnswerOffer(report, false, w.now)
-	}
-	if stale && w.IntN(2) == 0 || !w.write(s, seen, func(u *Unit) { u.Status.Report = *report.DeepCopy() }) {
-		return
-	}
-	if answering && report.Allocation.State == api.Accepted {
-		w.accept(s, seen.Spec.Allocation)
+	w.apply(s, func(r *record.Record) { _ = r.ApplySpec(seen.Unit) }) // The Unit has no user data.
+	w.applyOffers(s, stale)
+	w.answerOffers(s, stale)
+	if !stale || w.IntN(2) == 0 {
+		report := s.agent.Report("n1", "", new(int32(0)))
+		w.write(s, seen, func(u *Unit) { u.Status.Report = *report.DeepCopy() })
 	}
 }
 
+// offers returns what the agent's watch shows of the Allocations for its unit.
+func (w *world) offers(s *simulated) (offers []*api.Allocation) {
+	for i, a := range w.allocations {
+		if saw := s.offersSaw[i]; saw < len(a.versions) && a.versions[saw].Spec.Candidate != nil && a.versions[saw].Spec.Candidate.Unit == s.name {
+			offers = append(offers, a.versions[saw])
+		}
+	}
+	return offers
+}
+
+// applyOffers moves that watch on, and hands what it shows to the record.
+func (w *world) applyOffers(s *simulated, stale bool) {
+	for i, a := range w.allocations {
+		last := len(a.versions) - 1 + lastIf(a.gone)
+		if stale {
+			last -= w.IntN(last - s.offersSaw[i] + 1)
+		}
+		s.offersSaw[i] = last
+	}
+	offers, before := w.offers(s), s.agent
+	w.apply(s, func(r *record.Record) {
+		// This is what the agent has the unit's directory do with ClearActivity.
+		if r.AcceptedIn(offers) && r.Signals.ActivitySince.Before(r.PendingAccept.At) {
+			r.Signals.Activity = ""
+		}
+		require.NoError(w, r.ApplyAllocations(offers, w.now))
+	})
+	if now := s.agent.View(""); now.Allocation != nil {
+		require.True(w, s.accepted[s.agent.Answer.Token], "%s starts a match that the cluster never heard it accept", s.name)
+		if was := before.View(""); was.Allocation != nil && *was.Allocation == *now.Allocation && s.agent.Signals.Full {
+			require.Equal(w, was.UserData, now.UserData, "a player is added to %s, which is full", s.name)
+		}
+	}
+	if before.Allocated() && !s.agent.Allocated() {
+		require.NotEqual(w, before.Answer.Token, s.match, "%s drops a match that nobody has released", s.name)
+	}
+}
+
+// answerOffers writes the node's part of each Allocation. With stale, a write may be lost, or only its reply.
+func (w *world) answerOffers(s *simulated, stale bool) {
+	for _, seen := range w.offers(s) {
+		status, answering := s.agent.AllocationStatus(seen, "", w.now), s.agent.Offered() && s.agent.Has(seen)
+		if answering {
+			status = s.agent.AnswerOffer(seen, "", false, w.now)
+		}
+		i, _ := strconv.Atoi(seen.Name)
+		a := w.allocations[i]
+		if stale && w.IntN(2) == 0 || !a.write(seen, func(a *api.Allocation) { a.Status = *status.DeepCopy() }) {
+			continue
+		}
+		if answering && status.Phase == api.Allocated {
+			w.accept(s, a)
+		}
+		if b := seen.Spec.Backfill; b != nil && api.FindBackfill(seen.Status.Backfills, b.ID) == nil {
+			if answer := api.FindBackfill(status.Backfills, b.ID); answer != nil && answer.Result == api.BackfillAccepted {
+				a.entries = append(a.entries, b.ID)
+			}
+		}
+		require.Equal(w, rosterOf(a.entries), string(a.latest().Roster()), "the roster is not what was acknowledged")
+		if !stale || w.IntN(2) == 0 {
+			s.offersSaw[i] = len(a.versions) - 1
+		}
+	}
+}
+
+func rosterOf(entries []string) string { return "[" + strings.Join(entries, ",") + "]" }
+
 // accept checks an acceptance that the API server has stored.
-func (w *world) accept(s *simulated, offer *api.Offer) {
-	signals := s.agent.Signals
-	require.True(w, signals.Ready && !signals.Full && signals.Activity != unitdir.Busy && s.agent.Drain == "" && !s.exited && !s.allocated(),
+func (w *world) accept(s *simulated, a *simulatedAllocation) {
+	signals, token := s.agent.Signals, a.latest().Spec.Candidate.Token
+	require.True(w, signals.Ready && !signals.Full && signals.Activity != unitdir.Busy && s.agent.Drain == "" && !s.exited,
 		"%s accepts although it is not free", s.name)
-	i, _ := strconv.Atoi(offer.Name)
-	require.Empty(w, w.allocations[i].unit, "allocation %d takes a second unit, %s", i, s.name)
-	w.allocations[i].unit, s.match, s.accepted[offer.Token] = s.name, offer.Token, true
+	for _, other := range w.allocations {
+		require.False(w, other.unit == s.name && !other.gone && other.latest().Status.End == nil, "%s is given twice", s.name)
+	}
+	require.Empty(w, a.unit, "allocation %s takes a second unit, %s", a.latest().Name, s.name)
+	a.unit, s.match, s.accepted[token] = s.name, token, true
 }

@@ -225,12 +225,12 @@ func idleTimeLeft(u view.Unit, w *api.Workload, now time.Time) (left time.Durati
 	if w == nil || w.Spec.IdleTimeout == nil || w.Spec.IdleAction != api.IdleStop && w.Spec.IdleAction != api.IdleDestroy {
 		return 0, false
 	}
-	report, offered := u.Report(), ""
-	if u.Spec.Allocation != nil {
-		offered = u.Spec.Allocation.Token
+	report, claimed := u.Report(), ""
+	if claim := u.Claim(); claim != nil {
+		claimed = claim.Token
 	}
-	// The tokens differ while an offer or a release is under way.
-	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || offered != report.AcceptedOffer().Token {
+	// The tokens differ while a release is under way.
+	if report.Activity != api.Idle || report.ActivitySince == nil || !report.Ready || claimed != report.AcceptedOffer().Token {
 		return 0, false
 	}
 	since := report.ActivitySince.Time

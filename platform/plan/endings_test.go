@@ -129,8 +129,8 @@ func TestEndings(t *testing.T) {
 		"before its node had said":   {[]trait{request, askedAt(0), lived(-time.Hour, 0), finished}, "ran Stopped"},
 		"asked for long before":      {[]trait{request, askedAt(-time.Minute), lived(-time.Hour, 0), finished}, "stopped, ran Stopped"},
 		"the request that began it":  {[]trait{request, askedAt(time.Second / 2), lived(0, 0), finished}, "stopped, ran Stopped early"},
-		"a match's Unit is deleted":  {[]trait{foreign, held, allocated, deleted}, "rest"},
-		"and goes with its pod":      {[]trait{foreign, held, allocated, deleted, podless}, "finalize"},
+		"a match's Unit is deleted":  {[]trait{foreign, held, answered(api.Accepted), deleted}, "rest"},
+		"and goes with its pod":      {[]trait{foreign, held, answered(api.Accepted), deleted, podless}, "finalize"},
 		"or once it has been let go": {[]trait{foreign, held, deleted}, "finalize"},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, describeStep(ForUnit(unit("u", c.traits...), w, epoch))) })

@@ -40,7 +40,7 @@ func unit(name string, traits ...trait) Unit {
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec:       api.UnitSpec{Origin: api.OriginPool, Node: "n1"},
 			Status: api.UnitStatus{Phase: api.PhaseRunning, Report: api.Report{
-				Node: "n1", PodUID: uid, Ready: true, Accepting: true, InSet: true,
+				Node: "n1", PodUID: uid, Ready: true, Accepting: true, InSet: true, WatchesAllocations: true,
 			}},
 		},
 		Pod: &corev1.Pod{
@@ -87,6 +87,7 @@ func created(afterEpoch time.Duration) trait {
 	}
 }
 
+// answered is the answer to an offer of the first release, which is what offered makes.
 func answered(state api.AnswerState) trait {
 	return func(u *Unit) {
 		offered(u)
@@ -94,7 +95,9 @@ func answered(state api.AnswerState) trait {
 	}
 }
 
-var allocated = answered(api.Accepted)
+func allocated(u *Unit) {
+	u.Status.Allocation = &api.Answer{Token: "t", Name: "match", State: api.Accepted}
+}
 
 func idleFor(d time.Duration) trait {
 	return func(u *Unit) {

@@ -22,8 +22,11 @@ type Criteria struct {
 	Load func(node string) int
 }
 
-// Matches reports whether the unit is one that the allocation asks for. A request unit is only given out by its key.
-func (c Criteria) Matches(u *api.Unit) bool {
+// Matches reports whether the unit is one that the allocation asks for, and its agent would see the offer.
+func (c Criteria) Matches(u *api.Unit) bool { return u.Status.WatchesAllocations && c.selects(u) }
+
+// selects reports whether the unit is one that the allocation asks for. A request unit is only given out by its key.
+func (c Criteria) selects(u *api.Unit) bool {
 	byKey := c.Key != "" || u.Spec.Origin == api.OriginRequest
 	return u.Fault == "" && (!byKey || u.Name == c.Key) && c.Selector.Matches(labels.Set(u.Labels))
 }

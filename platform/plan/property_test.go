@@ -3,14 +3,12 @@ package plan
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"zaroz.dev/zaroz/api"
 )
@@ -39,8 +37,8 @@ func playAndConverge(t *testing.T, seed uint64) {
 	require.Equal(t, status.DesiredReplicas, status.Replicas, "%+v", status)
 	require.Equal(t, status.DesiredReplicas, status.UpdatedReplicas)
 	for _, s := range w.present() {
-		if offer := s.latest().Spec.Allocation; offer != nil {
-			i, _ := strconv.Atoi(offer.Name)
+		if claim := s.latest().Claim(); claim != nil {
+			i, _ := strconv.Atoi(claim.Name)
 			a := w.allocations[i]
 			require.True(t, !a.gone && a.unit == s.name, "%s stays reserved", s.name)
 		}
@@ -55,6 +53,7 @@ func (w *world) play() {
 	switch {
 	case roll < 4:
 		first := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(len(w.allocations))}}
+		first.Spec.Text = rosterOf(nil)
 		w.allocations = append(w.allocations, &simulatedAllocation{versions: []*api.Allocation{first}})
 	case roll < 5:
 		spec.Replicas, spec.Spare = new(int32(w.IntN(6))), int32(w.IntN(3))
@@ -66,7 +65,9 @@ func (w *world) play() {
 		w.reconcilePool(true)
 	case roll < 45 && len(w.allocations) > 0:
 		if i := len(w.allocations) - 1 - w.IntN(min(3, len(w.allocations))); roll < 16 {
-			w.allocations[i].gone = true
+			w.release(w.allocations[i])
+		} else if roll >= 40 {
+			w.backfill(w.allocations[i])
 		} else {
 			w.advance(i, true, roll < 17)
 		}
@@ -140,7 +141,7 @@ func (w *world) reconcilePool(stale bool) {
 			require.Positive(w, sound, "a broken template drains %s", s.name)
 		}
 		if d.If == nil {
-			require.True(w, d.Unit.Spec.Allocation != nil || d.Unit.Status.Activity == api.Busy, "%s is taken for empty, and not asked", s.name)
+			require.True(w, d.Unit.Status.Allocation != nil || d.Unit.Status.Activity == api.Busy, "%s is taken for empty, and not asked", s.name)
 		}
 		w.lead(s, seen, func(u *Unit) { u.Spec.Drain = d.Drain })
 	}
@@ -158,10 +159,11 @@ func (w *world) lead(s *simulated, seen Unit, change func(*Unit)) {
 
 func (w *world) reconcileUnit(s *simulated, stale bool) {
 	u := w.view(s, s.own, stale)
-	if offer := u.Spec.Allocation; offer != nil {
-		i, _ := strconv.Atoi(offer.Name)
-		if !Offered(w.allocations[i].latest(), u.Unit) || w.allocations[i].gone {
-			w.clearOffer(s, u)
+	if claim := u.Claim(); claim != nil {
+		i, _ := strconv.Atoi(claim.Name)
+		if a := w.allocations[i]; a.gone || !Holds(a.latest(), claim) {
+			require.NotEqual(w, claim.Token, s.match, "a match is taken from %s", s.name)
+			w.lead(s, u, func(u *Unit) { u.Spec.Released = claim.Token })
 			return
 		}
 	}
@@ -189,69 +191,4 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 	}
 	phase, _ := Phase(u)
 	w.lead(s, u, func(u *Unit) { u.Status.Phase = phase })
-}
-
-func (w *world) clearOffer(s *simulated, seen Unit) {
-	if w.write(s, seen, func(u *Unit) { u.Spec.Allocation = nil }) && s.match == seen.Spec.Allocation.Token {
-		s.match = ""
-		i, _ := strconv.Atoi(seen.Spec.Allocation.Name)
-		require.True(w, s.exited || w.allocations[i].gone, "an accepted offer is taken from %s", s.name)
-	}
-}
-
-func (a *simulatedAllocation) latest() *api.Allocation { return a.versions[len(a.versions)-1] }
-
-// advance is one move by any replica, from any version of the Allocation that there has been.
-func (w *world) advance(i int, stale, giveUp bool) {
-	a := w.allocations[i]
-	seen := a.latest()
-	if stale {
-		seen = a.versions[max(0, len(a.versions)-1-w.IntN(6)/4)]
-	} else if a.gone {
-		return
-	}
-	current := seen == a.latest() && !a.gone
-	write := func(change func(*api.Allocation)) {
-		if current {
-			a.versions = append(a.versions, seen.DeepCopy())
-			change(a.latest())
-		}
-	}
-	var s *simulated
-	var u Unit
-	if c := seen.Spec.Candidate; c != nil && !w.named(c.Unit).gone {
-		s = w.named(c.Unit)
-		oldest := slices.IndexFunc(s.versions, func(u Unit) bool { return u.ResourceVersion == c.Version })
-		if u = w.view(s, oldest, stale); seen.Status.Phase == api.Allocated && u.ResourceVersion == c.Version {
-			u = s.latest()
-		}
-	}
-	switch ForAllocation(seen, u.Unit, time.Duration(w.IntN(4))*time.Second, giveUp) {
-	case Pick:
-		var views []Unit
-		for _, s := range w.present() {
-			views = append(views, w.view(s, max(0, len(s.versions)-2), stale))
-		}
-		w.Shuffle(len(views), func(i, j int) { views[i], views[j] = views[j], views[i] })
-		if best := bestOf(views, Criteria{Selector: labels.Everything(), Load: func(string) int { return 0 }}); best != nil {
-			write(func(a *api.Allocation) {
-				a.Spec.Candidate = &api.Candidate{Unit: best.Name, Version: best.ResourceVersion, Token: w.next()}
-			})
-		}
-	case Offer:
-		w.write(s, u, func(u *Unit) {
-			require.Nil(w, u.Spec.Allocation, "%s is given twice", s.name)
-			u.Spec.Allocation = &api.Offer{Token: seen.Spec.Candidate.Token, Name: strconv.Itoa(i), PodUID: u.Status.PodUID}
-		})
-	case Withdraw:
-		w.clearOffer(s, u)
-	case Confirm:
-		require.Equal(w, s.name, a.unit, "no node has accepted allocation %d", i)
-		write(func(a *api.Allocation) { a.Status.Phase = api.Allocated })
-	case Delete:
-		if current && seen.Status.Phase == api.Allocated {
-			require.True(w, w.named(a.unit).exited, "allocation %d is dropped in mid-match", i)
-		}
-		a.gone = a.gone || current
-	}
 }

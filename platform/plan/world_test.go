@@ -36,6 +36,8 @@ type simulated struct {
 	// agent is the real agent's record of the unit, and agentSaw is the last version that it was given.
 	agent    record.Record
 	agentSaw int
+	// offersSaw is the same for each Allocation, by its number. One past the last version stands for its deletion.
+	offersSaw map[int]int
 
 	// What really is the case, whatever the agent makes of it.
 	broken bool // its template never says ready
@@ -49,6 +51,10 @@ type simulatedAllocation struct {
 	versions []*api.Allocation
 	gone     bool
 	unit     string // the one that accepted it
+	// released is set once a caller has let it go.
+	released bool
+	// entries are those of its roster that a node has acknowledged.
+	entries []string
 }
 
 func (w *world) next() string {

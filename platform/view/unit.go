@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,7 +32,8 @@ func Owns(u *api.Unit, pod *corev1.Pod) bool {
 
 // LooksFree is the part of Free that the Unit object shows by itself, without its pod and its node.
 func LooksFree(u *api.Unit) bool {
-	return u.Status.InSet && u.Spec.Allocation == nil && u.Status.Activity != api.Busy
+	return u.Status.InSet && u.Spec.Allocation == nil && (u.Status.Allocation == nil || u.Status.Allocation.State == api.Declined) &&
+		u.Status.Activity != api.Busy
 }
 
 // Free reports whether the unit may be offered an allocation.
@@ -68,8 +70,28 @@ func (u Unit) InSet() bool { return u.Live() && u.Report().InSet && u.Pod.Deleti
 // Allocated reports whether the unit's node has accepted an allocation.
 func (u Unit) Allocated() bool { return u.Report().AcceptedOffer().Token != "" }
 
-// HasMatch reports whether the unit has an offer, accepted or not, or is busy.
-func (u Unit) HasMatch() bool { return u.Spec.Allocation != nil || u.Report().Activity == api.Busy }
+// HasMatch reports whether the unit is allocated or busy. An offer that is under way does not show here, so only the
+// unit's node can rule one out.
+func (u Unit) HasMatch() bool {
+	accepted := u.Report().AcceptedOffer().Token
+	return u.Spec.Allocation != nil || accepted != "" && accepted != u.Spec.Released || u.Report().Activity == api.Busy
+}
+
+// Joinable reports whether the unit runs a match that takes more players.
+func (u Unit) Joinable() bool {
+	return u.Allocated() && u.InSet() && (u.Node.State == Healthy || u.Node.State == Cordoned) && !u.Leaving() && u.Report().Fault == ""
+}
+
+// NoShowHint is how long a match can wait for its players before `zaroz status` and a metric point it out.
+const NoShowHint = 10 * time.Minute
+
+// Awaited returns for how long the unit's match has had no player and no busy, or zero.
+func (u Unit) Awaited(now time.Time) time.Duration {
+	if since := u.Report().AcceptedOffer().AwaitedSince; since != nil && u.Live() {
+		return now.Sub(since.Time)
+	}
+	return 0
+}
 
 // InUse reports whether the unit has a match or is full. Either way it cannot serve as a spare.
 func (u Unit) InUse() bool { return u.HasMatch() || u.Ready() && !u.Report().Accepting }

@@ -121,7 +121,7 @@ func setUserData(pod *corev1.Pod, w *api.Workload) {
 	annotate(pod, w, api.UserDataAnnotation, string(w.Spec.JSON()))
 }
 
-// setPlayerRules passes the Workload's quietAfter and activity on to the pod's agent.
+// setPlayerRules passes the Workload's rules on players and matches on to the pod's agent.
 func setPlayerRules(pod *corev1.Pod, w *api.Workload) {
 	var value string
 	if w.Spec.QuietAfter != nil {
@@ -129,6 +129,8 @@ func setPlayerRules(pod *corev1.Pod, w *api.Workload) {
 	}
 	annotate(pod, w, api.QuietAfterAnnotation, value)
 	annotate(pod, w, api.ActivityAnnotation, string(w.Spec.Activity))
+	annotate(pod, w, api.ReleaseAfterAnnotation, plan.ReleaseAfter(w))
+	annotate(pod, w, api.NoShowTimeoutAnnotation, string(w.Spec.NoShowTimeout))
 }
 
 // annotate sets an annotation to the value of one of the Workload's fields. If that is empty, the pod gets what

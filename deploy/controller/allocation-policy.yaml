@@ -1,0 +1,55 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-allocation-fields
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [CREATE, UPDATE]}
+  matchConditions:
+  # This takes the controller in any namespace, or installing it in another would stop all allocation.
+  - name: user
+    expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')"
+  variables:
+  - name: changed
+    expression: >-
+      ['expires', 'candidate'].filter(field,
+        dyn(object.spec)[?field] != (oldObject == null ? optional.none() : dyn(oldObject.spec)[?field]))
+  validations:
+  - expression: size(variables.changed) == 0
+    messageExpression: >-
+      'spec.' + variables.changed[0] + ' is written by the controller: leave it out of a new Allocation, and use
+      kubectl apply instead of replace for one that exists'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-allocation-fields
+spec:
+  policyName: zaroz-allocation-fields
+  validationActions: [Deny]
+---
+# The controller records the end of a match before it deletes the Allocation. One of the first release, which may still
+# lead while new replicas serve, would take each new match for ended. This keeps it from deleting them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-allocation-end
+spec:
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [DELETE]}
+  matchConditions:
+  - name: controller
+    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-controller'
+  validations:
+  - expression: "oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()"
+    message: this replica of the controller is older than the match, and cannot end it; repeat the request after the upgrade
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-allocation-end
+spec:
+  policyName: zaroz-allocation-end
+  validationActions: [Deny]

@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
+)
+
+// Allocations follows the Allocations whose candidate is on this node.
+//
+// The API server has no index for such a watch, and compares each write of an Allocation with every node's. That is
+// affordable only because an Allocation is written a few times in a match, and never for a signal.
+type Allocations struct {
+	cache *Cache[*api.Allocation, *api.Allocation]
+
+	mu    sync.Mutex
+	byPod map[types.UID][]*api.Allocation // nil until a complete list has arrived
+	// ended holds each pod's last Allocation with an end. That object is deleted at once, perhaps before the unit's loop
+	// has looked, and a mere deletion releases nothing.
+	ended map[types.UID]endedAllocation
+}
+
+type endedAllocation struct {
+	*api.Allocation
+	seen time.Time
+}
+
+// endedTime is how long an end is kept. A unit that misses it is released through its Unit.
+const endedTime = time.Minute
+
+func (a *Allocations) keep(al *api.Allocation) *api.Allocation {
+	if c := al.Spec.Candidate; c != nil && al.Status.End != nil {
+		al.DropUserData()
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.ended[c.PodUID] = endedAllocation{al, time.Now()}
+	}
+	return DropManagedFields(al)
+}
+
+// NewAllocations returns Allocations that know nothing until they run.
+func NewAllocations(c *Client) *Allocations {
+	match := metav1.ListOptions{FieldSelector: "spec.candidate.node=" + c.Node}
+	a := &Allocations{ended: map[types.UID]endedAllocation{}}
+	a.cache = NewCache(c, c.allocations(""), match, a.keep, notify.New())
+	list := a.cache.list
+	a.cache.list = func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+		all, err := list(ctx, o)
+		if apierrors.IsNotFound(err) {
+			return &api.AllocationList{}, nil // Units must be served while the CRD is gone, too.
+		}
+		return all, err
+	}
+	return a
+}
+
+// Run follows the Allocations until ctx ends. It calls listed after the first list, and changed for each pod whose
+// Allocations have changed.
+func (a *Allocations) Run(ctx context.Context, listed func(), changed func(pod types.UID)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { a.cache.Run(ctx) })
+	for a.cache.changed.Wait(ctx, 0) {
+		now := map[types.UID][]*api.Allocation{}
+		for _, al := range a.cache.Snapshot() {
+			if c := al.Spec.Candidate; c != nil {
+				now[c.PodUID] = append(now[c.PodUID], al)
+			}
+		}
+		for _, offers := range now {
+			slices.SortFunc(offers, func(a, b *api.Allocation) int {
+				return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+			})
+		}
+		a.mu.Lock()
+		maps.DeleteFunc(a.ended, func(_ types.UID, e endedAllocation) bool { return time.Since(e.seen) > endedTime })
+		for pod, e := range a.ended {
+			now[pod] = append(slices.DeleteFunc(now[pod], func(al *api.Allocation) bool { return al.UID == e.UID }), e.Allocation)
+		}
+		before := a.byPod
+		a.byPod = now
+		a.mu.Unlock()
+		if before == nil {
+			listed()
+		}
+		for _, side := range []map[types.UID][]*api.Allocation{before, now} {
+			for pod := range side {
+				if !slices.Equal(before[pod], now[pod]) {
+					changed(pod)
+				}
+			}
+		}
+	}
+}
+
+// of returns a pod's Allocations, oldest first. One in another namespace has no right to the pod.
+func (a *Allocations) of(namespace string, pod types.UID) (offers []*api.Allocation, known bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(a.byPod[pod]), func(al *api.Allocation) bool { return al.Namespace != namespace }), a.byPod != nil
+}
