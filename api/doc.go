@@ -9,4 +9,5 @@
 // +kubebuilder:object:generate=true
 package api
 
-//go:generate go tool -modfile=../tools/go.mod controller-gen object paths=. crd:maxDescLen=0,generateEmbeddedObjectMeta=true output:crd:dir=../deploy/crds
+//go:generate go tool -modfile=../tools/go.mod controller-gen object paths=. crd:generateEmbeddedObjectMeta=true output:crd:dir=../deploy/crds
+//go:generate go run -C ../tools ./crds ../deploy/crds

@@ -58,52 +58,93 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
+        description: Allocation takes one free unit for a match. Deleting it releases
+          the unit, and it goes away when the match ends.
         properties:
           apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
+            description: Spec says which units the allocation can take, and what their
+              program gets.
             properties:
               backfill:
+                description: Backfill asks the node to give the running match a new
+                  roster, on conditions. It answers in status.backfills.
                 properties:
                   id:
+                    description: ID is any text that differs from that of the earlier
+                      requests. The node's answer repeats it.
                     maxLength: 64
                     minLength: 1
                     type: string
                   ifAccepting:
+                    description: IfAccepting has the node refuse if the unit is full,
+                      or takes no new players for another reason.
                     type: boolean
                   revision:
+                    description: Revision has the node refuse unless the match's roster
+                      still has this revision.
                     format: int64
                     minimum: 1
                     type: integer
                   userData:
+                    description: Value is the form for manifests. The API server rounds
+                      numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
+                    description: Text is the value as JSON text, which arrives digit
+                      for digit.
                     maxLength: 65536
                     type: string
                 required:
                 - id
                 type: object
               candidate:
+                description: |-
+                  Candidate is the controller's offer to one unit. It is in the spec so that the write that creates an Allocation
+                  can make the first one.
                 properties:
                   node:
+                    description: Node is the unit's node. Only its agent may answer.
                     type: string
                   podUID:
+                    description: PodUID is the pod that the offer is for.
                     type: string
                   restored:
+                    description: Restored says that the unit already runs this match,
+                      whose Allocation was lost. The node accepts only if it does.
                     type: boolean
                   since:
+                    description: Since is when the offer was made. A node declines
+                      an offer that is left over from before an outage.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   token:
+                    description: Token is new for each offer, also when one allocation
+                      is offered to one unit twice.
                     type: string
                   unit:
+                    description: Unit is the unit's name.
                     type: string
                   version:
+                    description: Version is set by the first release, which wrote
+                      its offers into the Unit, and only at this resourceVersion.
                     type: string
                 required:
                 - since
@@ -111,10 +152,15 @@ spec:
                 - unit
                 type: object
               expires:
+                description: |-
+                  Expires is set by the controller on an allocation that came over HTTPS. If it is still Pending by then, its
+                  request is gone, and it is deleted.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
               id:
+                description: ID is unique in the namespace. The default is the Allocation's
+                  name.
                 maxLength: 128
                 minLength: 1
                 type: string
@@ -126,26 +172,47 @@ spec:
                 - message: id cannot be changed
                   rule: self == oldSelf
               join:
+                description: |-
+                  Join looks for a running match that still accepts players before it takes a free unit. If there is one, the
+                  phase becomes Joined, and status.joined has its id.
                 type: boolean
                 x-kubernetes-validations:
                 - message: join cannot be changed
                   rule: self == oldSelf
               key:
+                description: Key asks for one unit by name. A request unit can be
+                  allocated only in this way.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
                 - message: key cannot be changed
                   rule: self == oldSelf
               selector:
+                description: Selector is matched against the labels of Units.
                 properties:
                   matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
                     items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
                       properties:
                         key:
+                          description: key is the label key that the selector applies
+                            to.
                           type: string
                         operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
                           type: string
                         values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
                           items:
                             type: string
                           type: array
@@ -159,6 +226,10 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
@@ -169,16 +240,37 @@ spec:
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
               selectors:
+                description: Selectors takes the place of Selector. They are tried
+                  in order, and an empty one matches any unit.
                 items:
+                  description: |-
+                    A label selector is a label query over a set of resources. The result of matchLabels and
+                    matchExpressions are ANDed. An empty label selector matches all objects. A null
+                    label selector matches no objects.
                   properties:
                     matchExpressions:
+                      description: matchExpressions is a list of label selector requirements.
+                        The requirements are ANDed.
                       items:
+                        description: |-
+                          A label selector requirement is a selector that contains values, a key, and an operator that
+                          relates the key and values.
                         properties:
                           key:
+                            description: key is the label key that the selector applies
+                              to.
                             type: string
                           operator:
+                            description: |-
+                              operator represents a key's relationship to a set of values.
+                              Valid operators are In, NotIn, Exists and DoesNotExist.
                             type: string
                           values:
+                            description: |-
+                              values is an array of string values. If the operator is In or NotIn,
+                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                              the values array must be empty. This array is replaced during a strategic
+                              merge patch.
                             items:
                               type: string
                             type: array
@@ -192,6 +284,10 @@ spec:
                     matchLabels:
                       additionalProperties:
                         type: string
+                      description: |-
+                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                        operator is "In", and the values array contains only "value". The requirements are ANDed.
                       type: object
                   type: object
                   x-kubernetes-map-type: atomic
@@ -201,11 +297,17 @@ spec:
                 - message: selectors cannot be changed
                   rule: self == oldSelf
               userData:
+                description: Value is the form for manifests. The API server rounds
+                  numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
+                description: Text is the value as JSON text, which arrives digit for
+                  digit.
                 maxLength: 65536
                 type: string
               workload:
+                description: Workload is a Workload's name, or the label zaroz.dev/workload
+                  of other pods.
                 maxLength: 63
                 minLength: 1
                 type: string
@@ -226,16 +328,24 @@ spec:
           status:
             default:
               phase: Pending
+            description: Status says which unit it has, and how its match ended.
             properties:
               allocatedAt:
+                description: AllocatedAt is when the node accepted.
                 format: date-time
                 type: string
               backfills:
+                description: Backfills has the node's answers to the last few values
+                  of spec.backfill, with the newest last.
                 items:
+                  description: BackfillAnswer is the node's reply to a Backfill.
                   properties:
                     id:
+                      description: ID is the request's.
                       type: string
                     result:
+                      description: Result is accepted once the unit's file has the
+                        roster. The refusals are full, conflict and invalid.
                       enum:
                       - accepted
                       - full
@@ -243,6 +353,8 @@ spec:
                       - invalid
                       type: string
                     revision:
+                      description: Revision is that of the match's roster after the
+                        request.
                       format: int64
                       type: integer
                   required:
@@ -253,30 +365,51 @@ spec:
                 maxItems: 16
                 type: array
               conditions:
+                description: Conditions has Allocated, for kubectl wait.
                 items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
                   properties:
                     lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
+                      description: status of the condition, one of True, False, Unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
                       maxLength: 316
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
@@ -292,13 +425,21 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               declined:
+                description: Declined is the token of the last offer that a node has
+                  declined.
                 type: string
               end:
+                description: End says how the match ended. An Allocation that is deleted
+                  without one was released by that deletion.
                 properties:
                   exitCode:
+                    description: ExitCode is that of the unit's program. It is absent
+                      if the program still runs, or nobody saw it end.
                     format: int32
                     type: integer
                   reason:
+                    description: Reason is released, exited, failed, no-show, drained
+                      or lost.
                     enum:
                     - released
                     - exited
@@ -311,15 +452,25 @@ spec:
                 - reason
                 type: object
               generation:
+                description: Generation counts the unit's allocations, as in allocation.json.
                 format: int64
                 type: integer
               joined:
+                description: Joined is the id of the running match that was joined.
+                  That match's own Allocation has its roster.
                 type: string
               message:
+                description: Message says what a Pending allocation waits for, or
+                  how the match ended.
                 type: string
               observedUserData:
+                description: ObservedUserData is a digest of the user data that the
+                  node last saw in the spec.
                 type: string
               phase:
+                description: |-
+                  Phase is Pending until a node has accepted, and then Allocated. It is Ended just before the Allocation goes, and
+                  Joined if spec.join found a running match.
                 enum:
                 - Pending
                 - Allocated
@@ -327,9 +478,14 @@ spec:
                 - Ended
                 type: string
               privateName:
+                description: PrivateName is the unit's DNS name, if its pod has one.
                 type: string
               publicEndpoints:
+                description: PublicEndpoints are the addresses at which players reach
+                  the unit.
                 items:
+                  description: PublicEndpoint is a port of the node that leads to
+                    one unit, in the set or not.
                   properties:
                     host:
                       type: string
@@ -339,6 +495,8 @@ spec:
                       format: int32
                       type: integer
                     protocol:
+                      description: Protocol defines network protocols supported for
+                        things like container ports.
                       type: string
                   required:
                   - host
@@ -348,11 +506,16 @@ spec:
                   type: object
                 type: array
               revision:
+                description: Revision is 1 for the match's first roster, and grows
+                  by one with each that the node has written since.
                 format: int64
                 type: integer
               unit:
+                description: Unit is the name of the match's unit, and of its pod.
                 type: string
               userDataJSON:
+                description: UserData is the match's roster as JSON text, if that
+                  is no longer the user data in the spec.
                 type: string
             type: object
         required:
@@ -439,32 +602,58 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
+        description: Unit is the cluster's record of one unit. It is named like its
+          pod.
         properties:
           apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
+            description: UnitSpec is what users and the controller want of a unit.
             properties:
               allocation:
+                description: Allocation is the offer of a match that the first release
+                  began. Taking it away releases the unit.
                 properties:
                   id:
+                    description: ID is what the program reads in allocation.json.
                     type: string
                   name:
+                    description: Name is the Allocation object's.
                     type: string
                   podUID:
+                    description: PodUID is the pod that the offer is for.
                     type: string
                   since:
+                    description: Since is a time at which the Allocation existed.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   token:
+                    description: Token is new for each offer, also when one allocation
+                      is offered to one unit twice.
                     type: string
                   userData:
+                    description: Value is the form for manifests. The API server rounds
+                      numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
+                    description: Text is the value as JSON text, which arrives digit
+                      for digit.
                     maxLength: 65536
                     type: string
                 required:
@@ -474,14 +663,24 @@ spec:
                 - token
                 type: object
               drain:
+                description: Drain is the controller's request to drain.
                 properties:
                   failure:
+                    description: Failure says what is wrong with a unit that is replaced
+                      because it cannot work.
                     type: string
                   forIdle:
+                    description: ForIdle is set once the node has obeyed a drain that
+                      idleAction asked for.
                     type: boolean
                   if:
+                    description: |-
+                      If makes the request depend on what the controller saw, which may be stale: the node obeys only
+                      while the unit's activity is still this, and its allocation is still IfAllocation.
                     properties:
                       activity:
+                        description: Activity is idle, busy, or empty if neither is
+                          known.
                         enum:
                         - idle
                         - busy
@@ -492,14 +691,21 @@ spec:
                         type: string
                     type: object
                   ifAllocation:
+                    description: IfAllocation is the token of the accepted offer,
+                      or empty for an unallocated unit.
                     type: string
                   latest:
+                    description: Latest cuts drainTimeout short, on a node whose end
+                      has been announced.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
                   podUID:
+                    description: PodUID is the pod to drain, so that a unit that starts
+                      again does not inherit the request.
                     type: string
                   reason:
+                    description: DrainReason is what a draining unit reads in state.json.
                     enum:
                     - stop
                     - destroy
@@ -507,6 +713,7 @@ spec:
                     - scale_down
                     type: string
                   since:
+                    description: Since is when drainTimeout began to run.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
@@ -515,18 +722,26 @@ spec:
                 - reason
                 type: object
               lastRun:
+                description: |-
+                  LastRun is the controller's record of the last pod that ended. It is in the spec so that one write
+                  sets both it and Stopped, and a start that follows cannot be overwritten.
                 properties:
                   at:
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
                   early:
+                    description: Early says that it ended by itself soon after its
+                      start, which slows its replacement down.
                     type: boolean
                   message:
                     type: string
                   moved:
+                    description: Moved says that a request unit had to leave its node,
+                      and starts again by itself.
                     type: boolean
                   phase:
+                    description: Phase is Stopped or Failed.
                     enum:
                     - Starting
                     - Running
@@ -535,8 +750,14 @@ spec:
                     - Failed
                     type: string
                   podUID:
+                    description: |-
+                      UID is a type that holds unique ID values, including UUIDs.  Because we
+                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                      intent and helps make sure that UIDs and names do not get conflated.
                     type: string
                   refused:
+                    description: Refused says that the kubelet did not admit the pod,
+                      or that its node had no public ports for it.
                     type: boolean
                 required:
                 - at
@@ -544,9 +765,13 @@ spec:
                 - podUID
                 type: object
               node:
+                description: |-
+                  Node is where the unit's pod is bound. Only that node's agent may write the Unit. The controller
+                  sets it, or for origin pod the agent.
                 type: string
               origin:
                 default: request
+                description: Origin says who made a unit.
                 enum:
                 - pod
                 - pool
@@ -556,18 +781,32 @@ spec:
                 - message: origin cannot be changed
                   rule: self == oldSelf
               released:
+                description: |-
+                  Released is the token of a match whose Allocation was deleted. The node gives up a match only when it is told to,
+                  here or in the Allocation, because an Allocation can also vanish with its CRD.
                 type: string
               requestedAt:
+                description: RequestedAt is when the unit was last asked for by key.
+                  Its idle time counts from then at the earliest.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
               restartAfter:
+                description: |-
+                  RestartAfter is the pod that was already ending when the unit was asked for. The unit gets a new pod after that
+                  one.
                 type: string
               stopped:
+                description: Stopped drains the unit with the reason stop. Set back
+                  to false, it starts again under its key.
                 type: boolean
               userData:
+                description: Value is the form for manifests. The API server rounds
+                  numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
+                description: Text is the value as JSON text, which arrives digit for
+                  digit.
                 maxLength: 65536
                 type: string
               workload:
@@ -588,10 +827,14 @@ spec:
                 kubectl apply instead of replace'
               rule: has(self.node) || !has(oldSelf.node)
           status:
+            description: |-
+              UnitStatus has two writers. The agent writes the fields of Report and the controller the others, and neither touches
+              the other's.
             properties:
               accepting:
                 type: boolean
               activity:
+                description: Activity is idle, busy, or empty if neither is known.
                 enum:
                 - idle
                 - busy
@@ -601,31 +844,47 @@ spec:
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
               activitySource:
+                description: ActivitySource is traffic while the unit's players decide
+                  its activity, and is absent while its program does.
                 enum:
                 - signal
                 - traffic
                 type: string
               allocation:
+                description: Allocation is the unit's match. It goes away when the
+                  node has released the unit.
                 properties:
                   allocatedAt:
+                    description: AllocatedAt is when the node accepted.
                     format: date-time
                     type: string
                   awaitedSince:
+                    description: AwaitedSince is since when the match has waited for
+                      its players. It goes away at the first player or busy.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   busy:
+                    description: Busy says that the unit has been busy since it was
+                      allocated.
                     type: boolean
                   container:
+                    description: Container is the runtime's id of the container that
+                      runs the match.
                     type: string
                   generation:
+                    description: Generation counts the unit's allocations, as in allocation.json.
                     format: int64
                     type: integer
                   id:
+                    description: ID is the allocation's.
                     type: string
                   name:
+                    description: Name is the Allocation object's.
                     type: string
                   reason:
+                    description: Reason is released or no-show if the node ended the
+                      match while its program still ran.
                     enum:
                     - released
                     - exited
@@ -635,18 +894,24 @@ spec:
                     - lost
                     type: string
                   since:
+                    description: Since is when that object was created.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                     type: string
                   state:
+                    description: State is Accepted while the match runs, and then
+                      Ended.
                     enum:
                     - Accepted
                     - Declined
                     - Ended
                     type: string
                   token:
+                    description: Token is the offer's.
                     type: string
                   undelivered:
+                    description: Undelivered is set while the node fails to write
+                      the match into the unit's files.
                     type: boolean
                 required:
                 - id
@@ -654,13 +919,19 @@ spec:
                 - token
                 type: object
               allocations:
+                description: Allocations counts the allocations that this unit has
+                  accepted, over all of its pods.
                 format: int64
                 type: integer
               drainDeadline:
+                description: DrainDeadline is when a draining unit gets SIGTERM at
+                  the latest.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                 type: string
               drainReason:
+                description: DrainReason is set once the program has been given the
+                  drain notice.
                 enum:
                 - stop
                 - destroy
@@ -668,16 +939,24 @@ spec:
                 - scale_down
                 type: string
               fault:
+                description: Fault says why the node cannot bring the unit's files
+                  or checkpoint up to date.
                 type: string
               inSet:
+                description: InSet says whether the unit gets new flows.
                 type: boolean
               message:
+                description: Message says why the unit has no pod, or how its last
+                  one ended.
                 type: string
               node:
                 type: string
               passthrough:
+                description: Passthrough says that the node leads each public port
+                  to the same number in the pod.
                 type: boolean
               phase:
+                description: Phase is where the unit is in its life.
                 enum:
                 - Starting
                 - Running
@@ -686,16 +965,27 @@ spec:
                 - Failed
                 type: string
               players:
+                description: Players counts the flows that the node takes for players.
+                  It is absent where the node cannot tell.
                 format: int32
                 type: integer
               podUID:
+                description: |-
+                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                  intent and helps make sure that UIDs and names do not get conflated.
                 type: string
               portFault:
+                description: PortFault says why the unit lacks public ports. Its containers
+                  then do not start, or it is out of the set.
                 type: string
               privateName:
+                description: PrivateName is the unit's DNS name, if its pod has one.
                 type: string
               publicEndpoints:
                 items:
+                  description: PublicEndpoint is a port of the node that leads to
+                    one unit, in the set or not.
                   properties:
                     host:
                       type: string
@@ -705,6 +995,8 @@ spec:
                       format: int32
                       type: integer
                     protocol:
+                      description: Protocol defines network protocols supported for
+                        things like container ports.
                       type: string
                   required:
                   - host
@@ -714,14 +1006,19 @@ spec:
                   type: object
                 type: array
               quiet:
+                description: Quiet says that SIGTERM would interrupt no match. If
+                  DrainReason is set, the node judged that after the notice.
                 type: boolean
               ready:
                 type: boolean
               reason:
+                description: Reason says why the unit is not in the set.
                 type: string
               shutdown:
                 type: boolean
               watchesAllocations:
+                description: WatchesAllocations says that the node's agent answers
+                  offers in Allocations. That of the first release does not.
                 type: boolean
             type: object
         required:
@@ -789,22 +1086,42 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
+        description: Workload keeps a pool of units, and is the template of units
+          that are asked for by key.
         properties:
           apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
+            description: WorkloadSpec says what to run, and how many. Editing Template,
+              Readiness, PublicPorts or PortPolicy rolls the pool.
             properties:
               activity:
+                description: |-
+                  Activity says what makes a unit idle or busy. With signal, the default, its program says so. With traffic, the
+                  unit is busy while it has players and idle otherwise, until its program says either.
                 enum:
                 - signal
                 - traffic
                 type: string
               drainTimeout:
                 default: 1h
+                description: DrainTimeout is how long a draining unit has to finish
+                  before it gets SIGTERM.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -813,6 +1130,9 @@ spec:
                     && duration(self) >= duration('0s')
               idleAction:
                 default: none
+                description: |-
+                  IdleAction is what happens to a unit that has been idle for idleTimeout: none, stop or destroy. With release, an
+                  allocated unit is released, and runs on for the next match.
                 enum:
                 - none
                 - release
@@ -821,6 +1141,8 @@ spec:
                 type: string
               idleTimeout:
                 default: 5m
+                description: IdleTimeout is how long a unit must be idle before idleAction
+                  applies. It may be 0.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -828,11 +1150,16 @@ spec:
                   rule: self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self)
                     >= duration('0s')
               maxReplicas:
+                description: MaxReplicas caps the pool. Draining units and a rollout's
+                  surge come on top.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               noShowTimeout:
+                description: |-
+                  NoShowTimeout ends an allocation whose unit has had no player and has not said busy for this long. The unit is
+                  released under idleAction release, stopped if it is a request unit, and otherwise replaced. The default is never.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -842,11 +1169,16 @@ spec:
                   rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               portPolicy:
+                description: |-
+                  PortPolicy says whether the program listens on its container ports (mapped, the default), or on the public
+                  numbers themselves (passthrough), which it reads from /zaroz/ports.
                 enum:
                 - mapped
                 - passthrough
                 type: string
               publicPorts:
+                description: PublicPorts names the container ports that each get a
+                  port of the node.
                 items:
                   maxLength: 15
                   type: string
@@ -854,6 +1186,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               quietAfter:
+                description: QuietAfter is how long a UDP player counts after its
+                  last packet. The default is 60s.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -862,23 +1196,29 @@ spec:
                     >= duration('1s') && duration(self) <= duration('24h')
               readiness:
                 default: signal
+                description: Readiness says when a unit is ready.
                 enum:
                 - signal
                 - pod
                 type: string
               replicas:
                 default: 1
+                description: Replicas is the size of the pool, or its least size if
+                  there is a Spare.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               spare:
+                description: Spare grows the pool to keep this many units free.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               startTimeout:
                 default: 30m
+                description: StartTimeout is how long a pool unit has to become ready,
+                  from the start of its container.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -888,6 +1228,8 @@ spec:
                   rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               template:
+                description: Template is the units' pod. The controller adds the volume,
+                  the gate and the DNS name.
                 properties:
                   metadata:
                     properties:
@@ -895,6 +1237,9 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      creationTimestamp:
+                        format: date-time
+                        type: string
                       finalizers:
                         items:
                           type: string
@@ -1421,11 +1766,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1450,9 +1792,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -1719,10 +2059,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -1839,19 +2176,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2194,11 +2525,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -2223,9 +2551,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -2492,10 +2818,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -2612,19 +2935,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2910,9 +3227,7 @@ spec:
                           - ip
                           type: object
                         type: array
-                        x-kubernetes-list-map-keys:
-                        - ip
-                        x-kubernetes-list-type: map
+                        x-kubernetes-list-type: atomic
                       hostIPC:
                         type: boolean
                       hostNetwork:
@@ -2934,9 +3249,7 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                         type: array
-                        x-kubernetes-list-map-keys:
-                        - name
-                        x-kubernetes-list-type: map
+                        x-kubernetes-list-type: atomic
                       initContainers:
                         items:
                           properties:
@@ -3004,11 +3317,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -3033,9 +3343,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -3302,10 +3610,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -3422,19 +3727,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -3699,11 +3998,8 @@ spec:
                         type: object
                       overhead:
                         additionalProperties:
-                          anyOf:
-                          - type: integer
-                          - type: string
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          x-kubernetes-preserve-unknown-fields: true
                         type: object
                       preemptionPolicy:
                         type: string
@@ -3756,19 +4052,13 @@ spec:
                             x-kubernetes-list-type: map
                           limits:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                           requests:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                         type: object
                       restartPolicy:
@@ -4140,11 +4430,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -4168,11 +4455,8 @@ spec:
                                   format: int32
                                   type: integer
                                 sizeLimit:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                               type: object
                             ephemeral:
                               properties:
@@ -4184,6 +4468,9 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                        creationTimestamp:
+                                          format: date-time
+                                          type: string
                                         finalizers:
                                           items:
                                             type: string
@@ -4235,19 +4522,13 @@ spec:
                                           properties:
                                             limits:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
                                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             requests:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
                                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                           type: object
                                         selector:
@@ -4579,11 +4860,8 @@ spec:
                                                     containerName:
                                                       type: string
                                                     divisor:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
                                                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                      x-kubernetes-int-or-string: true
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     resource:
                                                       type: string
                                                   required:
@@ -4842,11 +5120,18 @@ spec:
                     to give each unit its private name'
                   rule: '!has(self.spec) || (!has(self.spec.hostname) && !has(self.spec.subdomain))'
               userData:
+                description: Value is the form for manifests. The API server rounds
+                  numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
+                description: Text is the value as JSON text, which arrives digit for
+                  digit.
                 maxLength: 65536
                 type: string
               volumeClaimTemplates:
+                description: |-
+                  VolumeClaimTemplates give each request unit volumes that outlive its pods. A pool unit gets an
+                  empty directory in their place.
                 items:
                   properties:
                     apiVersion:
@@ -4859,6 +5144,9 @@ spec:
                           additionalProperties:
                             type: string
                           type: object
+                        creationTimestamp:
+                          format: date-time
+                          type: string
                         finalizers:
                           items:
                             type: string
@@ -4910,19 +5198,13 @@ spec:
                           properties:
                             limits:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             requests:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                           type: object
                         selector:
@@ -4974,19 +5256,13 @@ spec:
                           x-kubernetes-map-type: granular
                         allocatedResources:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         capacity:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         conditions:
                           items:
@@ -5067,6 +5343,8 @@ spec:
                     != 'zaroz')
               volumeRetention:
                 default: retain
+                description: VolumeRetention says what happens to a request unit's
+                  volume claims when its Unit is deleted.
                 enum:
                 - retain
                 - delete
@@ -5079,16 +5357,22 @@ spec:
               message: maxReplicas must not be below replicas
               rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
+            description: WorkloadStatus describes the pool. Request units are not
+              counted.
             properties:
               allocatedReplicas:
                 default: 0
+                description: AllocatedReplicas includes allocated units that drain.
                 format: int32
                 type: integer
               backOff:
+                description: BackOff holds new units back after units of the present
+                  template ended early.
                 properties:
                   message:
                     type: string
                   rounds:
+                    description: Rounds counts how often in a row that happened.
                     format: int32
                     type: integer
                   until:
@@ -5100,29 +5384,49 @@ spec:
                 type: object
               conditions:
                 items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
                   properties:
                     lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
+                      description: status of the condition, one of True, False, Unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
                       maxLength: 316
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
@@ -5139,6 +5443,8 @@ spec:
                 x-kubernetes-list-type: map
               desiredReplicas:
                 default: 0
+                description: DesiredReplicas is the size that replicas, spare and
+                  maxReplicas come to.
                 format: int32
                 type: integer
               drainingReplicas:
@@ -5147,9 +5453,12 @@ spec:
                 type: integer
               freeReplicas:
                 default: 0
+                description: FreeReplicas could be allocated now.
                 format: int32
                 type: integer
               growthLimit:
+                description: GrowthLimit is the size up to which spare may grow the
+                  pool, until a new unit is seen free or allocated.
                 format: int32
                 type: integer
               observedGeneration:
@@ -5161,15 +5470,23 @@ spec:
                 type: integer
               replicas:
                 default: 0
+                description: Replicas leaves out units that drain, have ended, or
+                  are on a silent node.
                 format: int32
                 type: integer
               revision:
+                description: Revision is the label zaroz.dev/revision of pods that
+                  run the present template.
                 type: string
               selector:
+                description: Selector matches the pool's pods, for a HorizontalPodAutoscaler.
                 type: string
               slowStarts:
+                description: SlowStarts counts how often in a row units of the present
+                  template missed startTimeout. Each time doubles it.
                 properties:
                   at:
+                    description: At is when the last round was counted.
                     format: date-time
                     type: string
                   rounds:
@@ -5180,6 +5497,8 @@ spec:
                 - rounds
                 type: object
               templateHash:
+                description: TemplateHash is a hash of what Revision stands for. It
+                  changes only with an edit that starts a rollout.
                 type: string
               updatedReplicas:
                 default: 0

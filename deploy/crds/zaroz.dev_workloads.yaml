@@ -48,22 +48,42 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
+        description: Workload keeps a pool of units, and is the template of units
+          that are asked for by key.
         properties:
           apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
+            description: WorkloadSpec says what to run, and how many. Editing Template,
+              Readiness, PublicPorts or PortPolicy rolls the pool.
             properties:
               activity:
+                description: |-
+                  Activity says what makes a unit idle or busy. With signal, the default, its program says so. With traffic, the
+                  unit is busy while it has players and idle otherwise, until its program says either.
                 enum:
                 - signal
                 - traffic
                 type: string
               drainTimeout:
                 default: 1h
+                description: DrainTimeout is how long a draining unit has to finish
+                  before it gets SIGTERM.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -72,6 +92,9 @@ spec:
                     && duration(self) >= duration('0s')
               idleAction:
                 default: none
+                description: |-
+                  IdleAction is what happens to a unit that has been idle for idleTimeout: none, stop or destroy. With release, an
+                  allocated unit is released, and runs on for the next match.
                 enum:
                 - none
                 - release
@@ -80,6 +103,8 @@ spec:
                 type: string
               idleTimeout:
                 default: 5m
+                description: IdleTimeout is how long a unit must be idle before idleAction
+                  applies. It may be 0.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -87,11 +112,16 @@ spec:
                   rule: self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self)
                     >= duration('0s')
               maxReplicas:
+                description: MaxReplicas caps the pool. Draining units and a rollout's
+                  surge come on top.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               noShowTimeout:
+                description: |-
+                  NoShowTimeout ends an allocation whose unit has had no player and has not said busy for this long. The unit is
+                  released under idleAction release, stopped if it is a request unit, and otherwise replaced. The default is never.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -101,11 +131,16 @@ spec:
                   rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               portPolicy:
+                description: |-
+                  PortPolicy says whether the program listens on its container ports (mapped, the default), or on the public
+                  numbers themselves (passthrough), which it reads from /zaroz/ports.
                 enum:
                 - mapped
                 - passthrough
                 type: string
               publicPorts:
+                description: PublicPorts names the container ports that each get a
+                  port of the node.
                 items:
                   maxLength: 15
                   type: string
@@ -113,6 +148,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               quietAfter:
+                description: QuietAfter is how long a UDP player counts after its
+                  last packet. The default is 60s.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -121,23 +158,29 @@ spec:
                     >= duration('1s') && duration(self) <= duration('24h')
               readiness:
                 default: signal
+                description: Readiness says when a unit is ready.
                 enum:
                 - signal
                 - pod
                 type: string
               replicas:
                 default: 1
+                description: Replicas is the size of the pool, or its least size if
+                  there is a Spare.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               spare:
+                description: Spare grows the pool to keep this many units free.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
               startTimeout:
                 default: 30m
+                description: StartTimeout is how long a pool unit has to become ready,
+                  from the start of its container.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -147,6 +190,8 @@ spec:
                   rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               template:
+                description: Template is the units' pod. The controller adds the volume,
+                  the gate and the DNS name.
                 properties:
                   metadata:
                     properties:
@@ -154,6 +199,9 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      creationTimestamp:
+                        format: date-time
+                        type: string
                       finalizers:
                         items:
                           type: string
@@ -680,11 +728,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -709,9 +754,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -978,10 +1021,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -1098,19 +1138,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -1453,11 +1487,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -1482,9 +1513,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -1751,10 +1780,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -1871,19 +1897,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2169,9 +2189,7 @@ spec:
                           - ip
                           type: object
                         type: array
-                        x-kubernetes-list-map-keys:
-                        - ip
-                        x-kubernetes-list-type: map
+                        x-kubernetes-list-type: atomic
                       hostIPC:
                         type: boolean
                       hostNetwork:
@@ -2193,9 +2211,7 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                         type: array
-                        x-kubernetes-list-map-keys:
-                        - name
-                        x-kubernetes-list-type: map
+                        x-kubernetes-list-type: atomic
                       initContainers:
                         items:
                           properties:
@@ -2263,11 +2279,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -2292,9 +2305,7 @@ spec:
                                 - name
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - name
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             envFrom:
                               items:
                                 properties:
@@ -2561,10 +2572,7 @@ spec:
                                 - containerPort
                                 type: object
                               type: array
-                              x-kubernetes-list-map-keys:
-                              - containerPort
-                              - protocol
-                              x-kubernetes-list-type: map
+                              x-kubernetes-list-type: atomic
                             readinessProbe:
                               properties:
                                 exec:
@@ -2681,19 +2689,13 @@ spec:
                                   x-kubernetes-list-type: map
                                 limits:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                                 requests:
                                   additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                    x-kubernetes-int-or-string: true
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: object
                               type: object
                             restartPolicy:
@@ -2958,11 +2960,8 @@ spec:
                         type: object
                       overhead:
                         additionalProperties:
-                          anyOf:
-                          - type: integer
-                          - type: string
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          x-kubernetes-preserve-unknown-fields: true
                         type: object
                       preemptionPolicy:
                         type: string
@@ -3015,19 +3014,13 @@ spec:
                             x-kubernetes-list-type: map
                           limits:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                           requests:
                             additionalProperties:
-                              anyOf:
-                              - type: integer
-                              - type: string
                               pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
+                              x-kubernetes-preserve-unknown-fields: true
                             type: object
                         type: object
                       restartPolicy:
@@ -3399,11 +3392,8 @@ spec:
                                           containerName:
                                             type: string
                                           divisor:
-                                            anyOf:
-                                            - type: integer
-                                            - type: string
                                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                            x-kubernetes-int-or-string: true
+                                            x-kubernetes-preserve-unknown-fields: true
                                           resource:
                                             type: string
                                         required:
@@ -3427,11 +3417,8 @@ spec:
                                   format: int32
                                   type: integer
                                 sizeLimit:
-                                  anyOf:
-                                  - type: integer
-                                  - type: string
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-preserve-unknown-fields: true
                               type: object
                             ephemeral:
                               properties:
@@ -3443,6 +3430,9 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                        creationTimestamp:
+                                          format: date-time
+                                          type: string
                                         finalizers:
                                           items:
                                             type: string
@@ -3494,19 +3484,13 @@ spec:
                                           properties:
                                             limits:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
                                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             requests:
                                               additionalProperties:
-                                                anyOf:
-                                                - type: integer
-                                                - type: string
                                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                x-kubernetes-int-or-string: true
+                                                x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                           type: object
                                         selector:
@@ -3838,11 +3822,8 @@ spec:
                                                     containerName:
                                                       type: string
                                                     divisor:
-                                                      anyOf:
-                                                      - type: integer
-                                                      - type: string
                                                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                                      x-kubernetes-int-or-string: true
+                                                      x-kubernetes-preserve-unknown-fields: true
                                                     resource:
                                                       type: string
                                                   required:
@@ -4101,11 +4082,18 @@ spec:
                     to give each unit its private name'
                   rule: '!has(self.spec) || (!has(self.spec.hostname) && !has(self.spec.subdomain))'
               userData:
+                description: Value is the form for manifests. The API server rounds
+                  numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
+                description: Text is the value as JSON text, which arrives digit for
+                  digit.
                 maxLength: 65536
                 type: string
               volumeClaimTemplates:
+                description: |-
+                  VolumeClaimTemplates give each request unit volumes that outlive its pods. A pool unit gets an
+                  empty directory in their place.
                 items:
                   properties:
                     apiVersion:
@@ -4118,6 +4106,9 @@ spec:
                           additionalProperties:
                             type: string
                           type: object
+                        creationTimestamp:
+                          format: date-time
+                          type: string
                         finalizers:
                           items:
                             type: string
@@ -4169,19 +4160,13 @@ spec:
                           properties:
                             limits:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                             requests:
                               additionalProperties:
-                                anyOf:
-                                - type: integer
-                                - type: string
                                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                               type: object
                           type: object
                         selector:
@@ -4233,19 +4218,13 @@ spec:
                           x-kubernetes-map-type: granular
                         allocatedResources:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         capacity:
                           additionalProperties:
-                            anyOf:
-                            - type: integer
-                            - type: string
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            x-kubernetes-preserve-unknown-fields: true
                           type: object
                         conditions:
                           items:
@@ -4326,6 +4305,8 @@ spec:
                     != 'zaroz')
               volumeRetention:
                 default: retain
+                description: VolumeRetention says what happens to a request unit's
+                  volume claims when its Unit is deleted.
                 enum:
                 - retain
                 - delete
@@ -4338,16 +4319,22 @@ spec:
               message: maxReplicas must not be below replicas
               rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
+            description: WorkloadStatus describes the pool. Request units are not
+              counted.
             properties:
               allocatedReplicas:
                 default: 0
+                description: AllocatedReplicas includes allocated units that drain.
                 format: int32
                 type: integer
               backOff:
+                description: BackOff holds new units back after units of the present
+                  template ended early.
                 properties:
                   message:
                     type: string
                   rounds:
+                    description: Rounds counts how often in a row that happened.
                     format: int32
                     type: integer
                   until:
@@ -4359,29 +4346,49 @@ spec:
                 type: object
               conditions:
                 items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
                   properties:
                     lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
+                      description: status of the condition, one of True, False, Unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
                       maxLength: 316
                       pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
@@ -4398,6 +4405,8 @@ spec:
                 x-kubernetes-list-type: map
               desiredReplicas:
                 default: 0
+                description: DesiredReplicas is the size that replicas, spare and
+                  maxReplicas come to.
                 format: int32
                 type: integer
               drainingReplicas:
@@ -4406,9 +4415,12 @@ spec:
                 type: integer
               freeReplicas:
                 default: 0
+                description: FreeReplicas could be allocated now.
                 format: int32
                 type: integer
               growthLimit:
+                description: GrowthLimit is the size up to which spare may grow the
+                  pool, until a new unit is seen free or allocated.
                 format: int32
                 type: integer
               observedGeneration:
@@ -4420,15 +4432,23 @@ spec:
                 type: integer
               replicas:
                 default: 0
+                description: Replicas leaves out units that drain, have ended, or
+                  are on a silent node.
                 format: int32
                 type: integer
               revision:
+                description: Revision is the label zaroz.dev/revision of pods that
+                  run the present template.
                 type: string
               selector:
+                description: Selector matches the pool's pods, for a HorizontalPodAutoscaler.
                 type: string
               slowStarts:
+                description: SlowStarts counts how often in a row units of the present
+                  template missed startTimeout. Each time doubles it.
                 properties:
                   at:
+                    description: At is when the last round was counted.
                     format: date-time
                     type: string
                   rounds:
@@ -4439,6 +4459,8 @@ spec:
                 - rounds
                 type: object
               templateHash:
+                description: TemplateHash is a hash of what Revision stands for. It
+                  changes only with an edit that starts a rollout.
                 type: string
               updatedReplicas:
                 default: 0
