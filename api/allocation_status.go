@@ -31,7 +31,7 @@ type AllocationStatus struct {
 
 	// Revision is 1 for the match's first roster, and grows by one with each that the node has written since.
 	Revision int64 `json:"revision,omitempty"`
-	// UserData is the match's roster as JSON text, if that is no longer the user data in the spec.
+	// userDataJSON is the match's roster as JSON text, if that is no longer the user data in the spec.
 	UserData string `json:"userDataJSON,omitempty"`
 	// ObservedUserData is a digest of the user data that the node last saw in the spec.
 	ObservedUserData string `json:"observedUserData,omitempty"`

@@ -39,7 +39,7 @@ func TestUnreadableFieldsAreLeftOutAndNamed(t *testing.T) {
 	var w Workload
 	require.NoError(t, json.Unmarshal([]byte(`{"status": {"backOff": {"until": 1}}, "spec": {"spare": 2}}`), &w))
 	assert.Contains(t, w.Fault, "status.backOff.until")
-	assert.EqualValues(t, 2, w.Spec.Spare)
+	assert.EqualValues(t, 2, w.Spec.Spares(100))
 }
 
 func TestQuantityThatWouldNeverParseIsLeftOut(t *testing.T) {

@@ -21,13 +21,17 @@ import (
 // +kubebuilder:printcolumn:name=Players,type=integer,JSONPath=`.status.players`,priority=1
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`,priority=1
 // +kubebuilder:printcolumn:name=Origin,type=string,JSONPath=`.spec.origin`,priority=1
+// +kubebuilder:printcolumn:name=Revision,type=string,JSONPath=`.spec.revision`,priority=1
 // +kubebuilder:printcolumn:name=Allocation,type=string,JSONPath=`.status.allocation.id`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
 type Unit struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec is what users and the controller want of the unit.
 	Spec UnitSpec `json:"spec"`
+	// Status is what the unit's agent and the controller know of it.
+	//
 	// +optional
 	Status UnitStatus `json:"status,omitzero"`
 
@@ -97,15 +101,22 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.origin == 'pod' || !has(self.workload) || !has(oldSelf.workload) || self.workload == oldSelf.workload",message="workload cannot be changed",fieldPath=".workload"
 // +kubebuilder:validation:XValidation:rule="has(self.node) || !has(oldSelf.node)",message="this would remove what the controller keeps in the spec: use kubectl apply instead of replace",fieldPath=".node"
 type UnitSpec struct {
+	// Origin says who made the unit: a request by key, a Workload's pool, or the agent for any other pod.
+	//
 	// +kubebuilder:default=request
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="origin cannot be changed"
 	Origin Origin `json:"origin,omitempty"`
+	// Workload names the Workload whose template the unit runs. For origin pod it is the label zaroz.dev/workload.
+	//
 	// +kubebuilder:validation:MaxLength=63
 	Workload string `json:"workload,omitempty"`
 
 	// Node is where the unit's pod is bound. Only that node's agent may write the Unit. The controller
 	// sets it, or for origin pod the agent.
 	Node string `json:"node,omitempty"`
+
+	// Revision is that of the Workload's template which the unit's pod runs, or is to run. The controller sets it.
+	Revision string `json:"revision,omitempty"`
 
 	UserData `json:",inline"`
 
@@ -133,10 +144,14 @@ type UnitSpec struct {
 
 // Run is how one pod of a Workload's unit ended.
 type Run struct {
+	// PodUID is the pod that ended.
 	PodUID types.UID `json:"podUID"`
 	// Phase is Stopped or Failed.
-	Phase   Phase  `json:"phase"`
+	Phase Phase `json:"phase"`
+	// Message gives the exit code or another cause.
 	Message string `json:"message,omitempty"`
+	// At is when the controller saw the end.
+	//
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
 	At metav1.Time `json:"at"`
@@ -146,6 +161,8 @@ type Run struct {
 	Moved bool `json:"moved,omitempty"`
 	// Refused says that the kubelet did not admit the pod, or that its node had no public ports for it.
 	Refused bool `json:"refused,omitempty"`
+	// Crashes counts how many of a request unit's pods have failed in a row, under the Workload's restart: onFailure.
+	Crashes int32 `json:"crashes,omitempty"`
 }
 
 // Offer names the allocation that holds a unit.
@@ -184,6 +201,7 @@ const (
 // Drain asks a unit's node to give the drain notice. The node confirms in status.drainReason, and a
 // notice that was given stands for the rest of the pod's life.
 type Drain struct {
+	// Reason is what the program reads in state.json.
 	Reason DrainReason `json:"reason"`
 	// PodUID is the pod to drain, so that a unit that starts again does not inherit the request.
 	PodUID types.UID `json:"podUID"`

@@ -18,6 +18,11 @@ type UnitStatus struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`
 	DrainDeadline *metav1.Time `json:"drainDeadline,omitempty"`
+	// ReadySince is when the controller saw a pool unit become ready. A rollout's minReadyTime counts from then.
+	//
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
+	ReadySince *metav1.MicroTime `json:"readySince,omitempty"`
 
 	Report `json:",inline"`
 }
@@ -41,10 +46,16 @@ func (p Phase) Live() bool { return p == PhaseRunning || p == PhaseDraining }
 
 // Report is what the unit's agent knows. It counts only while PodUID is the unit's present pod.
 type Report struct {
-	Node   string    `json:"node,omitempty"`
+	// Node is the node whose agent reports.
+	Node string `json:"node,omitempty"`
+	// PodUID is the pod that the agent's fields are about.
 	PodUID types.UID `json:"podUID,omitempty"`
+	// Ready says that the unit can take players.
+	//
 	// +optional
 	Ready bool `json:"ready"`
+	// Accepting is false while the program has said that it is full.
+	//
 	// +optional
 	Accepting bool `json:"accepting"`
 
@@ -52,7 +63,9 @@ type Report struct {
 	// ActivitySource is traffic while the unit's players decide its activity, and is absent while its program does.
 	ActivitySource ActivitySource `json:"activitySource,omitempty"`
 
-	Shutdown        bool             `json:"shutdown,omitempty"`
+	// Shutdown says that the program has sent shutdown.
+	Shutdown bool `json:"shutdown,omitempty"`
+	// PublicEndpoints are the ports of the node that lead to this unit.
 	PublicEndpoints []PublicEndpoint `json:"publicEndpoints,omitempty"`
 	// Passthrough says that the node leads each public port to the same number in the pod.
 	Passthrough bool `json:"passthrough,omitempty"`
@@ -95,7 +108,10 @@ func (r *Report) Empty() bool { return r.Players != nil && *r.Players == 0 }
 
 // ActivityState is whether the unit is idle or busy, and since when.
 type ActivityState struct {
+	// Activity is idle, busy, or absent if neither is known.
 	Activity Activity `json:"activity,omitempty"`
+	// ActivitySince is when the activity last changed.
+	//
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$`
 	ActivitySince *metav1.MicroTime `json:"activitySince,omitempty"`
@@ -139,10 +155,14 @@ const (
 
 // PublicEndpoint is a port of the node that leads to one unit, in the set or not.
 type PublicEndpoint struct {
-	Name     string          `json:"name"`
+	// Name is the container port's.
+	Name string `json:"name"`
+	// Protocol is TCP or UDP.
 	Protocol corev1.Protocol `json:"protocol"`
-	Host     string          `json:"host"`
-	Port     int32           `json:"port"`
+	// Host is the node's public address or DNS name.
+	Host string `json:"host"`
+	// Port is the number on the node.
+	Port int32 `json:"port"`
 }
 
 // Answer is what a node reports of an allocation that it has accepted.

@@ -18,12 +18,13 @@ const (
 
 // UserData is a JSON value for the program, in one of two forms.
 type UserData struct {
-	// Value is the form for manifests. The API server rounds numbers in it that are beyond int64.
+	// userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
+	// numbers in it that are beyond int64.
 	//
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Value *runtime.RawExtension `json:"userData,omitempty"`
-	// Text is the value as JSON text, which arrives digit for digit.
+	// userDataJSON is the same as JSON text, which arrives digit for digit. Set only one of the two.
 	//
 	// +kubebuilder:validation:MaxLength=65536
 	Text string `json:"userDataJSON,omitempty"`

@@ -103,12 +103,13 @@ spec:
                     minimum: 1
                     type: integer
                   userData:
-                    description: Value is the form for manifests. The API server rounds
+                    description: |-
+                      userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                       numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
-                    description: Text is the value as JSON text, which arrives digit
-                      for digit.
+                    description: userDataJSON is the same as JSON text, which arrives
+                      digit for digit. Set only one of the two.
                     maxLength: 65536
                     type: string
                 required:
@@ -297,12 +298,13 @@ spec:
                 - message: selectors cannot be changed
                   rule: self == oldSelf
               userData:
-                description: Value is the form for manifests. The API server rounds
+                description: |-
+                  userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                   numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
-                description: Text is the value as JSON text, which arrives digit for
-                  digit.
+                description: userDataJSON is the same as JSON text, which arrives
+                  digit for digit. Set only one of the two.
                 maxLength: 65536
                 type: string
               workload:
@@ -488,15 +490,17 @@ spec:
                     one unit, in the set or not.
                   properties:
                     host:
+                      description: Host is the node's public address or DNS name.
                       type: string
                     name:
+                      description: Name is the container port's.
                       type: string
                     port:
+                      description: Port is the number on the node.
                       format: int32
                       type: integer
                     protocol:
-                      description: Protocol defines network protocols supported for
-                        things like container ports.
+                      description: Protocol is TCP or UDP.
                       type: string
                   required:
                   - host
@@ -514,7 +518,7 @@ spec:
                 description: Unit is the name of the match's unit, and of its pod.
                 type: string
               userDataJSON:
-                description: UserData is the match's roster as JSON text, if that
+                description: userDataJSON is the match's roster as JSON text, if that
                   is no longer the user data in the spec.
                 type: string
             type: object
@@ -591,6 +595,10 @@ spec:
       name: Origin
       priority: 1
       type: string
+    - jsonPath: .spec.revision
+      name: Revision
+      priority: 1
+      type: string
     - jsonPath: .status.allocation.id
       name: Allocation
       priority: 1
@@ -623,7 +631,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: UnitSpec is what users and the controller want of a unit.
+            description: Spec is what users and the controller want of the unit.
             properties:
               allocation:
                 description: Allocation is the offer of a match that the first release
@@ -648,12 +656,13 @@ spec:
                       is offered to one unit twice.
                     type: string
                   userData:
-                    description: Value is the form for manifests. The API server rounds
+                    description: |-
+                      userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                       numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
-                    description: Text is the value as JSON text, which arrives digit
-                      for digit.
+                    description: userDataJSON is the same as JSON text, which arrives
+                      digit for digit. Set only one of the two.
                     maxLength: 65536
                     type: string
                 required:
@@ -679,13 +688,14 @@ spec:
                       while the unit's activity is still this, and its allocation is still IfAllocation.
                     properties:
                       activity:
-                        description: Activity is idle, busy, or empty if neither is
-                          known.
+                        description: Activity is idle, busy, or absent if neither
+                          is known.
                         enum:
                         - idle
                         - busy
                         type: string
                       activitySince:
+                        description: ActivitySince is when the activity last changed.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                         type: string
@@ -705,7 +715,7 @@ spec:
                       again does not inherit the request.
                     type: string
                   reason:
-                    description: DrainReason is what a draining unit reads in state.json.
+                    description: Reason is what the program reads in state.json.
                     enum:
                     - stop
                     - destroy
@@ -727,14 +737,21 @@ spec:
                   sets both it and Stopped, and a start that follows cannot be overwritten.
                 properties:
                   at:
+                    description: At is when the controller saw the end.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
+                  crashes:
+                    description: 'Crashes counts how many of a request unit''s pods
+                      have failed in a row, under the Workload''s restart: onFailure.'
+                    format: int32
+                    type: integer
                   early:
                     description: Early says that it ended by itself soon after its
                       start, which slows its replacement down.
                     type: boolean
                   message:
+                    description: Message gives the exit code or another cause.
                     type: string
                   moved:
                     description: Moved says that a request unit had to leave its node,
@@ -750,10 +767,7 @@ spec:
                     - Failed
                     type: string
                   podUID:
-                    description: |-
-                      UID is a type that holds unique ID values, including UUIDs.  Because we
-                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                      intent and helps make sure that UIDs and names do not get conflated.
+                    description: PodUID is the pod that ended.
                     type: string
                   refused:
                     description: Refused says that the kubelet did not admit the pod,
@@ -771,7 +785,8 @@ spec:
                 type: string
               origin:
                 default: request
-                description: Origin says who made a unit.
+                description: 'Origin says who made the unit: a request by key, a Workload''s
+                  pool, or the agent for any other pod.'
                 enum:
                 - pod
                 - pool
@@ -796,20 +811,27 @@ spec:
                   RestartAfter is the pod that was already ending when the unit was asked for. The unit gets a new pod after that
                   one.
                 type: string
+              revision:
+                description: Revision is that of the Workload's template which the
+                  unit's pod runs, or is to run. The controller sets it.
+                type: string
               stopped:
                 description: Stopped drains the unit with the reason stop. Set back
                   to false, it starts again under its key.
                 type: boolean
               userData:
-                description: Value is the form for manifests. The API server rounds
+                description: |-
+                  userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                   numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
-                description: Text is the value as JSON text, which arrives digit for
-                  digit.
+                description: userDataJSON is the same as JSON text, which arrives
+                  digit for digit. Set only one of the two.
                 maxLength: 65536
                 type: string
               workload:
+                description: Workload names the Workload whose template the unit runs.
+                  For origin pod it is the label zaroz.dev/workload.
                 maxLength: 63
                 type: string
             type: object
@@ -827,19 +849,21 @@ spec:
                 kubectl apply instead of replace'
               rule: has(self.node) || !has(oldSelf.node)
           status:
-            description: |-
-              UnitStatus has two writers. The agent writes the fields of Report and the controller the others, and neither touches
-              the other's.
+            description: Status is what the unit's agent and the controller know of
+              it.
             properties:
               accepting:
+                description: Accepting is false while the program has said that it
+                  is full.
                 type: boolean
               activity:
-                description: Activity is idle, busy, or empty if neither is known.
+                description: Activity is idle, busy, or absent if neither is known.
                 enum:
                 - idle
                 - busy
                 type: string
               activitySince:
+                description: ActivitySince is when the activity last changed.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
@@ -950,6 +974,7 @@ spec:
                   one ended.
                 type: string
               node:
+                description: Node is the node whose agent reports.
                 type: string
               passthrough:
                 description: Passthrough says that the node leads each public port
@@ -970,10 +995,7 @@ spec:
                 format: int32
                 type: integer
               podUID:
-                description: |-
-                  UID is a type that holds unique ID values, including UUIDs.  Because we
-                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                  intent and helps make sure that UIDs and names do not get conflated.
+                description: PodUID is the pod that the agent's fields are about.
                 type: string
               portFault:
                 description: PortFault says why the unit lacks public ports. Its containers
@@ -983,20 +1005,24 @@ spec:
                 description: PrivateName is the unit's DNS name, if its pod has one.
                 type: string
               publicEndpoints:
+                description: PublicEndpoints are the ports of the node that lead to
+                  this unit.
                 items:
                   description: PublicEndpoint is a port of the node that leads to
                     one unit, in the set or not.
                   properties:
                     host:
+                      description: Host is the node's public address or DNS name.
                       type: string
                     name:
+                      description: Name is the container port's.
                       type: string
                     port:
+                      description: Port is the number on the node.
                       format: int32
                       type: integer
                     protocol:
-                      description: Protocol defines network protocols supported for
-                        things like container ports.
+                      description: Protocol is TCP or UDP.
                       type: string
                   required:
                   - host
@@ -1010,11 +1036,19 @@ spec:
                   DrainReason is set, the node judged that after the notice.
                 type: boolean
               ready:
+                description: Ready says that the unit can take players.
                 type: boolean
+              readySince:
+                description: ReadySince is when the controller saw a pool unit become
+                  ready. A rollout's minReadyTime counts from then.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                type: string
               reason:
                 description: Reason says why the unit is not in the set.
                 type: string
               shutdown:
+                description: Shutdown says that the program has sent shutdown.
                 type: boolean
               watchesAllocations:
                 description: WatchesAllocations says that the node's agent answers
@@ -1107,8 +1141,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: WorkloadSpec says what to run, and how many. Editing Template,
-              Readiness, PublicPorts or PortPolicy rolls the pool.
+            description: Spec says what to run, and how many. An edit of template,
+              readiness, publicPorts or portPolicy starts a rollout.
             properties:
               activity:
                 description: |-
@@ -1120,13 +1154,15 @@ spec:
                 type: string
               drainTimeout:
                 default: 1h
-                description: DrainTimeout is how long a draining unit has to finish
-                  before it gets SIGTERM.
+                description: 'DrainTimeout is how long a draining unit has to finish
+                  before it gets SIGTERM: a duration such as 90s, or never.'
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
+                - message: a number needs its unit, as in 90s or 5m
+                  rule: type(self) == string || self == 0
                 - message: must be a duration such as 90s, 5m or 1h30m, or never
-                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                  rule: type(self) == int || self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               idleAction:
                 default: none
@@ -1145,10 +1181,13 @@ spec:
                   applies. It may be 0.
                 maxLength: 32
                 type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
+                - message: a number needs its unit, as in 90s or 5m
+                  rule: type(self) == string || self == 0
                 - message: must be a duration such as 90s, 5m or 1h30m
-                  rule: self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$') && duration(self)
-                    >= duration('0s')
+                  rule: type(self) == int || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                    && duration(self) >= duration('0s')
               maxReplicas:
                 description: MaxReplicas caps the pool. Draining units and a rollout's
                   surge come on top.
@@ -1161,13 +1200,21 @@ spec:
                   NoShowTimeout ends an allocation whose unit has had no player and has not said busy for this long. The unit is
                   released under idleAction release, stopped if it is a request unit, and otherwise replaced. The default is never.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be more than 0; to wait without end, write never
-                  rule: self.matches('[1-9]') || self == 'never'
+                  rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'') ||
+                    self == ''never'''
+                - message: a number needs its unit, as in 90s or 5m
+                  rule: type(self) == string || self == 0
                 - message: must be a duration such as 90s, 5m or 1h30m, or never
-                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                  rule: type(self) == int || self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
+              onDemand:
+                description: |-
+                  OnDemand starts a unit for each caller who waits, also without spare, so that a pool can start from nothing. It
+                  needs maxReplicas.
+                type: boolean
               portPolicy:
                 description: |-
                   PortPolicy says whether the program listens on its container ports (mapped, the default), or on the public
@@ -1190,46 +1237,142 @@ spec:
                   last packet. The default is 60s.
                 maxLength: 32
                 type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a duration from 1s to 24h, such as 90s or 5m
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
-                    >= duration('1s') && duration(self) <= duration('24h')
+                  rule: type(self) == string && self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                    && duration(self) >= duration('1s') && duration(self) <= duration('24h')
               readiness:
                 default: signal
-                description: Readiness says when a unit is ready.
+                description: 'Readiness says when a unit is ready: with signal once
+                  its program says so, and with pod once its containers are.'
                 enum:
                 - signal
                 - pod
                 type: string
               replicas:
                 default: 1
-                description: Replicas is the size of the pool, or its least size if
-                  there is a Spare.
+                description: Replicas is the size of the pool, or its least size under
+                  spare or onDemand.
                 format: int32
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              restart:
+                description: |-
+                  Restart says whether a request unit that has crashed starts again by itself: never, the default, or onFailure.
+                  The pause before it does is 1s, and doubles up to 5m.
+                enum:
+                - never
+                - onFailure
+                type: string
+              rollout:
+                description: Rollout says how units of a new template replace the
+                  old ones.
+                properties:
+                  allocated:
+                    description: |-
+                      Allocated says what a rollout does with an old unit that is allocated. With drain, the default, the unit gets the
+                      notice like any other. With keep, it gets none until it is released.
+                    enum:
+                    - drain
+                    - keep
+                    type: string
+                  limit:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      Limit is the greatest share of the units, and of the allocations, that gets the new template. The pool grows
+                      with the old one. 10% is a canary, and 0% a pause. The default is 100%.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a whole percentage from 0% to 100%, such as
+                        10%
+                      rule: 'type(self) == int ? self == 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  maxSurge:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxSurge is how many extra units may run: a number, or a percentage of the pool's size, rounded up. With 0, an
+                      old unit ends before its successor starts. The default is 25%.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 0 to 1000000 without quotes,
+                        or a whole percentage up to 100%
+                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxUnavailable is how many free old units may make room while a new one fits no node or quota, or under
+                      maxSurge 0. It is a number, or a percentage of the pool's size, rounded down to no less than 1. The default is 1.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 0 to 1000000 without quotes,
+                        or a whole percentage up to 100%
+                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  minReadyTime:
+                    description: MinReadyTime is how long a new unit must have been
+                      ready before it replaces an old one. The default is 10s.
+                    maxLength: 32
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: 'must be a duration; to pause a rollout, set limit:
+                        0%'
+                      rule: type(self) == int || self != 'never'
+                    - message: a number needs its unit, as in 90s or 5m
+                      rule: type(self) == string || self == 0
+                    - message: must be a duration such as 90s, 5m or 1h30m, or never
+                      rule: type(self) == int || self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                        && duration(self) >= duration('0s')
+                type: object
+                x-kubernetes-validations:
+                - message: 'maxSurge and maxUnavailable cannot both be 0, or no unit
+                    could be replaced; to pause a rollout, set limit: 0%'
+                  rule: '!has(self.maxSurge) || !has(self.maxUnavailable) || !string(self.maxSurge).startsWith(''0'')
+                    || !string(self.maxUnavailable).startsWith(''0'')'
+              scheduling:
+                description: |-
+                  Scheduling, if packed, puts new pods and matches on the fullest nodes and scales down from the emptiest, so that
+                  an autoscaler can remove nodes. With spread it is the opposite. Unset, the scheduler places pods as it likes.
+                enum:
+                - packed
+                - spread
+                type: string
               spare:
-                description: Spare grows the pool to keep this many units free.
-                format: int32
-                maximum: 1000000
-                minimum: 0
-                type: integer
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  Spare grows the pool to keep this many units free, beyond one for each caller who waits. A percentage, such as
+                  20%, is of the units in use. It is rounded up, and comes to at least 1.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a number from 0 to 1000000 without quotes, or a
+                    whole percentage from 1% on, such as 20%
+                  rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^[1-9][0-9]{0,3}%$'')'
               startTimeout:
                 default: 30m
                 description: StartTimeout is how long a pool unit has to become ready,
-                  from the start of its container.
+                  from the start of its container, or never.
                 maxLength: 32
-                type: string
+                x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be more than 0; to wait without end, write never
-                  rule: self.matches('[1-9]') || self == 'never'
+                  rule: 'type(self) == int ? self != 0 : self.matches(''[1-9]'') ||
+                    self == ''never'''
+                - message: a number needs its unit, as in 90s or 5m
+                  rule: type(self) == string || self == 0
                 - message: must be a duration such as 90s, 5m or 1h30m, or never
-                  rule: self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
+                  rule: type(self) == int || self == 'never' || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               template:
-                description: Template is the units' pod. The controller adds the volume,
-                  the gate and the DNS name.
+                description: |-
+                  Template is the units' pod, as in a Deployment; kubectl explain pod describes its fields. The controller adds
+                  the volume /zaroz, the readiness gate and the DNS name.
                 properties:
                   metadata:
                     properties:
@@ -5120,12 +5263,13 @@ spec:
                     to give each unit its private name'
                   rule: '!has(self.spec) || (!has(self.spec.hostname) && !has(self.spec.subdomain))'
               userData:
-                description: Value is the form for manifests. The API server rounds
+                description: |-
+                  userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                   numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
-                description: Text is the value as JSON text, which arrives digit for
-                  digit.
+                description: userDataJSON is the same as JSON text, which arrives
+                  digit for digit. Set only one of the two.
                 maxLength: 65536
                 type: string
               volumeClaimTemplates:
@@ -5343,8 +5487,8 @@ spec:
                     != 'zaroz')
               volumeRetention:
                 default: retain
-                description: VolumeRetention says what happens to a request unit's
-                  volume claims when its Unit is deleted.
+                description: 'VolumeRetention says what happens to a request unit''s
+                  volume claims when its Unit is deleted: retain or delete.'
                 enum:
                 - retain
                 - delete
@@ -5353,16 +5497,20 @@ spec:
             - template
             type: object
             x-kubernetes-validations:
+            - fieldPath: .onDemand
+              message: onDemand needs maxReplicas, or callers could start units without
+                end
+              rule: '!has(self.onDemand) || !self.onDemand || has(self.maxReplicas)'
             - fieldPath: .maxReplicas
               message: maxReplicas must not be below replicas
               rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
-            description: WorkloadStatus describes the pool. Request units are not
-              counted.
+            description: Status describes the pool. Request units are not counted.
             properties:
               allocatedReplicas:
                 default: 0
-                description: AllocatedReplicas includes allocated units that drain.
+                description: AllocatedReplicas counts the allocated units, also those
+                  that drain.
                 format: int32
                 type: integer
               backOff:
@@ -5370,12 +5518,14 @@ spec:
                   template ended early.
                 properties:
                   message:
+                    description: Message says how one of the units ended.
                     type: string
                   rounds:
                     description: Rounds counts how often in a row that happened.
                     format: int32
                     type: integer
                   until:
+                    description: Until is when units start again.
                     format: date-time
                     type: string
                 required:
@@ -5383,6 +5533,8 @@ spec:
                 - until
                 type: object
               conditions:
+                description: Conditions has Available, Ready and Headroom, and Stalled
+                  while a rollout cannot go on.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5443,53 +5595,179 @@ spec:
                 x-kubernetes-list-type: map
               desiredReplicas:
                 default: 0
-                description: DesiredReplicas is the size that replicas, spare and
-                  maxReplicas come to.
+                description: DesiredReplicas is the size that replicas, spare, waiting
+                  callers and maxReplicas come to.
                 format: int32
                 type: integer
               drainingReplicas:
                 default: 0
+                description: DrainingReplicas counts the units that drain.
                 format: int32
                 type: integer
               freeReplicas:
                 default: 0
-                description: FreeReplicas could be allocated now.
+                description: FreeReplicas counts those of replicas that could be allocated
+                  now.
                 format: int32
                 type: integer
+              goodTemplates:
+                description: GoodTemplates holds the last template that worked. For
+                  a minute after a rollout, the one before it follows.
+                items:
+                  description: GoodTemplate is a template that has worked, kept so
+                    that a pool can start units from it after an edit.
+                  properties:
+                    revision:
+                      description: Revision is the label zaroz.dev/revision of its
+                        pods.
+                      type: string
+                    since:
+                      description: Since is when it was found to work.
+                      format: date-time
+                      type: string
+                    spec:
+                      description: Spec holds the fields of the Workload's spec that
+                        shape a pod, as JSON.
+                      type: string
+                    templateHash:
+                      description: TemplateHash is what status.templateHash was for
+                        it.
+                      type: string
+                  required:
+                  - revision
+                  - since
+                  - spec
+                  - templateHash
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               growthLimit:
                 description: GrowthLimit is the size up to which spare may grow the
                   pool, until a new unit is seen free or allocated.
                 format: int32
                 type: integer
+              keepUntil:
+                description: KeepUntil is when the pool may shrink again, after callers
+                  have had to wait for a unit.
+                format: date-time
+                type: string
               observedGeneration:
+                description: ObservedGeneration is the metadata.generation that this
+                  status is for.
                 format: int64
                 type: integer
               readyReplicas:
                 default: 0
+                description: ReadyReplicas counts those of replicas that are ready.
                 format: int32
                 type: integer
               replicas:
                 default: 0
-                description: Replicas leaves out units that drain, have ended, or
-                  are on a silent node.
+                description: Replicas counts the pool's units. It leaves out those
+                  that drain, have ended, or are on a silent node.
                 format: int32
                 type: integer
               revision:
                 description: Revision is the label zaroz.dev/revision of pods that
                   run the present template.
                 type: string
+              rollout:
+                description: Rollout is present while a rollout is under way, has
+                  stalled, or is held at its limit.
+                properties:
+                  backOff:
+                    description: BackOff holds back units of the last template that
+                      worked, after those ended early too.
+                    properties:
+                      message:
+                        description: Message says how one of the units ended.
+                        type: string
+                      rounds:
+                        description: Rounds counts how often in a row that happened.
+                        format: int32
+                        type: integer
+                      until:
+                        description: Until is when units start again.
+                        format: date-time
+                        type: string
+                    required:
+                    - rounds
+                    - until
+                    type: object
+                  proven:
+                    description: |-
+                      Proven says that a new unit has been ready for minReadyTime. Until then, the pool is refilled and grows with the
+                      last template that worked.
+                    type: boolean
+                  room:
+                    description: Room names the old units that were given up under
+                      maxUnavailable, until a new one has taken their place.
+                    properties:
+                      askedAt:
+                        description: AskedAt is when they were asked to drain.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                        type: string
+                      freedAt:
+                        description: FreedAt is when the last of them had ended.
+                        format: date-time
+                        type: string
+                      units:
+                        description: Units are the names of the old units.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - askedAt
+                    - units
+                    type: object
+                  share:
+                    description: 'Share is the percentage of allocations that prefer
+                      the new template: the limit once it is proven, and else 0.'
+                    format: int32
+                    type: integer
+                  stall:
+                    description: Stall says why the rollout stands.
+                    properties:
+                      at:
+                        description: At is when a new unit last failed, or when the
+                          rollout stalled for another cause.
+                        format: date-time
+                        type: string
+                      maxUnavailable:
+                        description: MaxUnavailable is set if giving up so many old
+                          units made no room. The rollout goes on if it is raised.
+                        format: int32
+                        type: integer
+                      message:
+                        description: Message says what became of a new unit.
+                        type: string
+                      reason:
+                        description: Reason is Crashing, NeverReady, NeverStarts or
+                          NoRoom.
+                        type: string
+                    required:
+                    - at
+                    - message
+                    - reason
+                    type: object
+                required:
+                - share
+                type: object
               selector:
                 description: Selector matches the pool's pods, for a HorizontalPodAutoscaler.
                 type: string
               slowStarts:
-                description: SlowStarts counts how often in a row units of the present
-                  template missed startTimeout. Each time doubles it.
+                description: SlowStarts counts how often in a row units missed startTimeout.
+                  Each time doubles it.
                 properties:
                   at:
                     description: At is when the last round was counted.
                     format: date-time
                     type: string
                   rounds:
+                    description: Rounds is that count.
                     format: int32
                     type: integer
                 required:
@@ -5497,11 +5775,13 @@ spec:
                 - rounds
                 type: object
               templateHash:
-                description: TemplateHash is a hash of what Revision stands for. It
+                description: TemplateHash is a hash of what revision stands for. It
                   changes only with an edit that starts a rollout.
                 type: string
               updatedReplicas:
                 default: 0
+                description: UpdatedReplicas counts those of replicas that run the
+                  present template, and need not leave their node.
                 format: int32
                 type: integer
             type: object
@@ -5754,6 +6034,8 @@ rules:
   verbs:
   - create
   - patch
+  - list
+  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:

@@ -104,7 +104,7 @@ func TestSpotWarningGivesNoticeAndSIGTERMInTime(t *testing.T) {
 func allocateAfterNodeFault(t *testing.T, breakNode func()) (*Namespace, *Pod, *Crowd) {
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(1, exitOnSIGTERM)
-	w.Spec.Spare, w.Spec.Template.Spec.Affinity = 2, preferring(2)
+	w.Spec.Spare.IntVal, w.Spec.Template.Spec.Affinity = 2, preferring(2)
 	var playing *Pod
 	startOn(t, ns, w, 2, func() {
 		playing = ns.Pod(m.Allocate("before", "").Unit.Key)

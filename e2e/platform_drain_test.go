@@ -29,7 +29,7 @@ func TestRolloutCutsNoMatch(t *testing.T) {
 	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{"-ready=false"} })
 	awaitReadyReason(ns, w, "WaitingForReady", "")
 	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Args = []string{"-no-such-flag"} })
-	awaitReadyReason(ns, w, "BackOff", "exit code 2")
+	awaitReadyReason(ns, w, api.ReasonStalled, "exit code 2")
 	for _, pod := range old {
 		assert.Nil(t, pod.AwaitReason("").Spec.Drain, "a broken template drains nobody")
 	}

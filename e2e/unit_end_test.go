@@ -100,14 +100,15 @@ func TestUnitEndsWithTheContainerThatHasItsPublicPorts(t *testing.T) {
 	pod.Spec.Containers = pod.Spec.Containers[1:] // Kill acts on the first container.
 	pod.Kill()
 	awaitGone(ns, "match", &api.Allocation{})
-	awaitGone(ns, pod.Name, &api.Unit{})
+	awaitUnitPhase(ns, pod.Name, api.PhaseFailed)
+	awaitPhase(ns, pod.Name, corev1.PodFailed) // The other container is ended too, and the pod stays for its logs.
 }
 
 func TestUnitWithADeadSidecarIsReplacedUnlessItHasAMatch(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	m, w := ns.Matchmaker(), ArenaWorkload(1)
-	w.Spec.Spare = 1
+	w.Spec.Spare.IntVal = 1
 	spec := &w.Spec.Template.Spec
 	spec.Containers = append(spec.Containers, corev1.Container{Name: "logs", Image: ArenaImage, Command: []string{"sleep", "1000"}})
 	ns.Create(w)

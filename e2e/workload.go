@@ -13,12 +13,13 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// ArenaWorkload is the Workload "arena", whose units run the game server and have the public port "game".
+// ArenaWorkload is the Workload "arena", whose units run the game server and have the public port "game". A new
+// unit replaces an old one as soon as it is ready, which saves each rollout the default minReadyTime.
 func ArenaWorkload(replicas int32, args ...string) *api.Workload {
 	return &api.Workload{
 		ObjectMeta: metav1.ObjectMeta{Name: "arena"},
 		Spec: api.WorkloadSpec{
-			Replicas: &replicas, PublicPorts: []string{"game"},
+			Replicas: &replicas, PublicPorts: []string{"game"}, Rollout: api.Rollout{MinReadyTime: "0s"},
 			Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 				Containers:                    []corev1.Container{ArenaContainer(args...)},
 				AutomountServiceAccountToken:  new(false),

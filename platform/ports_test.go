@@ -125,6 +125,8 @@ func TestPassthroughRollsThePoolAndLeavesTheService(t *testing.T) {
 
 	f.patch(f.workload(), "spec: {portPolicy: passthrough}")
 	f.startUnits()
+	f.clock.Step(10 * time.Second)
+	f.converge()
 	require.Len(t, f.pods(), 2)
 	require.Equal(t, map[string]api.DrainReason{mapped.Name: api.DrainReplace}, f.drains())
 	require.Equal(t, map[string]string{mapped.Name: "ready"}, f.endpoints())

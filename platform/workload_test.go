@@ -154,6 +154,12 @@ func TestRolloutDrainsAUnitOnlyWhenItsReplacementIsReady(t *testing.T) {
 		require.Empty(t, f.drains())
 
 		f.startUnits()
+		f.clock.Step(10*time.Second - time.Millisecond)
+		f.converge()
+		require.Empty(t, f.drains(), "minReadyTime is not over")
+
+		f.clock.Step(time.Millisecond)
+		f.converge()
 		require.Equal(t, []api.DrainReason{api.DrainReplace}, slices.Collect(maps.Values(f.drains())))
 		require.Len(t, f.finishDrains(), 1)
 	}

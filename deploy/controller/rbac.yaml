@@ -41,9 +41,10 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch, patch]
+# Only an Event tells that the kubelet has killed a container for a failed probe.
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [create, patch, list, watch]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch, create, patch, delete]

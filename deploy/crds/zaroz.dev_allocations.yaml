@@ -95,12 +95,13 @@ spec:
                     minimum: 1
                     type: integer
                   userData:
-                    description: Value is the form for manifests. The API server rounds
+                    description: |-
+                      userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                       numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
-                    description: Text is the value as JSON text, which arrives digit
-                      for digit.
+                    description: userDataJSON is the same as JSON text, which arrives
+                      digit for digit. Set only one of the two.
                     maxLength: 65536
                     type: string
                 required:
@@ -289,12 +290,13 @@ spec:
                 - message: selectors cannot be changed
                   rule: self == oldSelf
               userData:
-                description: Value is the form for manifests. The API server rounds
+                description: |-
+                  userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                   numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
-                description: Text is the value as JSON text, which arrives digit for
-                  digit.
+                description: userDataJSON is the same as JSON text, which arrives
+                  digit for digit. Set only one of the two.
                 maxLength: 65536
                 type: string
               workload:
@@ -480,15 +482,17 @@ spec:
                     one unit, in the set or not.
                   properties:
                     host:
+                      description: Host is the node's public address or DNS name.
                       type: string
                     name:
+                      description: Name is the container port's.
                       type: string
                     port:
+                      description: Port is the number on the node.
                       format: int32
                       type: integer
                     protocol:
-                      description: Protocol defines network protocols supported for
-                        things like container ports.
+                      description: Protocol is TCP or UDP.
                       type: string
                   required:
                   - host
@@ -506,7 +510,7 @@ spec:
                 description: Unit is the name of the match's unit, and of its pod.
                 type: string
               userDataJSON:
-                description: UserData is the match's roster as JSON text, if that
+                description: userDataJSON is the match's roster as JSON text, if that
                   is no longer the user data in the spec.
                 type: string
             type: object

@@ -47,6 +47,10 @@ spec:
       name: Origin
       priority: 1
       type: string
+    - jsonPath: .spec.revision
+      name: Revision
+      priority: 1
+      type: string
     - jsonPath: .status.allocation.id
       name: Allocation
       priority: 1
@@ -79,7 +83,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: UnitSpec is what users and the controller want of a unit.
+            description: Spec is what users and the controller want of the unit.
             properties:
               allocation:
                 description: Allocation is the offer of a match that the first release
@@ -104,12 +108,13 @@ spec:
                       is offered to one unit twice.
                     type: string
                   userData:
-                    description: Value is the form for manifests. The API server rounds
+                    description: |-
+                      userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                       numbers in it that are beyond int64.
                     x-kubernetes-preserve-unknown-fields: true
                   userDataJSON:
-                    description: Text is the value as JSON text, which arrives digit
-                      for digit.
+                    description: userDataJSON is the same as JSON text, which arrives
+                      digit for digit. Set only one of the two.
                     maxLength: 65536
                     type: string
                 required:
@@ -135,13 +140,14 @@ spec:
                       while the unit's activity is still this, and its allocation is still IfAllocation.
                     properties:
                       activity:
-                        description: Activity is idle, busy, or empty if neither is
-                          known.
+                        description: Activity is idle, busy, or absent if neither
+                          is known.
                         enum:
                         - idle
                         - busy
                         type: string
                       activitySince:
+                        description: ActivitySince is when the activity last changed.
                         format: date-time
                         pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                         type: string
@@ -161,7 +167,7 @@ spec:
                       again does not inherit the request.
                     type: string
                   reason:
-                    description: DrainReason is what a draining unit reads in state.json.
+                    description: Reason is what the program reads in state.json.
                     enum:
                     - stop
                     - destroy
@@ -183,14 +189,21 @@ spec:
                   sets both it and Stopped, and a start that follows cannot be overwritten.
                 properties:
                   at:
+                    description: At is when the controller saw the end.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$
                     type: string
+                  crashes:
+                    description: 'Crashes counts how many of a request unit''s pods
+                      have failed in a row, under the Workload''s restart: onFailure.'
+                    format: int32
+                    type: integer
                   early:
                     description: Early says that it ended by itself soon after its
                       start, which slows its replacement down.
                     type: boolean
                   message:
+                    description: Message gives the exit code or another cause.
                     type: string
                   moved:
                     description: Moved says that a request unit had to leave its node,
@@ -206,10 +219,7 @@ spec:
                     - Failed
                     type: string
                   podUID:
-                    description: |-
-                      UID is a type that holds unique ID values, including UUIDs.  Because we
-                      don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                      intent and helps make sure that UIDs and names do not get conflated.
+                    description: PodUID is the pod that ended.
                     type: string
                   refused:
                     description: Refused says that the kubelet did not admit the pod,
@@ -227,7 +237,8 @@ spec:
                 type: string
               origin:
                 default: request
-                description: Origin says who made a unit.
+                description: 'Origin says who made the unit: a request by key, a Workload''s
+                  pool, or the agent for any other pod.'
                 enum:
                 - pod
                 - pool
@@ -252,20 +263,27 @@ spec:
                   RestartAfter is the pod that was already ending when the unit was asked for. The unit gets a new pod after that
                   one.
                 type: string
+              revision:
+                description: Revision is that of the Workload's template which the
+                  unit's pod runs, or is to run. The controller sets it.
+                type: string
               stopped:
                 description: Stopped drains the unit with the reason stop. Set back
                   to false, it starts again under its key.
                 type: boolean
               userData:
-                description: Value is the form for manifests. The API server rounds
+                description: |-
+                  userData is any JSON value of up to 64 KiB, which the program reads in user-data.json. The API server rounds
                   numbers in it that are beyond int64.
                 x-kubernetes-preserve-unknown-fields: true
               userDataJSON:
-                description: Text is the value as JSON text, which arrives digit for
-                  digit.
+                description: userDataJSON is the same as JSON text, which arrives
+                  digit for digit. Set only one of the two.
                 maxLength: 65536
                 type: string
               workload:
+                description: Workload names the Workload whose template the unit runs.
+                  For origin pod it is the label zaroz.dev/workload.
                 maxLength: 63
                 type: string
             type: object
@@ -283,19 +301,21 @@ spec:
                 kubectl apply instead of replace'
               rule: has(self.node) || !has(oldSelf.node)
           status:
-            description: |-
-              UnitStatus has two writers. The agent writes the fields of Report and the controller the others, and neither touches
-              the other's.
+            description: Status is what the unit's agent and the controller know of
+              it.
             properties:
               accepting:
+                description: Accepting is false while the program has said that it
+                  is full.
                 type: boolean
               activity:
-                description: Activity is idle, busy, or empty if neither is known.
+                description: Activity is idle, busy, or absent if neither is known.
                 enum:
                 - idle
                 - busy
                 type: string
               activitySince:
+                description: ActivitySince is when the activity last changed.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
                 type: string
@@ -406,6 +426,7 @@ spec:
                   one ended.
                 type: string
               node:
+                description: Node is the node whose agent reports.
                 type: string
               passthrough:
                 description: Passthrough says that the node leads each public port
@@ -426,10 +447,7 @@ spec:
                 format: int32
                 type: integer
               podUID:
-                description: |-
-                  UID is a type that holds unique ID values, including UUIDs.  Because we
-                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                  intent and helps make sure that UIDs and names do not get conflated.
+                description: PodUID is the pod that the agent's fields are about.
                 type: string
               portFault:
                 description: PortFault says why the unit lacks public ports. Its containers
@@ -439,20 +457,24 @@ spec:
                 description: PrivateName is the unit's DNS name, if its pod has one.
                 type: string
               publicEndpoints:
+                description: PublicEndpoints are the ports of the node that lead to
+                  this unit.
                 items:
                   description: PublicEndpoint is a port of the node that leads to
                     one unit, in the set or not.
                   properties:
                     host:
+                      description: Host is the node's public address or DNS name.
                       type: string
                     name:
+                      description: Name is the container port's.
                       type: string
                     port:
+                      description: Port is the number on the node.
                       format: int32
                       type: integer
                     protocol:
-                      description: Protocol defines network protocols supported for
-                        things like container ports.
+                      description: Protocol is TCP or UDP.
                       type: string
                   required:
                   - host
@@ -466,11 +488,19 @@ spec:
                   DrainReason is set, the node judged that after the notice.
                 type: boolean
               ready:
+                description: Ready says that the unit can take players.
                 type: boolean
+              readySince:
+                description: ReadySince is when the controller saw a pool unit become
+                  ready. A rollout's minReadyTime counts from then.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$
+                type: string
               reason:
                 description: Reason says why the unit is not in the set.
                 type: string
               shutdown:
+                description: Shutdown says that the program has sent shutdown.
                 type: boolean
               watchesAllocations:
                 description: WatchesAllocations says that the node's agent answers

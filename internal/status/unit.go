@@ -92,6 +92,8 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	}
 	report, node := m.Report(), m.Pod.Spec.NodeName
 	switch {
+	case keptForLogs(m):
+		return crashed(m)
 	case !mountsUnits(&m.Pod.Spec):
 		return volumeFault(&m.Pod.Spec)
 	case node == "":

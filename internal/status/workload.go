@@ -53,7 +53,7 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 		if !slices.ContainsFunc(members, func(m *member) bool { return m.Pod != nil }) {
 			r.add(object, f.hostPathFault())
 		}
-		r.add(object, poolFault(w), headroomFault(w))
+		r.add(object, rolloutFault(w), poolFault(w), headroomFault(w))
 	}
 	for _, m := range filter(f.podOwners(), func(m *podOwner) bool { return m.workload() == name }) {
 		f.explainOwner(r, m)
@@ -66,9 +66,10 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 	}
 
 	services := f.addServices(r, name, members)
-	sum := Workload{Name: name, Units: len(members)}
+	sum := Workload{Name: name}
 	for _, m := range members {
 		u := f.addUnit(r, m, services)
+		sum.Units += count(!keptForLogs(m))
 		sum.GettingPlayers += count(u.GettingPlayers)
 		sum.Free += count(u.Free)
 		sum.Allocated += count(u.Allocation != "")
@@ -107,12 +108,48 @@ func poolFault(w *api.Workload) *Finding {
 		return problem("NotObserved", "The controller has not acted on its present spec.", "That takes a moment after an edit. If it lasts, read the controller's log.")
 	}
 	if c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionAvailable); c != nil && c.Status != metav1.ConditionTrue {
-		return problem("PoolShort", sentence("The pool is short of ready units", c.Message), "See each unit's reason, and: kubectl describe workload "+w.Name)
+		cause := c.Message
+		if c.Reason == api.ReasonStalled {
+			cause = "" // rolloutFault gives it.
+		}
+		return problem("PoolShort", sentence("The pool is short of ready units", cause), "See each unit's reason, and: kubectl describe workload "+w.Name)
 	}
-	if c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionReady); c != nil && c.Status != metav1.ConditionTrue {
+	switch c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionReady); {
+	case c == nil || c.Reason == api.ReasonStalled:
+	case c.Status != metav1.ConditionTrue:
 		return note("Replacing", sentence("Units are being replaced", c.Message), "")
+	case c.Reason == api.ReasonAtLimit:
+		return note(c.Reason, sentence("The rollout is held at its limit", c.Message), "")
+	case c.Message != "":
+		return note("KeptBySpare", sentence("The pool does not empty", c.Message), "")
 	}
 	return nil
+}
+
+// rolloutFault says why a rollout has stalled.
+func rolloutFault(w *api.Workload) *Finding {
+	c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionStalled)
+	if c == nil || w.DeletionTimestamp != nil || w.Status.ObservedGeneration < w.Generation {
+		return nil
+	}
+	remedy := "Apply a template that works, or put the old one back, which keeps its running units."
+	switch c.Reason {
+	case api.StallNeverReady:
+		remedy += " If the new one only starts slowly, raise startTimeout."
+	case api.StallNoRoom:
+		remedy = "Add nodes or quota, ask for less in the template, or raise rollout.maxUnavailable."
+	}
+	return problem(api.ReasonStalled, sentence("The rollout has stalled", c.Message), remedy)
+}
+
+// keptForLogs reports whether a member is a pool unit that has failed, and has been replaced.
+func keptForLogs(m *member) bool {
+	return m.Spec.Origin == api.OriginPool && m.Status.Phase == api.PhaseFailed && m.Ended() && m.LogsCommand() != ""
+}
+
+// crashed is only a note, because the pool's conditions say whether anything is still wrong.
+func crashed(m *member) *Finding {
+	return note(string(api.PhaseFailed), sentence("It has failed", m.Spec.LastRun.Message), "Its pod is kept for up to an hour. See: "+m.LogsCommand())
 }
 
 func headroomFault(w *api.Workload) *Finding {

@@ -28,7 +28,7 @@ type Allocator struct {
 func New(c *cluster.Cluster) *Allocator {
 	return &Allocator{
 		Cluster: c, firstSeen: cache.NewExpiringWithClock(c.Clock),
-		picker:  &picker{cluster: c, reserved: map[cluster.Key]time.Time{}, failures: cache.NewExpiringWithClock(c.Clock)},
+		picker:  &picker{cluster: c, reserved: map[cluster.Key]time.Time{}, failures: cache.NewExpiringWithClock(c.Clock), credits: cache.NewExpiringWithClock(c.Clock)},
 		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"zaroz.dev/zaroz/api"
@@ -36,6 +37,7 @@ type picker struct {
 	// reserved keeps this replica's requests off a unit until a time. From its write on, the offer in the store does that.
 	reserved map[cluster.Key]time.Time
 	failures *cache.Expiring // by node, how many offers have failed since it last accepted one
+	credits  *cache.Expiring // the plan.Credit of each share
 }
 
 // pick reserves the best free unit for an Allocation, until unpick. It returns nil if there is none.
@@ -60,15 +62,39 @@ func (p *picker) pick(al *api.Allocation) *api.Candidate {
 		return reserved || p.hasRival(al, cluster.KeyOf(u))
 	})
 	for _, criteria := range choices {
-		if criteria.Load = load; w != nil {
-			criteria.Revision = w.Status.Revision
-		}
-		if best := plan.Best(units, c.View.Unit, criteria); best != nil {
+		criteria.Load = load
+		if best := p.best(units, criteria, w); best != nil {
 			p.reserved[cluster.KeyOf(best)] = now.Add(reservationTime)
 			return &api.Candidate{Unit: best.Name, Node: best.Status.Node, PodUID: best.Status.PodUID, Token: rand.Text(), Since: metav1.NewMicroTime(now)}
 		}
 	}
 	return nil
+}
+
+// share names the share of allocations that a Workload's new template gets. Each replica keeps to it by itself.
+type share struct {
+	workload types.UID
+	revision string
+	percent  int32
+}
+
+// best is plan.Best under the Workload's scheduling and rollout. w may be nil.
+func (p *picker) best(units []*api.Unit, criteria plan.Criteria, w *api.Workload) *api.Unit {
+	if w != nil {
+		criteria.Revision, criteria.Spread = w.Status.Revision, w.Spec.Scheduling == api.Spread
+	}
+	if w == nil || w.Status.Rollout == nil || w.Status.Rollout.Share == 100 || criteria.Key != "" {
+		return plan.Best(units, p.cluster.View.Unit, criteria)
+	}
+	key := share{w.UID, w.Status.Revision, w.Status.Rollout.Share}
+	value, _ := p.credits.Get(key)
+	credit, _ := value.(plan.Credit)
+	criteria.PreferOld = credit.PrefersOld(key.percent)
+	best := plan.Best(units, p.cluster.View.Unit, criteria)
+	if best != nil {
+		p.credits.Set(key, credit.After(key.percent, best.Spec.Revision == key.revision), 24*time.Hour)
+	}
+	return best
 }
 
 // hasRival reports whether another Allocation holds a unit, or is offered to it.

@@ -39,7 +39,7 @@ func trimPod(p *corev1.Pod) {
 	}
 	p.Spec = corev1.PodSpec{
 		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,
-		HostNetwork:    p.Spec.HostNetwork,
+		HostNetwork: p.Spec.HostNetwork, ActiveDeadlineSeconds: p.Spec.ActiveDeadlineSeconds,
 		Containers:     trimContainers(p.Spec.Containers),
 		InitContainers: trimContainers(p.Spec.InitContainers),
 	}

@@ -92,7 +92,7 @@ func forRunningPod(u view.Unit, w *api.Workload, now time.Time) Step {
 			wait = max(u.Node.GraceLeft(now), view.TimeLeft(u.Pod.CreationTimestamp.Time, view.AgentGrace, now))
 		}
 		if wait == 0 && FindsNoPorts(u) {
-			return recordRun(u, &api.Run{
+			return recordRun(u, w, &api.Run{
 				PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now), Refused: true,
 				Moved: u.Spec.Origin == api.OriginRequest, Message: "on node " + u.Pod.Spec.NodeName + ", " + u.Report().PortFault,
 			})
@@ -126,6 +126,9 @@ func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 		idleLeft, idle = 0, false
 	}
 	switch {
+	case report.DrainReason != "" && report.Quiet && drain.Failure != "" && u.Spec.Origin == api.OriginPool:
+		// A pod that has ended as failed is stopped, and not deleted, so that its logs stay.
+		return recordRun(u, w, &api.Run{PodUID: u.Pod.UID, At: metav1.NewTime(now), Early: failedEarly(u, now)})
 	case report.DrainReason != "" && (report.Quiet || idle && idleLeft == 0), notStarted(u):
 		return Step{Action: DeletePod}
 	case drain.If != nil:

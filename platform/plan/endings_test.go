@@ -238,7 +238,9 @@ func TestForPoolWithoutOverlap(t *testing.T) {
 		"once the last one is": {2, []Unit{unit("a", starting), unit("b", old)}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, describePool(ForPool(workload(c.replicas), c.units, epoch, false)))
+			f := facts(c.units, epoch)
+			f.Exclusive = true
+			assert.Equal(t, c.want, describePool(ForPool(workload(c.replicas), f)))
 		})
 	}
 }
@@ -288,7 +290,7 @@ func TestOnlyAnEditMakesARevision(t *testing.T) {
 	// Its pods keep running when a bad edit is taken back.
 	reverted := read(3, "", withOverlap(read(2, `, "args": ["-v"]`, released), nil, epoch).Status)
 	pod := unit("a", func(u *Unit) { u.Pod.Labels[api.RevisionLabel] = released.Revision })
-	assert.Empty(t, groupUnits(reverted, []Unit{pod}, epoch).outdated)
+	assert.Empty(t, groupUnits(reverted, facts([]Unit{pod}, epoch)).old)
 }
 
 func TestVolumesGoOnlyOnRequest(t *testing.T) {

@@ -38,8 +38,8 @@ func unit(name string, traits ...trait) Unit {
 	u := Unit{
 		Unit: &api.Unit{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       api.UnitSpec{Origin: api.OriginPool, Node: "n1"},
-			Status: api.UnitStatus{Phase: api.PhaseRunning, Report: api.Report{
+			Spec:       api.UnitSpec{Origin: api.OriginPool, Node: "n1", Revision: revision},
+			Status: api.UnitStatus{Phase: api.PhaseRunning, ReadySince: new(metav1.NewMicroTime(epoch.Add(-time.Hour))), Report: api.Report{
 				Node: "n1", PodUID: uid, Ready: true, Accepting: true, InSet: true, WatchesAllocations: true,
 			}},
 		},
@@ -60,7 +60,7 @@ func unit(name string, traits ...trait) Unit {
 }
 
 func starting(u *Unit) {
-	u.Status.Phase, u.Status.Ready, u.Status.InSet = api.PhaseStarting, false, false
+	u.Status.Phase, u.Status.Ready, u.Status.InSet, u.Status.ReadySince = api.PhaseStarting, false, false, nil
 }
 func full(u *Unit)          { u.Status.Accepting, u.Status.InSet = false, false }
 func busy(u *Unit)          { u.Status.Activity = api.Busy }
@@ -169,5 +169,10 @@ func runningFor(d time.Duration) trait {
 
 // withOverlap plans for the usual pool, whose new units may run beside the old ones.
 func withOverlap(w *api.Workload, units []Unit, now time.Time) Pool {
-	return ForPool(w, units, now, true)
+	return ForPool(w, facts(units, now))
+}
+
+// facts are those of a cluster in which each node could take any pod.
+func facts(units []Unit, now time.Time) Facts {
+	return Facts{Units: units, Now: now, Fits: func(string) bool { return true }}
 }

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"fmt"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
@@ -15,6 +18,8 @@ func Phase(u view.Unit) (api.Phase, string) {
 	run, report := u.Spec.LastRun, u.Report()
 	switch {
 	case u.Pod != nil && !u.Ended():
+	case u.Pod != nil && u.Pod.DeletionTimestamp == nil && !restartTime(u).IsZero():
+		return api.PhaseFailed, fmt.Sprintf("%s; it starts again at %s", run.Message, restartTime(u).UTC().Format(time.RFC3339))
 	case shouldRun(u) || run == nil && !u.Leaving():
 		return api.PhaseStarting, ""
 	case run == nil:

@@ -18,6 +18,10 @@ type Criteria struct {
 	Selector labels.Selector
 	// Revision is that of the newest template. If it is empty, the revision of the youngest pod is used.
 	Revision string
+	// PreferOld puts the units of that template last, and not first.
+	PreferOld bool
+	// Spread prefers the node with the fewest units in use, and not the one with the most.
+	Spread bool
 	// Load returns how many units are in use on a node, or a negative number for a node on which offers fail.
 	Load func(node string) int
 }
@@ -46,11 +50,14 @@ func Best(units []*api.Unit, viewOf func(*api.Unit) view.Unit, c Criteria) (best
 	for _, u := range units {
 		load := c.Load(u.Status.Node)
 		rank := [4]int{lastIf(load < 0), 0, 0, -load}
+		if c.Spread && load > 0 {
+			rank[3] = load
+		}
 		if !beats(rank) || !c.Matches(u) {
 			continue
 		}
 		if v := viewOf(u); v.Free() {
-			rank[1], rank[2] = lastIf(v.Node.State == view.Cordoned), lastIf(revisionOf(v) != c.Revision)
+			rank[1], rank[2] = lastIf(v.Node.State == view.Cordoned), lastIf((revisionOf(v) == c.Revision) == c.PreferOld)
 			if beats(rank) {
 				best, bestRank = u, rank
 			}
@@ -67,6 +74,20 @@ func (c Criteria) youngestRevision(units []*api.Unit, viewOf func(*api.Unit) vie
 		}
 	}
 	return revision
+}
+
+// Credit keeps the allocations of a rollout at its share. It is what the new template is owed, in percent of one.
+type Credit int
+
+// maxCredit bounds how much is made up for, after a time in which only one template had free units.
+const maxCredit = 500
+
+// PrefersOld reports whether the next allocation should go to an old template.
+func (c Credit) PrefersOld(share int32) bool { return int32(c)+share < 50 }
+
+// After returns the credit after one more allocation.
+func (c Credit) After(share int32, gotNew bool) Credit {
+	return min(max(c+Credit(share)-Credit(100*lastIf(gotNew)), -maxCredit), maxCredit)
 }
 
 // lastIf returns a sort key that puts the items for which a condition holds last.

@@ -76,3 +76,26 @@ func TestBestViewsFewUnitsOfALargePool(t *testing.T) {
 	assert.Equal(t, views[0].Name, best.Name, "the first of equals")
 	assert.Less(t, viewed, 50)
 }
+
+func TestPickFollowsSchedulingAndTheRollout(t *testing.T) {
+	on := func(node string) trait { return func(u *Unit) { u.Status.Node = node } }
+	units := []Unit{unit("failing", on("x")), unit("full", on("a")), unit("empty", on("b")), unit("old", old, on("c"))}
+	loads := map[string]int{"x": -2, "a": 5, "b": 1, "c": 0}
+	for want, c := range map[string]Criteria{"full": {}, "empty": {Spread: true}, "old": {PreferOld: true}} {
+		c.Selector, c.Revision, c.Load = labels.Everything(), revision, func(node string) int { return loads[node] }
+		assert.Equal(t, want, bestOf(units, c).Name)
+	}
+}
+
+func TestCreditKeepsTheShare(t *testing.T) {
+	for _, share := range []int32{0, 1, 10, 50, 99} {
+		var credit Credit
+		got := 0
+		for i := range 200 {
+			// For a while, only one of the templates has free units.
+			gotNew := !credit.PrefersOld(share) && (i < 20 || i >= 23) || share > 0 && i == 30
+			credit, got = credit.After(share, gotNew), got+lastIf(gotNew)
+		}
+		assert.InDelta(t, 2*share, got, 1, "%d%%", share)
+	}
+}

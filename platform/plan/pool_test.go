@@ -16,7 +16,7 @@ import (
 
 func TestForPool(t *testing.T) {
 	spare := func(n, most int32) func(*api.WorkloadSpec) {
-		return func(s *api.WorkloadSpec) { s.Spare, s.MaxReplicas = n, &most }
+		return func(s *api.WorkloadSpec) { s.Spare.IntVal, s.MaxReplicas = n, &most }
 	}
 	pinned := workload(1, func(s *api.WorkloadSpec) { s.Template.Spec.NodeName = "n1" })
 	mixed := []Unit{unit("allocated", allocated), unit("busy", busy), unit("unsaid"), unit("idle", idle), unit("starting", starting)}
@@ -85,10 +85,10 @@ func TestSparesNeedNewUnitsToBeFree(t *testing.T) {
 		"full from the start":  {nil, full, full, 12, api.ReasonNeverFree},
 		"busy while it loads":  {nil, starting, busy, 12, api.ReasonNeverFree},
 		"beside an older unit": {[]Unit{unit("free")}, full, full, 12, api.ReasonNeverFree},
-		"in a rollout":         {several(2, old), full, full, 2 + 12, api.ReasonNeverFree},
+		"in a rollout":         {several(2, old), full, full, 2 + 1, api.ConditionHeadroom},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, units := workload(1, func(s *api.WorkloadSpec) { s.Spare = 2 }), c.first
+			w, units := workload(1, func(s *api.WorkloadSpec) { s.Spare.IntVal = 2 }), c.first
 			for round := range 20 {
 				pool := withOverlap(w, units, epoch)
 				require.Empty(t, pool.Drains)
@@ -170,16 +170,16 @@ func TestBackOffDoublesAndIsForgotten(t *testing.T) {
 		pool := withOverlap(w, crashed, now)
 		require.Empty(t, describePool(pool))
 		w.Status, now, pauses = pool.Status, now.Add(pool.After), append(pauses, pool.After/time.Second)
-		require.Equal(t, "start 2, remove a, remove b", describePool(withOverlap(w, crashed, now)))
+		require.Equal(t, "start 2", describePool(withOverlap(w, crashed, now)))
 	}
 	assert.Equal(t, []time.Duration{1, 2, 4, 8, 16, 32, 60, 60}, pauses)
 	assert.Nil(t, withOverlap(w, nil, now.Add(backOffReset)).Status.BackOff)
 	w.Spec.Readiness = api.ReadinessPod
-	assert.Equal(t, "start 2, remove a", describePool(withOverlap(w, []Unit{unit("a", ended(api.PhaseFailed))}, now.Add(-time.Second))))
+	assert.Equal(t, "start 2", describePool(withOverlap(w, []Unit{unit("a", ended(api.PhaseFailed))}, now.Add(-time.Second))))
 }
 
 func TestOnlyWhatAPodCannotChangeMakesARevision(t *testing.T) {
-	same := workload(9, func(s *api.WorkloadSpec) { s.Text, s.Spare, s.IdleAction = "1", 2, api.IdleStop })
+	same := workload(9, func(s *api.WorkloadSpec) { s.Text, s.Spare.IntVal, s.IdleAction = "1", 2, api.IdleStop })
 	assert.Equal(t, Revision(workload(1)), Revision(same))
 	assert.NotEqual(t, Revision(same), Revision(workload(9, func(s *api.WorkloadSpec) { s.PublicPorts = []string{"game"} })))
 }

@@ -56,7 +56,7 @@ func (w *world) play() {
 		first.Spec.Text = rosterOf(nil)
 		w.allocations = append(w.allocations, &simulatedAllocation{versions: []*api.Allocation{first}})
 	case roll < 5:
-		spec.Replicas, spec.Spare = new(int32(w.IntN(6))), int32(w.IntN(3))
+		spec.Replicas, spec.Spare.IntVal = new(int32(w.IntN(6))), int32(w.IntN(3))
 	case roll < 6:
 		spec.Template.Spec.SchedulerName = []string{"a", "b", "broken"}[w.IntN(3)]
 	case roll < 7:
@@ -190,5 +190,5 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 		s.gone = s.latest().Pod == nil
 	}
 	phase, _ := Phase(u)
-	w.lead(s, u, func(u *Unit) { u.Status.Phase = phase })
+	w.lead(s, u, func(u *Unit) { u.Status.Phase, u.Status.ReadySince = phase, ReadySince(*u, w.now) })
 }

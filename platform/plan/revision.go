@@ -25,6 +25,10 @@ func Revision(w *api.Workload) string {
 	if status.TemplateHash == hash || status.TemplateHash == "" && status.Revision == legacyHash(w) {
 		return status.Revision
 	}
+	// A template that is put back gets the name that its running pods have.
+	if i := slices.IndexFunc(status.GoodTemplates, func(t api.GoodTemplate) bool { return t.TemplateHash == hash }); i >= 0 {
+		return status.GoodTemplates[i].Revision
+	}
 	return hash
 }
 

@@ -47,15 +47,27 @@ func finishedRun(u view.Unit, now time.Time) *api.Run {
 		if exit.ExitCode != 0 && (u.Drain() == nil || u.Pod.DeletionTimestamp == nil) {
 			run.Phase = api.PhaseFailed
 		}
+		// A program may answer the SIGTERM of a failed probe with any exit code.
+		if u.ProbeFailure != "" && u.Pod.DeletionTimestamp == nil {
+			run.Phase, run.Message = api.PhaseFailed, fmt.Sprintf("%s, and was killed (exit code %d)", u.ProbeFailure, exit.ExitCode)
+		}
 	case u.Pod.Status.Phase == corev1.PodFailed && u.Drain() == nil:
 		run.Phase, run.Message = api.PhaseFailed, failureOf(u.Pod)
 	case !api.Finished(u.Pod):
 		return nil
 	}
+	if answer := u.Report().Allocation; run.Phase == api.PhaseFailed && answer != nil && answer.State != api.Declined && answer.Reason == "" {
+		run.Message += fmt.Sprintf(", during allocation %q", answer.ID)
+	}
 	lived := now.Sub(started)
 	unasked := !u.Leaving() || u.Drain() != nil && u.Drain().Failure != ""
 	run.Early = unasked && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
 	return run
+}
+
+// failedEarly reports whether a unit that is given up now has neither had a match nor run for long.
+func failedEarly(u view.Unit, now time.Time) bool {
+	return u.Report().Allocations == 0 && now.Sub(cmp.Or(startOf(u), u.Pod.CreationTimestamp.Time)) < earlyFailure
 }
 
 // disrupted reports whether the pod's node refused it, evicted it or lost it, which is no fault of the program.
@@ -123,11 +135,13 @@ func failureOf(pod *corev1.Pod) string {
 	return strings.TrimSpace("the pod failed: " + pod.Status.Reason + " " + pod.Status.Message)
 }
 
+const podDeleted = "the pod was deleted"
+
 // runOfDeletedPod returns the run of a pod that was deleted before its end was seen. It returns nil for a pod that
 // never got to Running and was not asked to drain, because that is simply created again.
 func runOfDeletedPod(u view.Unit, now time.Time) *api.Run {
 	status := &u.Status
-	run := &api.Run{PodUID: status.PodUID, Phase: api.PhaseStopped, Message: "the pod was deleted", At: metav1.NewTime(now)}
+	run := &api.Run{PodUID: status.PodUID, Phase: api.PhaseStopped, Message: podDeleted, At: metav1.NewTime(now)}
 	switch {
 	case u.Spec.Drain != nil:
 		run.PodUID = u.Spec.Drain.PodUID
@@ -142,7 +156,8 @@ func runOfDeletedPod(u view.Unit, now time.Time) *api.Run {
 }
 
 // recordRun returns the step that writes a run into the spec. It stops a request unit unless that is to start again.
-func recordRun(u view.Unit, run *api.Run) Step {
+// w may be nil.
+func recordRun(u view.Unit, w *api.Workload, run *api.Run) Step {
 	var ordered, confirmed api.DrainReason
 	if d := u.Spec.Drain; d != nil && d.PodUID == run.PodUID {
 		if d.If == nil {
@@ -159,9 +174,12 @@ func recordRun(u view.Unit, run *api.Run) Step {
 		s.LastRun, s.Drain, s.RestartAfter = run, nil, ""
 		if s.Origin == api.OriginRequest {
 			run.Moved = run.Moved || ordered == api.DrainReplace || confirmed == api.DrainReplace
+			if !run.Moved && ordered == "" {
+				countCrash(u, w, run)
+			}
 			// After a drain for a stop, Stopped is left as it is. It is false if the user has asked for a start
 			// meanwhile.
-			s.Stopped = s.Stopped || !run.Moved && ordered != api.DrainStop && !askedAgain(u, run)
+			s.Stopped = s.Stopped || !run.Moved && run.Crashes == 0 && ordered != api.DrainStop && !askedAgain(u, run)
 		}
 	})
 }

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,18 +24,22 @@ const (
 	maxDoublings = 10
 )
 
-// maxStarts returns how many units may start now. A pool doubles as its pods are admitted, and stops at a refusal.
-func (g unitGroups) maxStarts() int {
-	if slices.ContainsFunc(g.current, func(u view.Unit) bool { return u.Pod == nil && Refused(u.Unit) }) {
-		return 0
-	}
-	waiting := count(g.current, func(u view.Unit) bool { return u.Pod == nil })
-	return max(0, max(firstStarts, len(g.current)+len(g.outdated)-waiting)-waiting)
+// maxStarts returns how many units may start now. A pool doubles as its pods are admitted.
+func (g *unitGroups) maxStarts() int {
+	members := g.members()
+	waiting := count(members, func(u view.Unit) bool { return u.Pod == nil })
+	return max(0, max(firstStarts, len(members)-waiting)-waiting)
 }
+
+// podRefused reports whether the API server has refused the unit's pod.
+func podRefused(u view.Unit) bool { return u.Pod == nil && Refused(u.Unit) }
+
+// missedStart ends the message of a run that missed startTimeout.
+const missedStart = "(startTimeout)"
 
 // replaceSlowStarters drains the units that have missed startTimeout, and returns the count of such misses.
 // Units that were started before the last round was counted belong to that round.
-func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time) *api.SlowStarts {
+func (p *Pool) replaceSlowStarters(w *api.Workload, g *unitGroups, units []view.Unit, now time.Time) *api.SlowStarts {
 	base, limited := w.Spec.StartTimeout.Or(defaultStartTimeout)
 	if !limited {
 		return nil
@@ -47,7 +49,7 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time)
 		past = *slow
 	}
 	next, allStarted := past, len(g.current) > 0
-	for _, u := range g.current {
+	for _, u := range units {
 		if u.Status.Phase == api.PhaseRunning || u.Ready() {
 			continue
 		}
@@ -68,8 +70,8 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, g unitGroups, now time.Time)
 		if round == past.Rounds {
 			next = api.SlowStarts{Rounds: round + 1, At: metav1.NewTime(now).Rfc3339Copy()}
 		}
-		if !slices.ContainsFunc(p.Drains, func(d Drain) bool { return d.Unit == u.Unit }) {
-			p.Drains = append(p.Drains, Drain{u.Unit, drainAsFailed(u, fmt.Sprintf("it was not ready within %v (startTimeout)", timeout), now)})
+		if !p.retired[u.Name] {
+			p.Drains = append(p.Drains, Drain{u.Unit, drainAsFailed(u, fmt.Sprintf("it was not ready within %v %s", timeout, missedStart), now)})
 		}
 	}
 	// Until a unit that was started since the last miss is ready, the next one still needs the longer time.
@@ -93,13 +95,8 @@ func startOf(u view.Unit) time.Time {
 // slowAfterRefusals slows down a pool whose pods the kubelet refuses or find no public ports, which would otherwise
 // replace them in a tight loop. It returns the names of the ended units that must stay for now, because they are the
 // only record of the refusals.
-func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
-	refused := slices.DeleteFunc(slices.Clone(g.ended), func(u view.Unit) bool {
-		return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused || now.Sub(u.Spec.LastRun.At.Time) >= maxBackOff
-	})
-	slices.SortFunc(refused, func(a, b view.Unit) int {
-		return cmp.Or(b.Spec.LastRun.At.Compare(a.Spec.LastRun.At.Time), strings.Compare(a.Name, b.Name))
-	})
+func (p *Pool) slowAfterRefusals(g *unitGroups, now time.Time) map[string]bool {
+	refused := g.refused(now)
 	stay := map[string]bool{}
 	for i, u := range refused {
 		age := now.Sub(u.Spec.LastRun.At.Time)
@@ -115,7 +112,7 @@ func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 	}
 	// One unit starts after each pause, and each unit that is admitted lets two more start.
 	last, allowed := refused[0].Spec.LastRun.At, 1
-	for _, u := range g.current {
+	for _, u := range g.members() {
 		switch {
 		case u.CreationTimestamp.Before(&last):
 		case admitted(u):
@@ -131,6 +128,11 @@ func (p *Pool) slowAfterRefusals(g unitGroups, now time.Time) map[string]bool {
 	return stay
 }
 
+// refused returns the units whose pods their nodes have refused lately, the latest first.
+func (g *unitGroups) refused(now time.Time) []view.Unit {
+	return g.lastEnded(func(_ view.Unit, run *api.Run) bool { return run.Refused && now.Sub(run.At.Time) < maxBackOff })
+}
+
 // admitted reports whether a unit's node has taken its pod, and given it the public ports that it asks for.
 func admitted(u view.Unit) bool {
 	return u.Pod != nil && len(u.Pod.Status.ContainerStatuses) > 0 && !api.Finished(u.Pod) &&
@@ -143,19 +145,23 @@ const (
 	backOffReset = 90 * time.Second
 )
 
-// backOffOf returns the pool's back-off, which may have run out, or nil. Units that crash together count as one round.
-// A new template resets it, and so does a unit that has started well since.
-func backOffOf(w *api.Workload, g unitGroups, now time.Time) *api.BackOff {
-	backOff := w.Status.BackOff
-	startedWell := func(u view.Unit) bool {
-		return u.Ready() && !u.CreationTimestamp.Before(&backOff.Until) &&
-			(u.Report().Allocations > 0 || now.Sub(u.Pod.CreationTimestamp.Time) >= earlyFailure)
+// backOff returns the back-off of a template's units, which may have run out, or nil. Units that crash together count
+// as one round. A unit that has started well since resets it.
+func (g *unitGroups) backOff(backOff *api.BackOff, revision string, now time.Time) *api.BackOff {
+	var startedWell time.Time // when the youngest such unit was created
+	for _, u := range g.members() {
+		if g.revisionOf(u) == revision && u.Ready() && u.CreationTimestamp.After(startedWell) &&
+			(u.Report().Allocations > 0 || now.Sub(u.Pod.CreationTimestamp.Time) >= earlyFailure) {
+			startedWell = u.CreationTimestamp.Time
+		}
 	}
-	if backOff != nil && (w.Status.Revision != g.revision || !now.Before(backOff.Until.Add(backOffReset)) || slices.ContainsFunc(g.current, startedWell)) {
+	if backOff != nil && (!now.Before(backOff.Until.Add(backOffReset)) || !startedWell.Before(backOff.Until.Time)) {
 		backOff = nil
 	}
 	for _, u := range g.ended {
-		if !g.crashed(u) || backOff != nil && u.Spec.LastRun.At.Before(&backOff.Until) {
+		// A unit that is kept for its logs must not count twice.
+		if !g.crashed(u, revision) || backOff != nil && u.Spec.LastRun.At.Before(&backOff.Until) ||
+			now.Sub(u.Spec.LastRun.At.Time) >= maxBackOff || startedWell.After(u.Spec.LastRun.At.Time) {
 			continue
 		}
 		rounds := int32(1)
@@ -163,13 +169,23 @@ func backOffOf(w *api.Workload, g unitGroups, now time.Time) *api.BackOff {
 			rounds += backOff.Rounds
 		}
 		until := roundUp(now.Add(min(time.Second<<min(rounds-1, 10), maxBackOff)))
-		return &api.BackOff{Rounds: rounds, Until: until, Message: "unit " + u.Name + ": " + u.Spec.LastRun.Message}
+		backOff = &api.BackOff{Rounds: rounds, Until: until, Message: howItEnded(u)}
+		break
+	}
+	if holds(backOff, now) {
+		g.lookAgain(backOff.Until.Sub(now))
+	} else if backOff != nil {
+		g.lookAgain(backOff.Until.Add(backOffReset).Sub(now))
 	}
 	return backOff
 }
 
-// crashed reports whether a unit of the present template ended soon after its start.
-func (g unitGroups) crashed(u view.Unit) bool {
-	return u.Spec.LastRun != nil && u.Spec.LastRun.Early && u.DeletionTimestamp == nil &&
-		(u.Pod == nil || g.runsTemplate(u))
+// holds reports whether a back-off, which may be nil, keeps units from starting.
+func holds(backOff *api.BackOff, now time.Time) bool {
+	return backOff != nil && backOff.Until.After(now)
+}
+
+// crashed reports whether a unit of that revision ended soon after its start.
+func (g *unitGroups) crashed(u view.Unit, revision string) bool {
+	return u.Spec.LastRun != nil && u.Spec.LastRun.Early && u.DeletionTimestamp == nil && g.revisionOf(u) == revision
 }

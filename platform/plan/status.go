@@ -10,13 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/view"
 )
 
-func statusOf(w *api.Workload, g unitGroups, size int, backOff *api.BackOff, now time.Time) api.WorkloadStatus {
-	members := slices.Concat(g.current, g.outdated)
+func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
+	w, g, size, now := r.w, r.unitGroups, r.size, r.Now
+	members := g.members()
 	ready := count(members, view.Unit.Ready)
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation,
@@ -33,30 +35,63 @@ func statusOf(w *api.Workload, g unitGroups, size int, backOff *api.BackOff, now
 		BackOff:            backOff,
 		Conditions:         slices.Clone(w.Status.Conditions),
 	}
-	reason, message := whyNotReady(w, g, size, backOff)
+	status.Rollout, status.GoodTemplates = r.outcome()
+	reason, message := r.whyNotReady(backOff)
+	write := func(kind string, holds metav1.ConditionStatus, reason, message string) {
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: holds, Reason: reason, Message: message, ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
+		})
+	}
 	set := func(kind string, holds bool, reason, message string) {
-		condition := metav1.Condition{
-			Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message,
-			ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
-		}
 		if holds {
-			condition.Status, condition.Reason, condition.Message = metav1.ConditionTrue, kind, ""
+			write(kind, metav1.ConditionTrue, kind, "")
+		} else {
+			write(kind, metav1.ConditionFalse, reason, message)
 		}
-		meta.SetStatusCondition(&status.Conditions, condition)
 	}
 	set(api.ConditionAvailable, ready >= size, reason, message)
-	set(api.ConditionReady, reason == "", reason, message)
+	if reason == "" {
+		why, note := r.whyReady()
+		write(api.ConditionReady, metav1.ConditionTrue, why, note)
+	} else {
+		write(api.ConditionReady, metav1.ConditionFalse, reason, message)
+	}
+	if r.Stall != nil {
+		write(api.ConditionStalled, metav1.ConditionTrue, r.Stall.Reason, message)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionStalled)
+	}
 	inUse := count(members, view.Unit.InUse)
-	reason, message = "AtMaxReplicas", fmt.Sprintf("maxReplicas leaves no room for %d spare units", w.Spec.Spare)
-	if size < sizeOf(w, inUse) {
+	reason, message = "AtMaxReplicas", fmt.Sprintf("maxReplicas leaves no room for %d spare units", w.Spec.Spares(inUse))
+	if g.waiting > 0 {
+		message = fmt.Sprintf("maxReplicas leaves no room for %d spare units and %d callers who wait", w.Spec.Spares(inUse), g.waiting)
+	}
+	if size < g.sizeFor(w, inUse) {
 		reason, message = api.ReasonNeverFree, "new units are full or busy from their start, so the pool has stopped growing"
 		if w.Spec.Activity == api.ActivityByTraffic {
 			message = "traffic makes each new unit busy soon after its start, so the pool has stopped growing; if that is a scrape " +
 				"or a proxy, put its port in " + api.IgnorePortsAnnotation + ", and if it is players, raise spare"
 		}
 	}
-	set(api.ConditionHeadroom, w.Spec.Spare == 0 || inUse+int(w.Spec.Spare) <= size, reason, message)
+	set(api.ConditionHeadroom, g.demand(w, inUse) <= size, reason, message)
 	return status
+}
+
+// whyReady returns the reason and message of a true condition Ready. The message explains a pool that may surprise.
+func (r *rollout) whyReady() (reason, message string) {
+	if len(r.old) > 0 {
+		return api.ReasonAtLimit, fmt.Sprintf("%d of %d units are up to date, which is all that the limit of %d%% calls for; raise rollout.limit to go on",
+			len(r.current), r.size, r.limit)
+	}
+	return api.ConditionReady, KeptBySpare(r.w)
+}
+
+// KeptBySpare explains why a pool that is scaled to 0 still has units, or returns "".
+func KeptBySpare(w *api.Workload) string {
+	if ptr.Deref(w.Spec.Replicas, 1) > 0 || w.Spec.Spares(0) == 0 || maxReplicas(w) == 0 {
+		return ""
+	}
+	return "replicas is 0, but spare keeps units running; to empty the pool, set maxReplicas: 0"
 }
 
 // Terminating returns the status of a deleted Workload that waits for its units.
@@ -65,6 +100,7 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 		ObservedGeneration: w.Generation, Selector: w.Status.Selector, Conditions: slices.Clone(w.Status.Conditions),
 		AllocatedReplicas: int32(count(units, view.Unit.Allocated)), DrainingReplicas: int32(len(units)),
 	}
+	meta.RemoveStatusCondition(&status.Conditions, api.ConditionStalled)
 	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionHeadroom} {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: metav1.ConditionFalse, Reason: api.ReasonTerminating,
@@ -87,20 +123,29 @@ func (p *Pool) Refused(message string, pause time.Duration) {
 	if pause > 0 {
 		p.Start, p.After = 0, pause
 	}
+	p.StartOld = min(p.StartOld, p.Start)
 }
 
 // whyNotReady returns the reason and message of the condition Ready, or "" if the pool is complete and up to date.
-func whyNotReady(w *api.Workload, g unitGroups, size int, backOff *api.BackOff) (reason, message string) {
-	if err := w.Spec.Check(); err != nil {
+func (r *rollout) whyNotReady(backOff *api.BackOff) (reason, message string) {
+	if err := r.w.Spec.Check(); err != nil {
 		return "InvalidSpec", err.Error()
 	}
-	ready := count(g.current, view.Unit.Ready)
-	if ready >= size && len(g.outdated) == 0 {
+	if r.Stall != nil {
+		return api.ReasonStalled, r.describeStall()
+	}
+	g, size, wanted := r.unitGroups, r.size, r.current
+	atLimit := r.limit < 100 && len(r.up) >= r.goal()
+	if atLimit {
+		wanted = slices.Concat(r.current, r.old)
+	}
+	ready := count(wanted, view.Unit.Ready)
+	if ready >= size && len(g.moving) == 0 && (len(g.old) == 0 || atLimit) {
 		return "", ""
 	}
 	worst := -1
 	reason, message = "Starting", "units are being created"
-	for _, u := range g.current {
+	for _, u := range wanted {
 		if u.Ready() {
 			continue
 		}
@@ -109,21 +154,26 @@ func whyNotReady(w *api.Workload, g unitGroups, size int, backOff *api.BackOff) 
 			worst, reason, message = weight, why, "unit "+u.Name+": "+text
 		}
 	}
-	refused := slices.DeleteFunc(slices.Clone(g.ended), func(u view.Unit) bool { return u.Spec.LastRun == nil || !u.Spec.LastRun.Refused })
+	refused := g.refused(r.Now)
 	switch {
-	case worst > 2:
+	case worst >= needsHelp:
 	case len(refused) > 0:
-		u := slices.MinFunc(refused, func(a, b view.Unit) int { return strings.Compare(a.Name, b.Name) })
-		reason, message = "FailedCreate", "unit "+u.Name+": "+u.Spec.LastRun.Message
+		reason, message = "FailedCreate", howItEnded(refused[0])
 	case backOff != nil:
 		reason, message = "BackOff", "units end soon after they start; "+backOff.Message
 	case len(g.lost) > 0:
 		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer, or has no agent that works; %s", len(g.lost), message)
-	case len(g.outdated) > 0 && worst < 0:
-		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(g.outdated))
+	case len(g.outdated()) > 0 && worst < 0:
+		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(g.outdated()))
+		if kept := count(g.old, r.keeps); kept > 0 {
+			message += fmt.Sprintf(", of which %d stay until they are released", kept)
+		}
 	}
 	return reason, fmt.Sprintf("%d of %d units are ready and up to date: %s", ready, size, message)
 }
+
+// needsHelp is the least weight of a cause that is unlikely to pass by itself.
+const needsHelp = 3
 
 // whyUnitNotReady returns a condition's reason and message for a unit that is not ready. The lower the weight, the more
 // likely the cause is to pass by itself.
@@ -150,9 +200,9 @@ func whyUnitNotReady(u view.Unit) (weight int, reason, message string) {
 		return 3, "ContainerFailed", u.SidecarFailure()
 	case report.Reason == api.ReasonWaitingForReady:
 		return 2, string(report.Reason), "the program in container " + u.Pod.Annotations[api.ContainerAnnotation] +
-			" has not said ready (if it never does, set readiness: pod)"
+			" has not said ready (if it never does, set readiness: pod)" + whereLogsAre(u)
 	case report.Reason == api.ReasonPodNotReady:
-		return 2, string(report.Reason), "its readiness probe has not passed"
+		return 2, string(report.Reason), "its readiness probe has not passed" + whereLogsAre(u)
 	case report.PodUID == "" && u.Pod.Spec.NodeName != "":
 		return 1, "Starting", "the agent on node " + u.Pod.Spec.NodeName + " has not reported it yet"
 	}

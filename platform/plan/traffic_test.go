@@ -56,7 +56,7 @@ func TestSparesByTrafficNeedAUnitToStayFree(t *testing.T) {
 		"players that nobody counts":   {1, 2 * time.Minute, uncounted, full, 40},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := workload(1, func(s *api.WorkloadSpec) { s.Spare, s.Activity = c.spare, api.ActivityByTraffic })
+			w := workload(1, func(s *api.WorkloadSpec) { s.Spare.IntVal, s.Activity = c.spare, api.ActivityByTraffic })
 			var units []Unit
 			look := func(at time.Duration) Pool {
 				pool := withOverlap(w, units, epoch.Add(at))

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/platform/view"
 )
 
@@ -20,6 +21,7 @@ const (
 	Edit                    // write Step.Spec, and ask again
 	StartPod                // create its volumes and its pod
 	DeletePod               // delete its pod, which sends SIGTERM
+	StopPod                 // have the kubelet end its pod's containers, which keeps their logs
 	Destroy                 // delete the Unit, for idleAction
 	Finalize                // remove the finalizer of a deleted Unit
 )
@@ -38,13 +40,13 @@ func ForUnit(u view.Unit, w *api.Workload, now time.Time) Step {
 		return forForeignPod(u, now)
 	}
 	if u.Pod == nil {
-		return forMissingPod(u, now)
+		return forMissingPod(u, w, now)
 	}
 	if u.Ended() {
 		return forEndedPod(u, now)
 	}
-	if node := u.Pod.Spec.NodeName; node != "" && node != u.Spec.Node {
-		return edit(u, func(s *api.UnitSpec) { s.Node = node })
+	if node, revision := u.Pod.Spec.NodeName, u.Pod.Labels[api.RevisionLabel]; node != "" && (node != u.Spec.Node || revision != u.Spec.Revision) {
+		return edit(u, func(s *api.UnitSpec) { s.Node, s.Revision = node, revision })
 	}
 	// This comes first, because a program may exit so soon after the notice that both are seen together.
 	if step, ok := followUpDrain(u, now); ok {
@@ -54,7 +56,7 @@ func ForUnit(u view.Unit, w *api.Workload, now time.Time) Step {
 		if wait := evictionWait(u, now); wait > 0 {
 			return Step{After: wait}
 		}
-		return recordRun(u, run)
+		return recordRun(u, w, run)
 	}
 	return forRunningPod(u, w, now)
 }
@@ -80,15 +82,18 @@ func forForeignPod(u view.Unit, now time.Time) Step {
 	return forRunningPod(u, nil, now)
 }
 
-func forMissingPod(u view.Unit, now time.Time) Step {
+func forMissingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	if run := runOfDeletedPod(u, now); run != nil {
-		return recordRun(u, run)
+		return recordRun(u, w, run)
 	}
 	switch {
 	case u.DeletionTimestamp != nil:
 		return Step{Action: Finalize}
 	case u.Spec.Stopped || u.Ended():
 		return Step{}
+	}
+	if at := restartTime(u); at.After(now) {
+		return Step{After: at.Sub(now)}
 	}
 	if run := u.Spec.LastRun; run != nil && run.Moved {
 		pause := evictionPause
@@ -113,16 +118,19 @@ const containerExitWait = 2 * time.Minute
 func forEndedPod(u view.Unit, now time.Time) Step {
 	running := runs(u.Pod)
 	left := u.Spec.LastRun.At.Add(containerExitWait).Sub(now)
+	restart := max(0, restartTime(u).Sub(now))
 	switch {
 	case u.Pod.DeletionTimestamp != nil:
 		return Step{}
 	case api.Finished(u.Pod) && running && left > 0:
 		// A finished pod is deleted without grace, and the next could start on a volume that is still in use.
 		return Step{After: left}
-	case running || u.DeletionTimestamp != nil || shouldRun(u) || u.Spec.LastRun.Phase == api.PhaseStopped:
+	case u.DeletionTimestamp != nil || shouldRun(u) && restart == 0 || !u.WorthKeeping(), running && left <= 0:
 		return Step{Action: DeletePod}
+	case running:
+		return Step{Action: StopPod, After: notify.Soonest(left, restart)}
 	}
-	return Step{}
+	return Step{After: restart}
 }
 
 // shouldRun reports whether the unit is a request unit that is meant to have a pod.

@@ -111,10 +111,10 @@ func describeStep(s Step) string {
 	if run := s.Spec.LastRun; run != nil {
 		parts = append(parts, "ran "+string(run.Phase)+map[bool]string{true: " early"}[run.Early])
 	}
-	if s.After > 0 {
+	if s.After > 0 && s.Action == None {
 		return "rest " + s.After.String()
 	}
-	return cmp.Or(strings.Join(parts, ", "), []string{"rest", "edit", "start pod", "delete pod", "destroy", "finalize"}[s.Action])
+	return cmp.Or(strings.Join(parts, ", "), []string{"rest", "edit", "start pod", "delete pod", "stop pod", "destroy", "finalize"}[s.Action])
 }
 
 func TestPhase(t *testing.T) {

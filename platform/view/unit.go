@@ -17,6 +17,8 @@ type Unit struct {
 	Node Node
 	// Stuck is set if no other node could take the unit and its volumes. It matters only on a cordoned node.
 	Stuck bool
+	// ProbeFailure says which probe the kubelet has killed the unit's container for. It matters only once that has exited.
+	ProbeFailure string
 }
 
 // Owns reports whether pod, which may be nil, belongs to the unit, and does not merely have its name.

@@ -18,7 +18,7 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// podFor builds a unit's pod from the Workload's present template. It does not copy the Unit's labels, because whoever
+// podFor builds a unit's pod from the Workload's template. It does not copy the Unit's labels, because whoever
 // may ask for a unit must not be able to choose its network policies.
 func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 	template := w.Spec.Template.DeepCopy()
@@ -60,6 +60,7 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 		seconds = new(int64(math.Ceil(timeout.Seconds())))
 	}
 	tolerateSilence(spec, seconds)
+	layOut(spec, w)
 	for _, claim := range w.Spec.VolumeClaimTemplates {
 		source := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 		if u.Spec.Origin == api.OriginRequest {

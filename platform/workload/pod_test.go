@@ -113,3 +113,21 @@ func TestActivityBeatsTheTemplatesAnnotation(t *testing.T) {
 		assert.Equal(t, want, podOf(t, api.OriginPool, "{"+spec+"}").Annotations[api.ActivityAnnotation], spec)
 	}
 }
+
+func TestSchedulingAddsToTheTemplatesOwnWishes(t *testing.T) {
+	spec := func(fields, pod string) corev1.PodSpec {
+		return podOf(t, api.OriginPool, "{"+fields+", template: {spec: {containers: [{name: server}], "+pod+"}}}").Spec
+	}
+	plain := spec("replicas: 1", "")
+	assert.Nil(t, plain.Affinity)
+	assert.Empty(t, plain.TopologySpreadConstraints)
+
+	packed := spec("scheduling: packed", "affinity: {podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}}")
+	assert.Len(t, packed.Affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 2)
+	assert.Nil(t, packed.TopologySpreadConstraints[0].LabelSelector)
+
+	spread := spec("scheduling: spread", "").TopologySpreadConstraints[0]
+	assert.Equal(t, []any{"arena", corev1.ScheduleAnyway}, []any{spread.LabelSelector.MatchLabels[api.WorkloadLabel], spread.WhenUnsatisfiable})
+	own := spec("scheduling: spread", "topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 3}]")
+	assert.Len(t, own.TopologySpreadConstraints, 1)
+}

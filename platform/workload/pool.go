@@ -51,11 +51,20 @@ func Pools(c *cluster.Cluster) cluster.Loop {
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.KeyOf),
 		cluster.On(c.Units, batchDelay, cluster.WorkloadOf),
+		cluster.On(c.Allocations, batchDelay, waitsFor),
 		cluster.On(c.Pods, batchDelay, cluster.WorkloadInLabel),
 		cluster.On(c.Budgets, batchDelay, cluster.WorkloadInLabel),
 		cluster.On(c.Services, batchDelay, cluster.WorkloadInLabel),
 		c.OnNodeState(cluster.WorkloadOf),
 	}}
+}
+
+// waitsFor returns the key of the workload for whose unit an Allocation waits, or the empty key.
+func waitsFor(al *api.Allocation) cluster.Key {
+	if al.Status.Phase == api.Allocated || al.Offered() {
+		return cluster.Key{}
+	}
+	return cluster.WorkloadOfAllocation(al)
 }
 
 func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, error) {
@@ -82,16 +91,21 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	if message, ok := r.refused.Load(key); ok && pool.Start > 0 {
 		pool.Refused(message.(string), r.retries.takeTurn(key, w, r.Clock.Now()))
 	}
-	// The status is written first, because it holds the back-off, and because that write fails if the spec has changed.
-	if _, err := r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
+	// The status is written first, because it holds the back-off and the rollout, and because that write fails if the
+	// spec has changed.
+	before := w
+	if w, err = r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
 		return 0, err
 	}
+	r.tellOfRollout(before, w)
 	err = errors.Join(r.apply(ctx, w, pool), sharedErr)
 	return notify.Soonest(pool.After, r.protect(ctx, w)), err
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
+	// The units are read first, so that a caller who is served meanwhile does not count twice.
 	units := r.UnitsOf(cluster.KeyOf(w))
+	waiting := r.Waiting(cluster.KeyOf(w))
 	exclusive, err := r.writesExclusively(ctx, w)
 	if err != nil {
 		return plan.Pool{}, err
@@ -101,14 +115,14 @@ func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 	var after time.Duration
 	for i, u := range units {
 		// Without overlap, no replacement can show beforehand that the unit has somewhere to go.
-		if due, _ := plan.LeavesCordon(u, w, now); due && exclusive && u.Spec.Origin == api.OriginPool {
+		if due, _ := plan.LeavesCordon(u, w, now); due && (exclusive || w.Spec.Rollout.Surge(1) == 0) && u.Spec.Origin == api.OriginPool {
 			if units[i].Stuck, err = stuck(ctx, r.Cluster, w, u.Unit); err != nil {
 				return plan.Pool{}, err
 			}
 			after = stuckInterval
 		}
 	}
-	pool := plan.ForPool(w, units, now, !exclusive)
+	pool := plan.ForPool(w, plan.Facts{Units: units, Now: now, Waiting: waiting, Exclusive: exclusive, Fits: r.fits(w), Load: r.load})
 	pool.After = notify.Soonest(pool.After, after)
 	return pool, nil
 }
@@ -128,8 +142,13 @@ func (r *pools) listUnits(ctx context.Context, key cluster.Key) error {
 func (r *pools) apply(ctx context.Context, w *api.Workload, pool plan.Pool) error {
 	var writes errgroup.Group
 	writes.SetLimit(parallelWrites)
-	for range min(pool.Start, maxStartsPerRound) {
-		writes.Go(func() error { return r.start(ctx, w) })
+	old := plan.AtRevision(w, pool.OldRevision)
+	for i := range min(pool.Start, maxStartsPerRound) {
+		from := w
+		if i < pool.StartOld {
+			from = old
+		}
+		writes.Go(func() error { return r.start(ctx, from) })
 	}
 	for _, d := range pool.Drains {
 		writes.Go(func() error {
@@ -151,7 +170,7 @@ func (r *pools) apply(ctx context.Context, w *api.Workload, pool plan.Pool) erro
 func (r *pools) start(ctx context.Context, w *api.Workload) error {
 	u := &api.Unit{
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, GenerateName: w.Name + "-", Labels: poolLabels(w)},
-		Spec:       api.UnitSpec{Origin: api.OriginPool, Workload: w.Name},
+		Spec:       api.UnitSpec{Origin: api.OriginPool, Workload: w.Name, Revision: plan.Revision(w)},
 	}
 	plan.Adopt(u, w)
 	key := cluster.KeyOf(w)
@@ -169,7 +188,7 @@ func (r *pools) start(ctx context.Context, w *api.Workload) error {
 	return err
 }
 
-// poolLabels returns the labels of a pool Unit that runs the present template.
+// poolLabels returns the labels of a pool Unit that runs the Workload's template.
 func poolLabels(w *api.Workload) map[string]string {
 	return labels.Merge(w.Spec.Template.Labels, labels.Set{api.WorkloadLabel: w.Name})
 }

@@ -12,6 +12,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/plan"
 )
 
 // start creates a unit's pod. It puts a refusal, such as that of Pod Security or a quota, into the Unit's status, where
@@ -27,13 +28,16 @@ func (r units) start(ctx context.Context, u *api.Unit, w *api.Workload) (time.Du
 	if refusal.Error() != u.Status.Message {
 		r.Warn(u, "FailedCreate", refusal.Error())
 	}
-	_, err := r.setPhase(ctx, u, api.PhaseStarting, refusal.Error(), nil)
+	_, err := r.setStatus(ctx, u, api.UnitStatus{Phase: api.PhaseStarting, Message: refusal.Error()})
 	return time.Second, err
 }
 
 func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) error {
 	if w == nil || w.DeletionTimestamp != nil {
 		return fmt.Errorf("there is no Workload %s to take the template from", u.Spec.Workload)
+	}
+	if u.Spec.Origin == api.OriginPool {
+		w = plan.AtRevision(w, u.Spec.Revision)
 	}
 	if err := w.Spec.Check(); err != nil {
 		return fmt.Errorf("read the Workload: %w", err)
@@ -49,7 +53,7 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 		err = r.ensureClaims(ctx, w, u)
 	} else {
 		// The template may have changed since the Unit was made, and selectors go by the Unit's labels.
-		_, err = r.Units.Patch(ctx, u, func(u *api.Unit) { u.Labels = poolLabels(w) })
+		_, err = r.Units.Patch(ctx, u, func(u *api.Unit) { u.Labels, u.Spec.Revision = poolLabels(w), plan.Revision(w) })
 	}
 	if err != nil {
 		return err

@@ -23,15 +23,20 @@ type units struct {
 	*cluster.Cluster
 	retries    *retries
 	portFaults *portFaults
+	probeKills *probeKills
 }
 
 // Units returns the loop that takes each unit from its first pod to its deletion.
 func Units(c *cluster.Cluster) cluster.Loop {
-	r := units{c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}, &portFaults{recent: cache.NewExpiringWithClock(c.Clock)}}
+	r := units{
+		c, &retries{turns: cache.NewExpiringWithClock(c.Clock)}, &portFaults{recent: cache.NewExpiringWithClock(c.Clock)},
+		&probeKills{Cluster: c, recent: cache.NewExpiringWithClock(c.Clock)},
+	}
 	return cluster.Loop{Name: "unit", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Units, 0, cluster.KeyOf),
 		cluster.On(c.Pods, 0, cluster.KeyOf),
 		c.OnNodeState(cluster.KeyOf),
+		r.probeKills.watch(),
 		cluster.OnChange(c.Workloads, func(old, now *api.Workload) []cluster.Key {
 			if now == nil || old != nil && old.Generation == now.Generation && old.UID == now.UID {
 				return nil
@@ -79,6 +84,9 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 			return 0, err
 		}
 	}
+	if managed && u.Pod != nil && !u.Ended() {
+		u.ProbeFailure = r.probeKills.of(ctx, u.Pod)
+	}
 	step := plan.ForUnit(u, w, now)
 	if run := step.Spec.LastRun; run != nil && plan.FindsNoPorts(u) && run.PodUID == u.Pod.UID {
 		r.portFaults.add(u)
@@ -101,12 +109,16 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return r.start(ctx, unit, w)
 	}
 	phase, message := plan.Phase(u)
-	if u.Unit, err = r.setPhase(ctx, unit, phase, message, plan.Deadline(u, w)); err != nil {
+	status := api.UnitStatus{Phase: phase, Message: message, DrainDeadline: plan.Deadline(u, w), ReadySince: plan.ReadySince(u, now)}
+	if u.Unit, err = r.setStatus(ctx, unit, status); err != nil {
 		return 0, err
 	}
 	switch {
 	case step.Action == plan.DeletePod:
 		return 0, r.Pods.Delete(ctx, u.Pod)
+	case step.Action == plan.StopPod:
+		_, err := r.Pods.Patch(ctx, u.Pod, func(pod *corev1.Pod) { pod.Spec.ActiveDeadlineSeconds = new(int64(1)) })
+		return step.After, err
 	case step.Action == plan.Destroy:
 		return 0, r.destroyIdle(ctx, u)
 	case step.Action == plan.Finalize:
@@ -137,12 +149,14 @@ func (r units) podOf(ctx context.Context, u *api.Unit) (*corev1.Pod, error) {
 	return r.Pods.Fetch(ctx, key)
 }
 
-func (r units) setPhase(ctx context.Context, u *api.Unit, phase api.Phase, message string, deadline *metav1.Time) (*api.Unit, error) {
+// setStatus writes the controller's fields of a Unit's status.
+func (r units) setStatus(ctx context.Context, u *api.Unit, status api.UnitStatus) (*api.Unit, error) {
 	written, err := r.Units.PatchStatus(ctx, u, func(u *api.Unit) {
-		u.Status.Phase, u.Status.Message, u.Status.DrainDeadline = phase, message, deadline
+		status.Report = u.Status.Report
+		u.Status = status
 	})
-	if err == nil && phase == api.PhaseFailed && u.Status.Phase != phase && message != "" {
-		r.Warn(u, "Failed", message)
+	if err == nil && status.Phase == api.PhaseFailed && u.Status.Phase != status.Phase && status.Message != "" {
+		r.Warn(u, "Failed", status.Message)
 	}
 	return written, err
 }

@@ -19,8 +19,13 @@ import (
 const stuckInterval = 15 * time.Second
 
 // writesExclusively reports whether the template writes to a claim that is not ReadWriteMany, or does not exist yet.
+// While the pool may start units of an older template, that one counts too.
 func (r *pools) writesExclusively(ctx context.Context, w *api.Workload) (bool, error) {
-	for _, name := range writtenClaims(w) {
+	names := writtenClaims(w)
+	if rollout := w.Status.Rollout; rollout != nil && rollout.Share < 100 && len(w.Status.GoodTemplates) > 0 {
+		names = append(names, writtenClaims(plan.AtRevision(w, w.Status.GoodTemplates[0].Revision))...)
+	}
+	for _, name := range names {
 		key := cluster.Key{Namespace: w.Namespace, Name: name}
 		shared, known := r.writableByMany.Get(key)
 		if !known {
