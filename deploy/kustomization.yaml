@@ -8,6 +8,7 @@ resources:
 - crds/zaroz.dev_units.yaml
 - crds/zaroz.dev_workloads.yaml
 - crd-policy.yaml
+- workload-policy.yaml
 - agent
 - controller
 patches:
