@@ -30,12 +30,7 @@ import (
 // This test counts the refusals of the whole cluster, so it is not parallel.
 func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	ns := NewNamespace(t)
-	ns.CreateYAML("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 2, secrets: 0}}}")
-	// A quota admits everything until the API server has seen its status.
-	Eventually(t, func(c *assert.CollectT) {
-		probe := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}
-		assert.ErrorContains(c, ns.Client.Create(t.Context(), probe, client.DryRunAll), "exceeded quota")
-	})
+	createQuota(ns, corev1.ResourcePods, 2)
 	w := ArenaWorkload(1000)
 	ns.Create(w)
 	awaitReadyReason(ns, w, "FailedCreate", "exceeded quota")

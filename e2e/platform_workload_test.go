@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,7 +99,8 @@ func TestCrashingTemplateBacksOff(t *testing.T) {
 		require.NotNil(c, status.BackOff)
 		assert.GreaterOrEqual(c, status.BackOff.Rounds, int32(3))
 	})
-	assert.LessOrEqual(t, len(ns.Units(t)), 2)
+	running := slices.DeleteFunc(ns.Units(t), func(u api.Unit) bool { return u.Spec.LastRun != nil })
+	assert.LessOrEqual(t, len(running), 1)
 
 	ns.Edit(w, func() { w.Spec.Template.Spec.Containers[0].Command = nil })
 	pod := ns.AwaitPool(w)[0]
@@ -114,10 +116,11 @@ func TestWorkloadSaysWhyItHasNoPods(t *testing.T) {
 	ns := NewNamespace(t)
 	Cluster(t, "kubectl", "label", "namespace", ns.Name, "pod-security.kubernetes.io/enforce=baseline")
 	w := ArenaWorkload(1, "-ready=false")
-	w.Spec.Template.Labels = map[string]string{"build": "not valid"}
+	w.Spec.Template.Labels = map[string]string{"build": "1"}
+	quota := createQuota(ns, "count/units.zaroz.dev", 0)
 	ns.Create(w)
-	awaitReadyReason(ns, w, "FailedCreate", "not valid")
-	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "1" })
+	awaitReadyReason(ns, w, "FailedCreate", "quota")
+	ns.Delete(quota)
 	awaitReadyReason(ns, w, "FailedCreate", "hostPath")
 	ns.Edit(w, func() { w.Spec.Template.Labels["build"] = "2" })
 	Eventually(t, func(c *assert.CollectT) {
@@ -153,6 +156,8 @@ func TestWrongManifestsAreRefused(t *testing.T) {
 		{"Workload", "w", template + ", volumeRetention: keep", "spec.volumeRetention"},
 		{"Workload", "w", template + ", publicPorts: [gmae]", "spec.publicPorts: no container port in the template is named gmae"},
 		{"Workload", "w", template + ", volumeClaimTemplates: [{spec: {}}]", "spec.volumeClaimTemplates"},
+		{"Workload", "w", template + ", drainTimeout: 90", "as in 90s"},
+		{"Workload", "w", "template: {spec: {containers: [{name: a, image: a, ports: [{containerPort: 1, protocol: TCPUDP}]}]}}", "list the port twice"},
 		{"Workload", "w", "template: {}", "at least one container"},
 		{"Workload", "w", "template: {spec: {containers: [{name: a}]}}", "needs an image"},
 		{"Workload", "w", "template: {spec: {restartPolicy: Always, containers: [{name: a, image: a}]}}", "restartPolicy"},
@@ -179,8 +184,8 @@ func TestUnreadableWorkloadStopsNoOther(t *testing.T) {
 	t.Parallel()
 	ns := NewNamespace(t)
 	ns.CreateYAML(`{apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: odd},
-  spec: {template: {spec: {containers: [{name: a, image: a, ports: [{containerPort: 99999999999}]}]}}}}`)
-	awaitReadyReason(ns, &api.Workload{ObjectMeta: metav1.ObjectMeta{Name: "odd"}}, "InvalidSpec", "containerPort")
+  spec: {template: {spec: {priority: 99999999999, containers: [{name: a, image: a}]}}}}`)
+	awaitReadyReason(ns, &api.Workload{ObjectMeta: metav1.ObjectMeta{Name: "odd"}}, "InvalidSpec", "priority")
 	w := ArenaWorkload(1)
 	ns.Create(w)
 	ns.AwaitPool(w)
