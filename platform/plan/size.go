@@ -59,7 +59,8 @@ func (g *unitGroups) keepUntil(w *api.Workload, now time.Time) *metav1.Time {
 	switch {
 	case !w.Spec.Grows():
 		return nil
-	case g.waiting > 0:
+	// Each Allocation object waits for a moment, even if a unit is free.
+	case g.waiting > 0 && g.waiting > count(g.members(), view.Unit.Free):
 		// The time moves in steps, and in good time, so that it costs few writes and is there when the caller has gone.
 		if until == nil || until.Sub(now) <= demandHold {
 			until = new(roundUp(now.Add(demandHold + demandHold/3)))

@@ -74,3 +74,11 @@ func TestPoolScaledToZeroSaysWhatKeepsIt(t *testing.T) {
 	assert.Empty(t, s.servers)
 	assert.Empty(t, s.condition(api.ConditionReady).Message)
 }
+
+func TestCallerWhoIsAboutToBeServedDoesNotHoldThePool(t *testing.T) {
+	f := facts(several(5), epoch)
+	f.Waiting = 1
+	w := workload(0, func(s *api.WorkloadSpec) { s.Spare = *amount("2") })
+	w.Status.DesiredReplicas = 5
+	assert.Len(t, ForPool(w, f).Drains, 2)
+}
