@@ -2,11 +2,13 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -255,4 +257,51 @@ func TestRolloutFieldsMakeNoRevision(t *testing.T) {
 		s.Spare, s.OnDemand, s.Scheduling, s.Restart, s.NoShowTimeout = *amount("10%"), true, api.Packed, api.RestartOnFailure, "1m"
 		s.Rollout = api.Rollout{MaxSurge: amount("1"), MaxUnavailable: amount("2"), MinReadyTime: "1s", Limit: amount("3%"), Allocated: api.KeepAllocated}
 	})))
+}
+
+func TestPoolIsNotReadyWhileItsOnlyUnitIsOnTrial(t *testing.T) {
+	s := simulate(t, 1)
+	s.slots = 1
+	s.deploy(diesSoon)
+	for range 300 {
+		s.tick()
+		require.Equal(t, metav1.ConditionFalse, s.condition(api.ConditionReady).Status, s)
+	}
+	assert.Equal(t, 1, s.serving("good-1"))
+}
+
+func TestUnitsLeaveACordonWhileARolloutStands(t *testing.T) {
+	for build, limit := range map[string]string{diesSoon: "100%", "good-2": "0%"} {
+		s := simulate(t, 4, func(spec *api.WorkloadSpec) { spec.Rollout.Limit = amount(limit) })
+		s.deploy(build)
+		s.run(30 * time.Second)
+		leaving := slices.Clone(s.servers[:2])
+		for _, u := range leaving {
+			cordoned(&u.Unit)
+		}
+		s.touch()
+		assert.Equal(t, 4, s.fewest("good-1", 3*time.Minute), build)
+		assert.False(t, leaving[0].member() || leaving[1].member(), s)
+	}
+}
+
+func TestUnitsThatHaveLastedOutweighAFailure(t *testing.T) {
+	for lasted, stalls := range map[int]bool{survivorsPerFailure - 1: true, survivorsPerFailure: false} {
+		units := append(several(lasted), unit("old", old), unit("failed", starting, ended(api.PhaseFailed)))
+		assert.Equal(t, stalls, withOverlap(workload(9), units, epoch).Status.Rollout.Stall != nil, "%d have lasted", lasted)
+	}
+}
+
+func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
+	unschedulable := func(u *Unit) {
+		u.Pod.Spec.NodeName = ""
+		u.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	}
+	for fits, want := range map[bool]string{true: "replace? a", false: ""} {
+		f := facts([]Unit{unit("a", old), unit("new", pending, unschedulable)}, epoch)
+		f.Fits = func(string) bool { return fits }
+		pool := ForPool(workload(1), f)
+		assert.Equal(t, want, describePool(pool))
+		assert.Equal(t, fits, pool.Status.Rollout.Stall == nil)
+	}
 }

@@ -55,9 +55,9 @@ func afterFailure(stall *api.Stall) bool {
 	return stall != nil && (stall.Reason == api.StallCrashing || stall.Reason == api.StallNeverReady)
 }
 
-// readyAfter reports whether any of the units became ready after a time.
+// readyAfter reports whether any of the units became ready after a time, or so lately that it is not recorded yet.
 func readyAfter(units []view.Unit, t time.Time) bool {
-	return slices.ContainsFunc(units, func(u view.Unit) bool { return u.Status.ReadySince != nil && u.Status.ReadySince.After(t) })
+	return slices.ContainsFunc(units, func(u view.Unit) bool { return u.Status.ReadySince == nil || u.Status.ReadySince.After(t) })
 }
 
 // lastFailure returns the unit of a revision that last failed on probation, if such failures are recent and weigh more

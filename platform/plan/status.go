@@ -140,7 +140,9 @@ func (r *rollout) whyNotReady(backOff *api.BackOff) (reason, message string) {
 		wanted = slices.Concat(r.current, r.old)
 	}
 	ready := count(wanted, view.Unit.Ready)
-	if ready >= size && len(g.moving) == 0 && (len(g.old) == 0 || atLimit) {
+	// The old units may be gone before a new one has proven itself, as when they made room for it.
+	onTrial := r.Room != nil || r.active && !r.Proven && !atLimit
+	if ready >= size && len(g.moving) == 0 && (len(g.old) == 0 || atLimit) && !onTrial {
 		return "", ""
 	}
 	worst := -1
@@ -163,6 +165,8 @@ func (r *rollout) whyNotReady(backOff *api.BackOff) (reason, message string) {
 		reason, message = "BackOff", "units end soon after they start; "+backOff.Message
 	case len(g.lost) > 0:
 		reason, message = "NodeSilent", fmt.Sprintf("%d are on a node that does not answer, or has no agent that works; %s", len(g.lost), message)
+	case len(g.outdated()) == 0 && worst < 0 && onTrial:
+		reason, message = "Replacing", "new units have yet to last for minReadyTime"
 	case len(g.outdated()) > 0 && worst < 0:
 		reason, message = "Replacing", fmt.Sprintf("%d have an old template or a cordoned node", len(g.outdated()))
 		if kept := count(g.old, r.keeps); kept > 0 {
