@@ -18,10 +18,10 @@ type unitGroups struct {
 	// legacyRevision returns the same template's revision as the first release computed it. Few pools need it.
 	legacyRevision func() string
 	stored         []api.GoodTemplate
-	// These are the pool's members. current ones run the present template and old ones another. moving ones must leave
-	// a cordoned node, whatever they run.
-	current, old, moving []view.Unit
-	leaving, ended       []view.Unit
+	// current units run the present template and old ones another. moving ones must leave a cordoned node, whatever
+	// they run. Together they are the members.
+	current, old, moving, members []view.Unit
+	leaving, ended                []view.Unit
 	// lost units are on a silent node, or are not in use on a node whose agent is down. They are replaced but not
 	// drained, because they may have a match. If they come back, a scale-down picks which units to keep.
 	lost []view.Unit
@@ -59,6 +59,7 @@ func groupUnits(w *api.Workload, f Facts) *unitGroups {
 			g.current = append(g.current, u)
 		}
 	}
+	g.members = slices.Concat(g.current, g.old, g.moving)
 	if w.Spec.Grows() {
 		g.findStayedFree(f.Now)
 	}
@@ -83,7 +84,6 @@ func hasRevision(templates []api.GoodTemplate, revision string) bool {
 	return slices.ContainsFunc(templates, func(t api.GoodTemplate) bool { return t.Revision == revision })
 }
 
-func (g *unitGroups) members() []view.Unit  { return slices.Concat(g.current, g.old, g.moving) }
 func (g *unitGroups) outdated() []view.Unit { return slices.Concat(g.old, g.moving) }
 
 // ending returns the units that are no members any more, and whose pods still take up room.

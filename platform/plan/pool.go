@@ -54,7 +54,7 @@ func ForPool(w *api.Workload, f Facts) Pool {
 	size, limit := g.size(w)
 	keepUntil := g.keepUntil(w, now)
 	if keepUntil != nil {
-		size = max(size, min(int(w.Status.DesiredReplicas), len(g.members()), maxReplicas(w)))
+		size = max(size, min(int(w.Status.DesiredReplicas), len(g.members), maxReplicas(w)))
 	}
 	r := newRollout(w, g, f, size)
 	p := &r.plan

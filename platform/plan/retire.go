@@ -13,6 +13,9 @@ import (
 // retireUnits retires the units beyond the pool's size, and the outdated ones whose successors are up.
 func (r *rollout) retireUnits() {
 	r.retire(r.current, len(r.current)-r.size, api.DrainScaleDown)
+	if r.steady() {
+		return
+	}
 	if len(r.good) > 0 {
 		// These are left over from a rollout that was given up, and would pass for capacity.
 		r.retire(filter(r.old, func(u view.Unit) bool {
@@ -28,8 +31,9 @@ func (r *rollout) retireUnits() {
 	r.retireMoving()
 	r.retireOld(goal)
 	// A pool that shrinks has less room for its surge too.
-	onTrial := filter(r.current, func(u view.Unit) bool { return !r.isUp(u) && !u.HasMatch() })
-	r.retire(onTrial, r.staying(r.members())-r.size-r.surge, api.DrainScaleDown)
+	if beyond := r.staying(r.members) - r.size - r.surge; beyond > 0 {
+		r.retire(filter(r.current, func(u view.Unit) bool { return !r.isUp(u) && !u.HasMatch() }), beyond, api.DrainScaleDown)
+	}
 }
 
 // retireMoving drains a unit of a cordoned node for each that is ready elsewhere.
@@ -112,7 +116,7 @@ func (r *rollout) pickForRemoval(units []view.Unit, n int) []view.Unit {
 		return nil
 	}
 	working := map[string]bool{}
-	for _, u := range r.members() {
+	for _, u := range r.members {
 		if works(u) {
 			working[r.revisionOf(u)] = true
 		}

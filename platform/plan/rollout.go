@@ -47,7 +47,9 @@ func newRollout(w *api.Workload, g *unitGroups, f Facts, size int) *rollout {
 	}
 	if len(g.old) == 0 && r.fallback == "" && r.Room == nil {
 		r.RolloutStatus = api.RolloutStatus{}
-		r.up = r.healthyUnits(0)
+		if !r.steady() {
+			r.up = r.healthyUnits(0)
+		}
 		return r
 	}
 	if !r.established {
@@ -62,6 +64,9 @@ func newRollout(w *api.Workload, g *unitGroups, f Facts, size int) *rollout {
 	r.active = len(g.old) > 0 || r.Stall != nil || r.limit < 100 || last != nil && size > 0
 	return r
 }
+
+// steady reports whether there is nothing to replace, as is usual.
+func (r *rollout) steady() bool { return !r.active && len(r.moving) == 0 }
 
 // usesOld reports whether the pool is refilled and grows with the last template that worked.
 func (r *rollout) usesOld() bool { return r.active && r.fallback != "" && (!r.Proven || r.limit < 100) }
@@ -82,7 +87,7 @@ func (r *rollout) target() int {
 	goal = max(goal, min(1, r.size)) // Only a running unit can prove the template.
 	if r.limit < 100 {
 		// The units that are not in use need the same mix as the whole pool, or the next matches would all be new.
-		notInUse := r.size - count(r.members(), view.Unit.InUse)
+		notInUse := r.size - count(r.members, view.Unit.InUse)
 		goal = max(0, min(goal, share(r.size, r.limit), r.size-1, inUse+max(1, share(notInUse, r.limit))))
 	}
 	return goal
@@ -115,7 +120,7 @@ func (r *rollout) isUp(u view.Unit) bool {
 
 // starts returns how many units to start of the present template, and of the last that worked.
 func (r *rollout) starts() (start, startOld int) {
-	goal, room := r.goal(), r.size+r.surge-len(r.members())
+	goal, room := r.goal(), r.size+r.surge-len(r.members)
 	if r.Exclusive {
 		room -= len(r.lost) + len(r.ending())
 	} else if r.surge == 0 {

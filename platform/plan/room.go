@@ -67,7 +67,7 @@ func (r *rollout) checkRoom() {
 	if room == nil {
 		return
 	}
-	for _, u := range r.members() {
+	for _, u := range r.members {
 		if r.givenUp(u) && u.Drain() == nil && !r.mayGiveUp(u) {
 			// It has got a match, and its node has refused the drain.
 			room.Units = slices.DeleteFunc(room.Units, func(name string) bool { return name == u.Name })
@@ -75,7 +75,7 @@ func (r *rollout) checkRoom() {
 	}
 	if len(room.Units) == 0 || readyAfter(r.healthyUnits(r.readyTime()), room.AskedAt.Time) {
 		r.Room = nil
-	} else if room.FreedAt == nil && !slices.ContainsFunc(slices.Concat(r.members(), r.ending()), r.givenUp) {
+	} else if room.FreedAt == nil && !slices.ContainsFunc(slices.Concat(r.members, r.ending()), r.givenUp) {
 		room.FreedAt = new(metav1.NewTime(r.Now).Rfc3339Copy())
 	}
 }
@@ -83,6 +83,9 @@ func (r *rollout) checkRoom() {
 // makeRoom gives up old units for new ones that find no room, or that may not run beside them. It gives up no more until
 // a new unit has done well, so a bad build costs this only once. starting is how many units this plan starts.
 func (r *rollout) makeRoom(starting int) {
+	if r.steady() {
+		return
+	}
 	blocked, goal := len(r.blocked()), r.goal()
 	if r.Room != nil && goal <= len(r.up) && len(r.up) == len(r.current) {
 		r.Room = nil // The pool has shrunk, or the limit was lowered.
@@ -100,7 +103,7 @@ func (r *rollout) makeRoom(starting int) {
 		return
 	}
 	// Units that are about to end make room anyway, and those on their way to being up are unavailable already.
-	busy := count(r.members(), r.goes) + count(r.ending(), func(u view.Unit) bool {
+	busy := count(r.members, r.goes) + count(r.ending(), func(u view.Unit) bool {
 		return r.Exclusive || u.Ended() || u.Report().Quiet || u.Pod != nil && u.Pod.DeletionTimestamp != nil
 	})
 	if r.surge == 0 && len(r.moving) > 0 {

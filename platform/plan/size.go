@@ -60,7 +60,7 @@ func (g *unitGroups) keepUntil(w *api.Workload, now time.Time) *metav1.Time {
 	case !w.Spec.Grows():
 		return nil
 	// Each Allocation object waits for a moment, even if a unit is free.
-	case g.waiting > 0 && g.waiting > count(g.members(), view.Unit.Free):
+	case g.waiting > 0 && g.waiting > count(g.members, view.Unit.Free):
 		// The time moves in steps, and in good time, so that it costs few writes and is there when the caller has gone.
 		if until == nil || until.Sub(now) <= demandHold {
 			until = new(roundUp(now.Add(demandHold + demandHold/3)))

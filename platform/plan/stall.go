@@ -71,7 +71,7 @@ func (g *unitGroups) lastFailure(w *api.Workload, revision string, now time.Time
 	if len(failed) == 0 {
 		return nil
 	}
-	lasted := count(g.members(), func(u view.Unit) bool { return g.revisionOf(u) == revision && g.healthyFor(u, probation(w), now) })
+	lasted := count(g.members, func(u view.Unit) bool { return g.revisionOf(u) == revision && g.healthyFor(u, probation(w), now) })
 	if lasted >= survivorsPerFailure*len(failed) {
 		return nil
 	}

@@ -26,7 +26,7 @@ const (
 
 // maxStarts returns how many units may start now. A pool doubles as its pods are admitted.
 func (g *unitGroups) maxStarts() int {
-	members := g.members()
+	members := g.members
 	waiting := count(members, func(u view.Unit) bool { return u.Pod == nil })
 	return max(0, max(firstStarts, len(members)-waiting)-waiting)
 }
@@ -112,7 +112,7 @@ func (p *Pool) slowAfterRefusals(g *unitGroups, now time.Time) map[string]bool {
 	}
 	// One unit starts after each pause, and each unit that is admitted lets two more start.
 	last, allowed := refused[0].Spec.LastRun.At, 1
-	for _, u := range g.members() {
+	for _, u := range g.members {
 		switch {
 		case u.CreationTimestamp.Before(&last):
 		case admitted(u):
@@ -148,8 +148,11 @@ const (
 // backOff returns the back-off of a template's units, which may have run out, or nil. Units that crash together count
 // as one round. A unit that has started well since resets it.
 func (g *unitGroups) backOff(backOff *api.BackOff, revision string, now time.Time) *api.BackOff {
+	if backOff == nil && len(g.ended) == 0 {
+		return nil
+	}
 	var startedWell time.Time // when the youngest such unit was created
-	for _, u := range g.members() {
+	for _, u := range g.members {
 		if g.revisionOf(u) == revision && u.Ready() && u.CreationTimestamp.After(startedWell) &&
 			(u.Report().Allocations > 0 || now.Sub(u.Pod.CreationTimestamp.Time) >= earlyFailure) {
 			startedWell = u.CreationTimestamp.Time

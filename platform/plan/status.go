@@ -18,7 +18,7 @@ import (
 
 func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 	w, g, size, now := r.w, r.unitGroups, r.size, r.Now
-	members := g.members()
+	members := g.members
 	ready := count(members, view.Unit.Ready)
 	status := api.WorkloadStatus{
 		ObservedGeneration: w.Generation,
