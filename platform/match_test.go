@@ -264,7 +264,7 @@ func TestEndsAreTold(t *testing.T) {
 		return len(events.Items) == 5
 	})
 	assert.True(t, slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return e.Message == `match "on-e" on unit e ended: failed, exit code 3` }))
-	assert.Equal(t, map[string]float64{"released": 2, "no-show": 1, "lost": 1, "failed": 1}, m.endsCounted())
+	assert.Equal(t, map[string]float64{"released": 2, "no-show": 1, "lost": 1, "failed": 1, "exited": 0, "drained": 0}, m.endsCounted())
 }
 
 func TestIDOfAMatchThatIsOverCanBeUsedAtOnce(t *testing.T) {

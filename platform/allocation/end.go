@@ -21,6 +21,14 @@ var ends = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 	Help: "Matches that have ended, by reason. Each is counted by one replica.",
 }, []string{"workload_namespace", "workload", "reason"})
 
+// noteMatch is called for a running match. It starts its workload's counters at zero, or a rate would miss the first end.
+func (a *Allocator) noteMatch(al *api.Allocation) {
+	a.picker.noteSuccess(al)
+	for _, reason := range []api.EndReason{api.EndReleased, api.EndExited, api.EndFailed, api.EndNoShow, api.EndDrained, api.EndLost} {
+		ends.WithLabelValues(al.Namespace, al.Spec.Workload, string(reason))
+	}
+}
+
 // end records how a match ended, which also has its node release the unit. The Allocation is to be deleted next.
 func (a *Allocator) end(ctx context.Context, al *api.Allocation, end api.End) (*api.Allocation, error) {
 	al, err := a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) {

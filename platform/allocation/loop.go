@@ -53,7 +53,7 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	case api.Joined:
 		return 0, a.endJoin(ctx, al)
 	case api.Allocated:
-		a.picker.noteSuccess(al)
+		a.noteMatch(al)
 	}
 	// An Allocation with an expiry belongs to an HTTPS request. The leader picks no unit for it, because the request
 	// may be gone.

@@ -241,7 +241,7 @@ func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocat
 	if al.Status.Phase == api.Joined {
 		return r.Follow(ctx, al)
 	}
-	r.picker.noteSuccess(al)
+	r.noteMatch(al)
 	if err := r.AwaitFiles(ctx, al, max(r.want.Spec.Expires.Sub(r.Clock.Now()), plan.OfferTimeout), r.abandoned); err != nil {
 		return al, err
 	}
