@@ -136,5 +136,8 @@ const (
 // EndedEvent is the reason of the Event on an Allocation whose match has ended.
 const EndedEvent = "Ended"
 
-// EndMessage returns the start of that Event's message, which the End follows.
-func EndMessage(id, unit string) string { return fmt.Sprintf("match %q on unit %s ended: ", id, unit) }
+// EndMessageStart returns how that Event's message begins. The unit's name, EndMessageEnded and the End follow.
+func EndMessageStart(id string) string { return fmt.Sprintf("match %q on unit ", id) }
+
+// EndMessageEnded is the middle of that message.
+const EndMessageEnded = " ended: "

@@ -15,24 +15,28 @@ import (
 
 func statusCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "status [WORKLOAD | UNIT]",
+		Use:   "status [WORKLOAD | UNIT | MATCH]",
 		Short: "Say why units are or are not getting players, and what to do",
 		Long: `Say why units are or are not getting players, and what to do.
 
 For a workload, show its units, its allocations and the Services that lead to them.
 With no name, show the namespace's workloads and their problems. The name of a pod,
-Service, Deployment, StatefulSet or Job works too.`,
+Service, Deployment, StatefulSet or Job works too. For a match's id, show its unit
+and where its logs are, or how it ended.`,
 		Example: `  # What is wrong in this namespace?
   zaroz status -n games
 
   # Follow a rollout
   zaroz status arena --watch
 
+  # A player complains about this match
+  zaroz status match-17
+
   # One unit, even if a workload has the same name
   zaroz status unit/arena-x7k2p -o json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
-				return fmt.Errorf("give one name, not %d: zaroz status NAME, workload/NAME or unit/NAME", len(args))
+				return fmt.Errorf("give one name, not %d: zaroz status NAME, workload/NAME, unit/NAME or allocation/ID", len(args))
 			}
 			return nil
 		},

@@ -11,22 +11,26 @@ import (
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
-// Explain reports on a workload, on a unit or pod, or, for an empty question, on the whole namespace. The name of a
+// Explain reports on a workload, a unit or pod, a match, or, for an empty question, the whole namespace. The name of a
 // Service, Deployment, StatefulSet or Job stands for its workload. If a workload and a unit have the same name,
 // unit/NAME picks the unit. The error for an unknown name suggests the nearest one.
 func (f *Facts) Explain(question string) (*Report, error) {
 	kind, name, err := parseQuestion(question)
-	if err != nil {
-		return nil, err
-	}
 	r := &Report{Namespace: f.Namespace.Name, Findings: []Finding{}}
 	members := f.members()
 	unit := find(members, func(m *member) bool { return m.name == name })
 	owner := find(f.podOwners(), func(m *podOwner) bool { return m.name == name })
 	service := find(f.Services.Items, func(s *corev1.Service) bool { return s.Name == name && s.Labels[api.WorkloadLabel] != "" })
 	switch {
+	case err != nil && f.explainMatch(r, strings.TrimSpace(question), members): // An id can hold a slash.
+	case err != nil:
+		return nil, err
 	case name == "":
 		f.explainNamespace(r, members)
+	case kind == KindAllocation:
+		if !f.explainMatch(r, name, members) {
+			return nil, f.unknown(kind, name)
+		}
 	case kind != KindUnit && slices.Contains(f.workloadNames(), name):
 		f.explainWorkload(r, name, members)
 	case kind != KindWorkload && unit != nil:
@@ -38,6 +42,7 @@ func (f *Facts) Explain(question string) (*Report, error) {
 	case kind == "" && owner != nil:
 		r.Kind, r.Name = KindWorkload, name
 		f.explainOwner(r, owner)
+	case kind == "" && f.explainMatch(r, name, members):
 	default:
 		return nil, f.unknown(kind, name)
 	}
@@ -61,8 +66,10 @@ func parseQuestion(question string) (Kind, string, error) {
 		return KindWorkload, name, nil
 	case "unit", "pod":
 		return KindUnit, name, nil
+	case "allocation", "match", "matche":
+		return KindAllocation, name, nil
 	}
-	return "", "", suggest.Unknown("kind", prefix, []string{"workload", "unit", "pod"})
+	return "", "", suggest.Unknown("kind", prefix, []string{"workload", "unit", "pod", "allocation"})
 }
 
 // Names returns the workloads and units that one can ask about.
@@ -76,12 +83,14 @@ func (f *Facts) unitNames() (names []string) {
 }
 
 func (f *Facts) unknown(kind Kind, name string) error {
-	what, names := "workload or unit", f.Names()
+	what, names := "workload, unit or match", f.Names()
 	switch kind {
 	case KindWorkload:
 		what, names = "workload", f.workloadNames()
 	case KindUnit:
 		what, names = "unit", f.unitNames()
+	case KindAllocation:
+		return fmt.Errorf("no match %.128q in namespace %s: one that has ended is known only while its pod or its Event lasts", name, f.Namespace.Name)
 	}
 	hint := "it has none; choose another with --namespace"
 	if len(names) > 0 {

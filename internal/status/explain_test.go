@@ -197,10 +197,10 @@ func TestNames(t *testing.T) {
 		"unit.zaroz.dev/arena-1": "unit arena-1",
 		"pod/arena-1":            "unit arena-1",
 		"database":               "unit database",
-		"arnea":                  `no workload or unit "arnea" in namespace games: did you mean arena?`,
+		"arnea":                  `no workload, unit or match "arnea" in namespace games: did you mean arena?`,
 		"unit/arena":             `no unit "arena" in namespace games: did you mean arena-1?`,
 		"workload/arena-1":       `no workload "arena-1" in namespace games: did you mean arena?`,
-		"uint/arena":             `unknown kind "uint": did you mean unit? (one of: workload, unit, pod)`,
+		"uint/arena":             `unknown kind "uint": did you mean unit? (one of: workload, unit, pod, allocation)`,
 	} {
 		if report, err := s.Explain(question); err != nil {
 			assert.EqualError(t, err, want)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -37,6 +38,9 @@ type Facts struct {
 	StatefulSets appsv1.StatefulSetList
 	Jobs         batchv1.JobList
 	Warnings     corev1.EventList
+	// Ends are the Events of matches that have ended, newest first. They are read only if the question may be about one.
+	Ends corev1.EventList
+	Now  time.Time
 
 	Nodes corev1.NodeList
 	// SystemNamespace is where Zaroz is installed, and SystemPods are its pods.
@@ -56,7 +60,7 @@ const (
 // Gather reads the facts that Explain needs for a question. It needs the right to list the namespace's pods,
 // Services and Zaroz objects, and does without the rest.
 func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace, question string) (*Facts, error) {
-	f := &Facts{SystemNamespace: systemNamespace}
+	f := &Facts{SystemNamespace: systemNamespace, Now: time.Now()}
 	unit := f.readUnit(ctx, c, namespace, question)
 	var group errgroup.Group
 	var mu sync.Mutex
@@ -122,9 +126,14 @@ func Gather(ctx context.Context, c client.Reader, namespace, systemNamespace, qu
 	f.Namespace.Name = namespace
 	f.SystemPods.Items = append(f.SystemPods.Items, agents.Items...)
 	f.Unread = distinct(f.Unread)
-	slices.SortStableFunc(f.Warnings.Items, func(a, b corev1.Event) int {
-		return cmp.Or(b.LastTimestamp.Compare(a.LastTimestamp.Time), b.EventTime.Compare(a.EventTime.Time))
-	})
+	if r, err := f.Explain(question); err != nil || r.Kind == KindAllocation && r.Allocations[0].Phase == api.MatchEnded {
+		_ = list(&f.Ends, here, client.MatchingFields{"reason": api.EndedEvent})() // Unread already names the Events.
+	}
+	for _, events := range [][]corev1.Event{f.Warnings.Items, f.Ends.Items} {
+		slices.SortStableFunc(events, func(a, b corev1.Event) int {
+			return cmp.Or(b.LastTimestamp.Compare(a.LastTimestamp.Time), b.EventTime.Compare(a.EventTime.Time))
+		})
+	}
 	return f, nil
 }
 
@@ -159,7 +168,7 @@ func find[T any](items []T, pass func(*T) bool) *T {
 // also does so after an error, which Gather then meets again when it reads the whole namespace.
 func (f *Facts) readUnit(ctx context.Context, c client.Reader, namespace, question string) *member {
 	kind, name, err := parseQuestion(question)
-	if err != nil || name == "" || kind == KindWorkload {
+	if err != nil || name == "" || kind == KindWorkload || kind == KindAllocation {
 		return nil
 	}
 	var one Facts

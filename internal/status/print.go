@@ -58,6 +58,8 @@ func (r *Report) String() string {
 
 func (r *Report) headline() string {
 	switch {
+	case r.Kind == KindAllocation:
+		return r.Allocations[0].headline()
 	case r.Kind == KindNamespace && len(r.Workloads)+len(r.Units) == 0:
 		return fmt.Sprintf("Namespace %s has no workloads or units.", r.Name)
 	case r.Kind == KindNamespace:

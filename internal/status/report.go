@@ -29,9 +29,10 @@ type Kind string
 
 // The kinds.
 const (
-	KindNamespace Kind = "namespace"
-	KindWorkload  Kind = "workload"
-	KindUnit      Kind = "unit"
+	KindNamespace  Kind = "namespace"
+	KindWorkload   Kind = "workload"
+	KindUnit       Kind = "unit"
+	KindAllocation Kind = "allocation"
 )
 
 // Workload counts the units of a Workload, or of the pods that share a label.
@@ -70,6 +71,9 @@ type Allocation struct {
 	ID    string              `json:"id"`
 	Phase api.AllocationPhase `json:"phase"`
 	Unit  string              `json:"unit,omitempty"`
+	// Revision and Message are given only in a report on that allocation. Message says what it waits for, or how it ended.
+	Revision int64  `json:"revision,omitempty"`
+	Message  string `json:"message,omitempty"`
 }
 
 // Service is one that is balanced over a workload.

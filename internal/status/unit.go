@@ -78,6 +78,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 		r.add(object, note("PlayersUnseen", "Its players decide whether it is idle or busy, but its node cannot count them, so it does not become idle.",
 			"That lasts if the pod has hostNetwork or a runtimeClassName. Remove those, or have the program say idle and busy."))
 	}
+	r.add(object, f.noShow(m))
 	if report.Fault != "" {
 		r.add(object, problem("NodeFault", sentence("Its node cannot bring it up to date", report.Fault), "Make room in /run on that node."))
 	}

@@ -59,5 +59,5 @@ func (a *Allocator) announce(al *api.Allocation, end api.End) {
 	if end.Reason == api.EndFailed || end.Reason == api.EndLost || end.Reason == api.EndNoShow {
 		kind = corev1.EventTypeWarning
 	}
-	a.Events.Event(al, kind, api.EndedEvent, api.EndMessage(al.ID(), al.Status.Unit)+end.String())
+	a.Events.Event(al, kind, api.EndedEvent, api.EndMessageStart(al.ID())+al.Status.Unit+api.EndMessageEnded+end.String())
 }
