@@ -168,6 +168,21 @@ type Backfill struct {
 	UserData `json:",inline"`
 }
 
+// Judge decides on the request for a match that has a roster at a revision. data is the request's, as Compact returns
+// it. A repeat is accepted, and must change nothing.
+func (b *Backfill) Judge(data, roster string, revision int64, accepting bool) (result BackfillResult, repeat bool) {
+	current := b.Revision == 0 || b.Revision == revision
+	switch {
+	case data != "" && data == roster && (current || b.Revision == revision-1):
+		return BackfillAccepted, true // The first try may be what has filled the unit.
+	case b.IfAccepting && !accepting:
+		return BackfillFull, false
+	case !current:
+		return BackfillConflict, false
+	}
+	return BackfillAccepted, false
+}
+
 // Candidate is the one unit that may accept an allocation. Its node answers in the Allocation's status, with a write
 // that fails if the Allocation has changed meanwhile.
 type Candidate struct {

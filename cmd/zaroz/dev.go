@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -46,6 +47,9 @@ Type or pipe in ` + dev.Help,
 	flags.StringVar(&options.UserData, "user-data", "", "the unit's user data: JSON, or @FILE")
 	flags.StringArrayVarP(&options.Labels, "label", "l", nil, "a label, as key=value; may be repeated")
 	flags.StringVar(&options.Readiness, "readiness", "signal", "signal, or pod for a program that never says ready")
+	flags.StringVar(&options.IdleAction, "idle-action", "none", "none, or release to end a match once the program has been idle")
+	flags.DurationVar(&options.IdleTimeout, "idle-timeout", 5*time.Minute, "how long the program must be idle for that")
+	flags.DurationVar(&options.NoShowTimeout, "no-show-timeout", 0, "end a match that has not said busy after this long (default: never)")
 	flags.StringArrayVarP(&options.PublicPorts, "public-port", "p", nil, "a public port, as NAME=CONTAINER_PORT/udp or /tcp; may be repeated")
 	flags.StringVar(&options.PortPolicy, "port-policy", "mapped", "mapped, or passthrough for a program that listens on its public numbers")
 	flags.Var(&options.PortRange, "public-port-range", "this machine's ports for public endpoints")

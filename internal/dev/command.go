@@ -9,12 +9,17 @@ import (
 	"time"
 	"unicode"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
 // Help describes the commands that Run reads.
 const Help = `commands:
   allocate [JSON | @FILE]  allocate the unit once it is free, with this user data
+  join [JSON | @FILE]      join the match if the unit accepts players, else allocate
+  backfill [if=accepting] [revision=N] JSON | @FILE
+                           give the match new user data
+  until busy               in a script, wait until the match has said busy
   release                  end the allocation, or withdraw one that is waiting
   drain REASON [TIMEOUT]   give the drain notice: stop, destroy, replace or scale_down;
                            with a timeout, such as 30s, SIGTERM follows after that long
@@ -23,7 +28,7 @@ const Help = `commands:
   help                     show this`
 
 var (
-	verbs        = []string{"allocate", "release", "drain", "label", "reset", "help"}
+	verbs        = []string{"allocate", "join", "backfill", "until", "release", "drain", "label", "reset", "help"}
 	drainReasons = []string{"stop", "destroy", "replace", "scale_down"}
 )
 
@@ -31,6 +36,7 @@ var (
 type command struct {
 	verb     string
 	userData json.RawMessage
+	backfill api.Backfill
 	reason   string
 	timeout  time.Duration // of a drain; zero means never
 	labels   labelEdits
@@ -48,8 +54,14 @@ func splitVerb(line string) (verb, rest string) {
 func parseCommand(line string) (c command, err error) {
 	var rest string
 	switch c.verb, rest = splitVerb(line); c.verb {
-	case "allocate":
+	case "allocate", "join":
 		c.userData, err = parseUserData(rest)
+	case "backfill":
+		c.backfill, err = parseBackfill(rest)
+	case "until":
+		if !strings.EqualFold(rest, "busy") {
+			err = errors.New("write until busy")
+		}
 	case "drain":
 		c.reason, c.timeout, err = parseDrain(rest)
 	case "label":

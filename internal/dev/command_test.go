@@ -67,6 +67,10 @@ func TestMistakeGetsOneLineAndCostsNoOtherCommand(t *testing.T) {
 		"label mode":              "write key=value",
 		"label a=b!":              "63 letters",
 		"label =b":                "63 letters",
+		"backfill":                "give the new user data",
+		"backfill if=full 1":      "if=accepting",
+		"backfill revision=0 1":   "revision=1",
+		"until idle":              "until busy",
 		"release now":             "no argument",
 	} {
 		commands, problems := parseAll(input + "\nrelease\n")

@@ -5,5 +5,5 @@
 // on the directory's goroutines, in unit.apply. The unit owns the signals.
 //
 // Locks, in order: the directory's apply lock, unit.mu, console.mu. So the loop never
-// holds unit.mu while it calls Flush, Reset, ClearActivity or Close.
+// holds unit.mu while it calls Flush, Reset, ClearActivity, Decide or Close.
 package dev

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,11 +35,16 @@ func readCommands(input io.Reader, use func(string)) {
 	}
 }
 
-// continues reports whether text is an allocate whose JSON was broken over lines on purpose.
+// conditions are what may stand between backfill and its JSON.
+var conditions = regexp.MustCompile(`^(?:\w+=\w*\s*)*`)
+
+// continues reports whether text is a command whose JSON was broken over lines on purpose.
 func continues(text string) bool {
 	verb, rest := splitVerb(text)
+	rest = conditions.ReplaceAllString(rest, "")
 	firstLine, _, _ := strings.Cut(rest, "\n")
-	if firstLine = strings.TrimSpace(firstLine); verb != "allocate" || strings.TrimRight(firstLine, "{[,") == firstLine {
+	takesJSON := verb == "allocate" || verb == "join" || verb == "backfill"
+	if firstLine = strings.TrimSpace(firstLine); !takesJSON || strings.TrimRight(firstLine, "{[,") == firstLine {
 		return false
 	}
 	return errors.Is(json.NewDecoder(strings.NewReader(rest)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
@@ -26,6 +27,9 @@ type Options struct {
 	Labels []string
 	// Readiness is "signal" or "pod".
 	Readiness string
+	// IdleAction is "none" or "release". These three are as in a Workload, but a NoShowTimeout of zero is none.
+	IdleAction                 string
+	IdleTimeout, NoShowTimeout time.Duration
 	// PublicPorts are NAME=NUMBER/PROTOCOL. The other three are as in a cluster, and have defaults.
 	PublicPorts            []string
 	PortPolicy, PublicHost string

@@ -1,10 +1,12 @@
 package dev
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/unitdir"
 )
 
@@ -67,6 +69,9 @@ func (q *queue) next() int {
 	if len(q.commands) == 0 {
 		return -1
 	}
+	if q.commands[0].verb == "until" && q.scripted && q.unit.view.Allocation != nil && !q.unit.hasBeenBusy() {
+		return -1
+	}
 	why := q.unit.notFree()
 	if q.commands[0].verb != "allocate" || why == "" || isFinal(why) {
 		q.waitReason = ""
@@ -108,13 +113,29 @@ func (q *queue) run(i int) (done bool, err error) {
 			return true, fmt.Errorf("the unit will never be free: %s", explanations[why])
 		}
 		return u.allocate(c.userData)
+	case "join":
+		if u.view.Allocation != nil {
+			if result, err := u.backfill(api.Backfill{IfAccepting: true}); result == api.BackfillAccepted || err != nil {
+				return true, err
+			}
+		}
+		q.commands[i].verb = "allocate"
+		return false, nil
+	case "backfill":
+		return true, u.putUserData(c.backfill)
+	case "until":
+		if u.view.Allocation == nil || !u.hasBeenBusy() {
+			return true, errors.New("no match has said busy")
+		}
+		u.console.printf("%s has said busy", u.view.Allocation.ID)
+		return true, nil
 	case "release":
 		if i > 0 && u.view.Allocation == nil {
 			u.console.printf("withdrew the allocate that was waiting")
 			q.commands = slices.Delete(q.commands, i, i+1)[1:]
 			return false, nil
 		}
-		return true, u.release()
+		return true, u.release(api.EndReleased)
 	case "drain":
 		return true, u.drain(c.reason, c.timeout)
 	case "label":

@@ -4,6 +4,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"zaroz.dev/zaroz/internal/notify"
 )
 
 const (
@@ -30,7 +32,9 @@ type session struct {
 func (s *session) loop() int {
 	for {
 		var due <-chan time.Time
-		if wait := s.advance(); wait > 0 {
+		// A match that ends may let a command run, and a command may start a match's time.
+		s.unit.checkMatch()
+		if wait := notify.Soonest(s.advance(), s.unit.matchWait()); wait > 0 {
 			due = time.After(wait)
 		}
 		lines := s.lines
@@ -86,8 +90,10 @@ func (s *session) finish(code int) int {
 	}
 	if s.unit.state().Shutdown {
 		s.unit.console.printf("the program has ended after shutdown, which counts as exit code 0")
+		s.unit.printEnd(0, false)
 		return 0
 	}
 	s.unit.console.printf("the program exited with code %d", code)
+	s.unit.printEnd(code, s.terminate != nil)
 	return code
 }

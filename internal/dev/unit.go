@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/internal/suggest"
 	"zaroz.dev/zaroz/unitdir"
@@ -23,6 +24,7 @@ type unit struct {
 	path       string
 	needsReady bool
 	userData   json.RawMessage // shown unless an allocation brings its own
+	rules      matchRules
 	changed    notify.Notifier // wakes the main loop after a signal
 
 	dir        *unitdir.Dir
@@ -31,6 +33,7 @@ type unit struct {
 
 	mu      sync.Mutex
 	signals unitdir.Signals
+	match   match
 	view    unitdir.View // written by the main loop alone
 }
 
@@ -47,8 +50,12 @@ func newUnit(o Options, c *console) (*unit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--label: %w", err)
 	}
+	rules, err := parseMatchRules(o)
+	if err != nil {
+		return nil, err
+	}
 	return &unit{
-		console: c, needsReady: readiness == "signal", userData: userData, changed: notify.New(),
+		console: c, rules: rules, needsReady: readiness == "signal", userData: userData, changed: notify.New(),
 		view: unitdir.View{Unit: unitdir.Unit{Key: "dev", Origin: "pod", Labels: labels.applyTo(nil)}},
 	}, nil
 }
@@ -74,6 +81,9 @@ func (u *unit) apply(s unitdir.Signals) error {
 	name := signalName(u.signals, s)
 	if u.signals = s; name != "" {
 		u.printEvent("signal " + name)
+	}
+	if s.Activity == unitdir.Busy {
+		u.match.busy, u.match.awaitedSince = true, time.Time{}
 	}
 	u.changed.Notify()
 	return nil
@@ -125,6 +135,7 @@ func (u *unit) allocate(userData json.RawMessage) (bool, error) {
 		return false, nil
 	}
 	u.generation++
+	u.match = match{revision: 1, awaitedSince: now}
 	id := fmt.Sprintf("dev-%d", u.generation)
 	return true, u.updateLocked("allocated as "+id, func(v *unitdir.View) {
 		v.Allocation = &unitdir.Allocation{ID: id, AllocatedAt: now.Truncate(time.Second), Generation: u.generation}
@@ -134,11 +145,11 @@ func (u *unit) allocate(userData json.RawMessage) (bool, error) {
 	})
 }
 
-func (u *unit) release() error {
+func (u *unit) release(reason api.EndReason) error {
 	if u.view.Allocation == nil {
 		return errors.New("the unit is not allocated")
 	}
-	return u.update("released", func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
+	return u.update(u.view.Allocation.ID+" ended: "+string(reason), func(v *unitdir.View) { v.Allocation, v.UserData = nil, u.userData })
 }
 
 func (u *unit) drain(reason string, timeout time.Duration) error {

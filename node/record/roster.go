@@ -63,21 +63,17 @@ func (r *Record) applyRosters(offer *Offer, al *api.Allocation, now time.Time) e
 
 func (r *Record) backfill(offer *Offer, b *api.Backfill, now time.Time) api.BackfillResult {
 	data, err := b.Compact()
-	current := b.Revision == 0 || b.Revision == offer.Revision
-	switch {
-	case err != nil:
+	if err != nil {
 		return api.BackfillInvalid
-	case data != "" && data == offer.UserData && (current || b.Revision == offer.Revision-1):
-		return api.BackfillAccepted // It is a repeat. The first try may be what has filled the unit.
-	case b.IfAccepting && r.OutOfSet() != "":
-		return api.BackfillFull
-	case !current:
-		return api.BackfillConflict
-	case data != "":
-		offer.UserData, offer.Revision = data, offer.Revision+1
 	}
-	r.renew(offer, now)
-	return api.BackfillAccepted
+	result, repeat := b.Judge(data, offer.UserData, offer.Revision, r.OutOfSet() == "")
+	if result == api.BackfillAccepted && !repeat {
+		if data != "" {
+			offer.UserData, offer.Revision = data, offer.Revision+1
+		}
+		r.renew(offer, now)
+	}
+	return result
 }
 
 // renew forgets an idle, because players are on their way. The match then waits for them as a new one does.
