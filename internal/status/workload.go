@@ -84,7 +84,7 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 	}
 	for _, a := range filter(f.Allocations.Items, func(a *api.Allocation) bool { return a.Spec.Workload == name }) {
 		r.Allocations = append(r.Allocations, Allocation{ID: a.ID(), Phase: a.Status.Phase, Unit: a.Status.Unit})
-		if a.Status.Phase != api.Allocated {
+		if a.Pending() {
 			r.add("allocation/"+a.Name, problem("AllocationPending", sentence("It waits for a unit", a.Status.Message),
 				"Raise the Workload's spare or maxReplicas, or check the allocation's key and selector."))
 		}
