@@ -42,7 +42,7 @@ func allocation(t *testing.T, s *testCluster) {
 	for _, pod := range ns.AwaitPool(pool) {
 		pods[pod.Name] = pod
 	}
-	m, bare, written := ns.Matchmaker(), newDummyUnit(t, ns), watchAllocations(t, pods)
+	m, bare, written := ns.Matchmaker(), newDummyUnit(t, ns), watchFile(t, pods, "allocation.json")
 	awaitIdleMachine(t)
 
 	var answers series
@@ -63,9 +63,9 @@ func allocation(t *testing.T, s *testCluster) {
 	s.addLatencies("the same, until the matchmaker has its answer", millis, answers, barePatch, all[0], nil)
 }
 
-// watchAllocations sends the time whenever one of the pods gets a new allocation.json, which is the last file that an
+// watchFile sends the time whenever one of the pods gets a new version of a file. allocation.json is the last that an
 // allocation changes.
-func watchAllocations(t *testing.T, pods map[string]*e2e.Pod) <-chan time.Time {
+func watchFile(t *testing.T, pods map[string]*e2e.Pod, name string) <-chan time.Time {
 	watcher, err := fsnotify.NewWatcher()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = watcher.Close() })
@@ -75,7 +75,7 @@ func watchAllocations(t *testing.T, pods map[string]*e2e.Pod) <-chan time.Time {
 	written := make(chan time.Time, 2*len(pods))
 	go func() {
 		for event := range watcher.Events {
-			if event.Has(fsnotify.Create) && filepath.Base(event.Name) == "allocation.json" {
+			if event.Has(fsnotify.Create) && filepath.Base(event.Name) == name {
 				written <- time.Now()
 			}
 		}

@@ -25,13 +25,15 @@ type row struct {
 var rowsByCluster = [][]row{
 	{
 		{"load", apiLoad}, {"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
-		{"allocation", allocation}, {"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
+		{"allocation", allocation}, {"backfill", backfill},
+		{"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
 	},
 	{
 		{"start", start}, {"memory", memoryAtSmallPool}, {"burst", burst}, {"memory", memoryAtLargePool}, {"rest", rest},
 		{"signal", signalInLargePool}, {"scale", scale},
 	},
 	{{"fleet", fleet}},
+	{{"list", listPages}},
 }
 
 // output is the folder for the probe's binary, the table and the plot.
