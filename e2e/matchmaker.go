@@ -52,6 +52,12 @@ type Reply struct {
 		PublicEndpoints []api.PublicEndpoint `json:"public_endpoints"`
 	}
 	Phase api.Phase
+
+	Reason, Key, Continue string
+	Revision              int64
+	Joined                bool
+	UserData              json.RawMessage `json:"user_data"`
+	Items                 []Reply
 }
 
 // Matchmaker creates a service account with the given cluster roles in this namespace, and returns a client that uses

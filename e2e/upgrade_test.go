@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -116,6 +117,9 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	for _, unchanged := range checks {
 		unchanged()
 	}
+
+	assert.EqualValues(t, 2, ns.Matchmaker().Call(http.StatusOK, http.MethodPut, "/allocations/match/user-data?revision=1", "2").Revision)
+	assert.JSONEq(t, "2", match.Read(t, "user-data.json"), "a match of the release takes a new roster")
 
 	// If the agent had missed the players of the other units, they would go when the empty unit does.
 	ns.Edit(pool, func() { setQuietAfter(pool, 10*time.Second) })
