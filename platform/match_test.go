@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,8 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
 	"zaroz.dev/zaroz/node/record"
+	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/view"
 	"zaroz.dev/zaroz/unitdir"
 )
 
@@ -356,3 +359,78 @@ func TestSelectorsFindAMatch(t *testing.T) {
 	require.Len(t, units.Items, 1)
 	assert.Equal(t, unit, units.Items[0].Name)
 }
+
+// newPoolMatch returns the one unit of a Workload, which runs the match m.
+func newPoolMatch(t *testing.T, spec string) (matchmaker, *agent, string) {
+	m, agent := newMatchmaker(t)
+	m.create(`apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: arena},
+  spec: {` + spec + `template: {spec: {containers: [{name: server, image: game}]}}}`)
+	m.converge()
+	m.startPods()
+	m.converge()
+	return m, agent, m.must(200, post, `{"id": "m"}`).Unit.Key
+}
+
+func TestPodStaysUntilItsExitIsInTheAllocation(t *testing.T) {
+	m, agent, unit := newPoolMatch(t, "")
+	agent.change(unit, func(r *record.Record) { r.Container.State = record.Exited })
+	m.await("the node has reported the exit", func() bool { return m.unit(unit).Status.Allocation.State == api.Ended })
+	exit := "status: {phase: Succeeded, containerStatuses: [{name: server, state: {terminated: {exitCode: 0}}}]}"
+	require.NoError(t, m.admin.Status().Patch(m.ctx, &corev1.Pod{ObjectMeta: m.meta(unit)}, mergePatch(exit)))
+	for range 4 { // The loop of units is quicker than that of Allocations.
+		m.sync()
+		_, err := m.reconcile("unit", unit)
+		require.NoError(t, err)
+	}
+	require.NotNil(t, m.unit(unit).Spec.LastRun)
+	m.converge()
+	assert.EqualValues(t, 1, m.endsCounted()["exited"])
+	assert.False(t, slices.ContainsFunc(m.pods(), func(pod corev1.Pod) bool { return pod.Name == unit }))
+}
+
+func TestUnitIsReplacedAfterANoShow(t *testing.T) {
+	m, agent, unit := newPoolMatch(t, "noShowTimeout: 1h, ")
+	require.Equal(t, "1h", m.pods()[0].Annotations[api.NoShowTimeoutAnnotation])
+	noShows := func() (count float64) {
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(noShowGauges{m.Cluster})
+		families, err := registry.Gather()
+		require.NoError(t, err)
+		for _, metric := range families[0].GetMetric() {
+			if metric.GetLabel()[1].GetValue() == m.namespace {
+				count += metric.GetGauge().GetValue()
+			}
+		}
+		return count
+	}
+	m.sync()
+	m.clock.Step(view.NoShowHint - time.Second)
+	assert.Zero(t, noShows())
+	m.clock.Step(time.Second)
+	assert.EqualValues(t, 1, noShows())
+
+	drain := agent.change(unit, func(r *record.Record) {
+		r.Pod.Unit = "the Workload's"
+		r.EndMatch(api.EndNoShow)
+	}).Drain
+	m.report(unit, func(r *api.Report) { r.DrainReason, r.InSet, r.Quiet = drain, false, true })
+	m.await("the unit has had SIGTERM", func() bool { m.converge(); return slices.Contains(m.endPods(), unit) })
+	m.await("the match has ended", func() bool { m.converge(); return len(m.allocations()) == 0 })
+	assert.Len(t, m.pods(), 1)
+}
+
+func TestIdleActionReleaseReachesRunningPods(t *testing.T) {
+	m, _, unit := newPoolMatch(t, "")
+	require.NotContains(t, m.pods()[0].Annotations, api.ReleaseAfterAnnotation)
+	m.patch(&api.Workload{ObjectMeta: m.meta("arena")}, "spec: {idleAction: release, idleTimeout: 0s}")
+	m.converge()
+	require.Len(t, m.pods(), 1)
+	assert.Equal(t, []string{unit, "0s"}, []string{m.pods()[0].Name, m.pods()[0].Annotations[api.ReleaseAfterAnnotation]})
+}
+
+// noShowGauges collects that gauge, whether or not the replica leads.
+type noShowGauges struct{ *cluster.Cluster }
+
+func (noShowGauges) Describe(chan<- *prometheus.Desc) {}
+
+func (c noShowGauges) Collect(out chan<- prometheus.Metric) { gauges(c).collectNoShows(out) }

@@ -71,11 +71,7 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	units := map[api.Phase]int32{api.PhaseStarting: 0, api.PhaseRunning: 0, api.PhaseDraining: 0, api.PhaseStopped: 0, api.PhaseFailed: 0}
-	noShows := map[cluster.Key]int32{}
 	for _, u := range c.Units.All() {
-		if u.Spec.Workload != "" {
-			noShows[cluster.WorkloadOf(u)] += one[u.Claim() != nil && c.View.Unit(u).Awaited(c.Clock.Now()) >= view.NoShowHint]
-		}
 		units[cmp.Or(u.Status.Phase, api.PhaseStarting)]++
 		if players := u.Status.Players; players != nil && u.Status.Phase.Live() {
 			gauge(playersDesc, *players, u.Namespace, u.Spec.Workload, u.Name)
@@ -84,9 +80,7 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 	for phase, n := range units {
 		gauge(unitsDesc, n, string(phase))
 	}
-	for workload, n := range noShows {
-		gauge(noShowDesc, n, workload.Namespace, workload.Name)
-	}
+	c.collectNoShows(out)
 	allocations := map[api.AllocationPhase]int32{api.Pending: 0, api.Allocated: 0}
 	for _, al := range c.Allocations.All() {
 		allocations[al.Status.Phase]++
@@ -101,6 +95,20 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 			"allocated": s.AllocatedReplicas, "draining": s.DrainingReplicas,
 		} {
 			gauge(poolDesc, n, w.Namespace, w.Name, state)
+		}
+	}
+}
+
+func (c gauges) collectNoShows(out chan<- prometheus.Metric) {
+	for _, workload := range c.Units.IndexKeys(cluster.ByWorkload) {
+		var count float64
+		for _, u := range c.Units.By(cluster.ByWorkload, workload) {
+			if u.Claim() != nil && c.View.Unit(u).Awaited(c.Clock.Now()) >= view.NoShowHint {
+				count++
+			}
+		}
+		if workload.Name != "" {
+			out <- prometheus.MustNewConstMetric(noShowDesc, prometheus.GaugeValue, count, workload.Namespace, workload.Name)
 		}
 	}
 }

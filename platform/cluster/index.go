@@ -97,6 +97,16 @@ func (c *Cluster) Waiting(workload Key) (n int) {
 	return n
 }
 
+// EndUnrecorded reports whether a unit's match is over, and its Allocation has yet to say how. That needs the pod, so the
+// pod must not be deleted now. It lasts a few seconds at most.
+func (c *Cluster) EndUnrecorded(u view.Unit) bool {
+	return slices.ContainsFunc(c.Allocations.By(ByUnit, KeyOf(u.Unit)), func(a *api.Allocation) bool {
+		answer := u.AnswerTo(a.Spec.Candidate.Token)
+		return a.Status.Phase == api.Allocated && a.Fault == "" && u.Pod != nil && a.Spec.Candidate.PodUID == u.Pod.UID &&
+			(u.Ended() || answer != nil && answer.State == api.Ended)
+	})
+}
+
 func labelIndexKeys[T Object](obj T) []IndexKey {
 	return []IndexKey{{ByWorkload, WorkloadInLabel(obj)}}
 }

@@ -114,6 +114,8 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		return 0, err
 	}
 	switch {
+	case step.Action == plan.DeletePod && r.EndUnrecorded(u):
+		return 20 * time.Millisecond, nil
 	case step.Action == plan.DeletePod:
 		return 0, r.Pods.Delete(ctx, u.Pod)
 	case step.Action == plan.StopPod:
