@@ -187,7 +187,7 @@ type Answer struct {
 	AllocatedAt *metav1.Time `json:"allocatedAt,omitempty"`
 	// Container is the runtime's id of the container that runs the match.
 	Container string `json:"container,omitempty"`
-	// Undelivered is set while the node fails to write the match into the unit's files.
+	// Undelivered is set while the node fails to write the match into the unit's files, or if it ended before that.
 	Undelivered bool `json:"undelivered,omitempty"`
 	// Busy says that the unit has been busy since it was allocated.
 	Busy bool `json:"busy,omitempty"`

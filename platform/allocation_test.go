@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -200,6 +201,17 @@ func TestRequestSucceedsOnlyOnceTheUnitHasItsFiles(t *testing.T) {
 	unit := f.allocate("match").Status.Unit
 	accepted, _ := agent.answers()
 	assert.Equal(t, map[string][]string{"match": {unit}}, accepted)
+}
+
+func TestRequestFailsIfItsMatchEndsBeforeTheUnitHasItsFiles(t *testing.T) {
+	f := newFixture(t)
+	f.addUnits("n1", "a")
+	f.startAgent(0).setMute(true)
+	result := background(func() (*api.Allocation, error) { return f.request("match") })
+	f.await("the node has accepted", func() bool { all := f.allocations(); return len(all) == 1 && !all[0].Pending() })
+	require.NoError(t, f.allocator.Release(f.ctx, &f.allocations()[0]))
+	_, err := result()
+	assert.True(t, errors.Is(err, allocation.ErrEndedEarly) || errors.Is(err, allocation.ErrNoCapacity), "the second, if it never saw the acceptance: %v", err)
 }
 
 func TestLeaderCleansUpAfterARequestThatDied(t *testing.T) {

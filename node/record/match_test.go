@@ -153,3 +153,12 @@ func TestCheckpointedMatchOfTheFirstReleaseIsTakenOver(t *testing.T) {
 	require.Equal(t, []any{"id-4f", int64(1), ""}, []any{r.Answer.Name, al.Status.Revision, al.Status.UserData})
 	require.Nil(t, r.Answer.AwaitedSince, "its players may have come long ago")
 }
+
+func TestMatchThatEndsBeforeItsFilesIsNotDelivered(t *testing.T) {
+	r, al := serving(), offerOf("match", "t1")
+	apply(t, r, al)
+	al.Status = r.AnswerOffer(al, "", false, noon)
+	dead(r)
+	apply(t, r, al)
+	require.Equal(t, []any{api.Ended, true}, []any{r.Answer.State, r.Answer.Undelivered})
+}

@@ -80,7 +80,8 @@ func (r *Record) ApplyAllocations(offers []*api.Allocation, now time.Time) error
 	offer.Token, offer.ID, offer.PodUID, offer.Name, offer.Object = al.Spec.Candidate.Token, al.ID(), r.Pod.UID, al.Name, al.UID
 	r.Spec.Offer = &offer
 
-	if r.Answer == nil && r.running(al) {
+	accepted := r.Answer == nil && r.running(al)
+	if accepted {
 		r.Answer = &api.Answer{Token: offer.Token, ID: offer.ID, State: api.Accepted, Generation: al.Status.Generation, AllocatedAt: al.Status.AllocatedAt}
 		if at := r.PendingAccept.At; !at.IsZero() {
 			r.Answer.AwaitedSince = microTime(at)
@@ -97,7 +98,9 @@ func (r *Record) ApplyAllocations(offers []*api.Allocation, now time.Time) error
 		})
 		offer.takeOver(al)
 	}
-	r.endAllocation()
+	if r.endAllocation(); accepted && r.Answer != nil && !r.Allocated() {
+		r.Answer.Undelivered = true // The program has exited since the node accepted.
+	}
 	return r.applyRosters(&offer, al, now)
 }
 

@@ -19,6 +19,7 @@ var (
 	ErrNoCapacity   = errors.New("no unit is free")
 	ErrOtherRequest = errors.New("the id belongs to another request")
 	ErrTerminating  = errors.New("the Workload is Terminating: it gives out no more units, and goes when its matches have ended")
+	ErrEndedEarly   = errors.New("the match ended before this call could be answered")
 	ErrManyWaiters  = errors.New("no unit is free, and too many callers wait for one")
 )
 
@@ -65,7 +66,9 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 		if err == nil && al.ID() == want.ID() {
 			al, err = r.advance(ctx, al)
 		}
-		if !errors.Is(err, errLookUpID) && !apierrors.IsAlreadyExists(err) {
+		if errors.Is(err, ErrEnded) {
+			return nil, ErrEndedEarly
+		} else if !errors.Is(err, errLookUpID) && !apierrors.IsAlreadyExists(err) {
 			return al, err
 		}
 	}

@@ -100,7 +100,7 @@ func (s *Server) allocate(ctx context.Context, c *call) (int, any, error) {
 	}
 	want.Spec.ID = string(uuid.NewUUID())
 	status, body, err := s.request(ctx, c, want, true)
-	if err == nil || errors.Is(err, errStopping) {
+	if err == nil || errors.Is(err, errStopping) || errors.Is(err, allocation.ErrEndedEarly) {
 		return status, body, err
 	}
 	if refusal := classify(ctx, err); refusal.status != http.StatusServiceUnavailable {

@@ -60,7 +60,7 @@ func classify(ctx context.Context, err error) *problem {
 		return problemf(http.StatusNotFound, "%v", err)
 	case errors.Is(err, allocation.ErrPending):
 		return problemf(http.StatusConflict, "%v: wait for it with a repeat of its POST", err)
-	case errors.Is(err, allocation.ErrNoAnswer):
+	case errors.Is(err, allocation.ErrNoAnswer), errors.Is(err, allocation.ErrEndedEarly):
 		return problemf(http.StatusServiceUnavailable, "%v: it is safe to repeat this request", err)
 	case errors.Is(err, allocation.ErrManyWaiters):
 		return rateLimited(err.Error())
