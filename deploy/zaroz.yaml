@@ -935,7 +935,7 @@ spec:
                     type: string
                   undelivered:
                     description: Undelivered is set while the node fails to write
-                      the match into the unit's files.
+                      the match into the unit's files, or if it ended before that.
                     type: boolean
                 required:
                 - id
@@ -6488,10 +6488,10 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: zaroz-allocation-fields
+  name: zaroz-controller-fields
 spec:
   matchConditions:
-  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-controller$'')'
+  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-(controller|agent)$'')'
     name: user
   matchConstraints:
     resourceRules:
@@ -6504,14 +6504,22 @@ spec:
       - UPDATE
       resources:
       - allocations
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - units
   validations:
   - expression: size(variables.changed) == 0
     messageExpression: '''spec.'' + variables.changed[0] + '' is written by the controller:
-      leave it out of a new Allocation, and use kubectl apply instead of replace for
-      one that exists'''
+      leave it out of a new object, and use kubectl apply instead of replace for one
+      that exists'''
   variables:
   - expression: |-
-      ['expires', 'candidate'].filter(field,
+      ['expires', 'candidate', 'allocation', 'released', 'drain', 'lastRun', 'requestedAt', 'restartAfter', 'revision', 'node'].filter(field,
 
         dyn(object.spec)[?field] != (oldObject == null ? optional.none() : dyn(oldObject.spec)[?field]))
     name: changed
@@ -7025,9 +7033,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: zaroz-allocation-fields
+  name: zaroz-controller-fields
 spec:
-  policyName: zaroz-allocation-fields
+  policyName: zaroz-controller-fields
   validationActions:
   - Deny
 ---

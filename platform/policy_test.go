@@ -106,7 +106,7 @@ func TestAgentAnswersOnlyItsOwnOffers(t *testing.T) {
 	assert.ErrorContains(t, own.Create(f.ctx, f.want("new")), "cannot create")
 }
 
-func TestOnlyTheControllerWritesItsFieldsOfAnAllocation(t *testing.T) {
+func TestOnlyTheControllerWritesItsFields(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a")
 	f.startAgent(0)
@@ -129,6 +129,9 @@ func TestOnlyTheControllerWritesItsFieldsOfAnAllocation(t *testing.T) {
 	f.awaitVerdict("spec.candidate is written", "a candidate", create(user, func(s *api.AllocationSpec) { s.Candidate = match.Spec.Candidate }))
 	f.awaitVerdict("spec.candidate is written", "another unit", edit("spec: {candidate: {unit: b}}"))
 	f.awaitVerdict("id cannot be changed", "another id", edit("spec: {id: other}"))
+	editUnit := func(patch string) func() error { return func() error { return user.Patch(f.ctx, f.unit("a"), mergePatch(patch)) } }
+	f.awaitVerdict("spec.released is written", "a Unit's field", editUnit("spec: {released: t}"))
+	f.awaitVerdict("", "a stop", editUnit("spec: {stopped: true}"))
 	f.awaitVerdict("", "a plain one", create(user, func(*api.AllocationSpec) {}))
 	f.awaitVerdict("", "a roster", edit(`spec: {userDataJSON: "2", backfill: {id: b, userData: 3}}`))
 	f.awaitVerdict("", "the controller", create(controller, expires))

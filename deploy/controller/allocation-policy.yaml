@@ -1,32 +1,34 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: zaroz-allocation-fields
+  name: zaroz-controller-fields
 spec:
   matchConstraints:
     resourceRules:
     - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [CREATE, UPDATE]}
+    # A Unit may be created with these fields, so that a backup of a request unit can be restored.
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [UPDATE]}
   matchConditions:
-  # This takes the controller in any namespace, or installing it in another would stop all allocation.
+  # This exempts Zaroz in any namespace, or installing it in another would stop all allocation. Agents have their own policies.
   - name: user
-    expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')"
+    expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-(controller|agent)$')"
   variables:
   - name: changed
     expression: >-
-      ['expires', 'candidate'].filter(field,
+      ['expires', 'candidate', 'allocation', 'released', 'drain', 'lastRun', 'requestedAt', 'restartAfter', 'revision', 'node'].filter(field,
         dyn(object.spec)[?field] != (oldObject == null ? optional.none() : dyn(oldObject.spec)[?field]))
   validations:
   - expression: size(variables.changed) == 0
     messageExpression: >-
-      'spec.' + variables.changed[0] + ' is written by the controller: leave it out of a new Allocation, and use
+      'spec.' + variables.changed[0] + ' is written by the controller: leave it out of a new object, and use
       kubectl apply instead of replace for one that exists'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: zaroz-allocation-fields
+  name: zaroz-controller-fields
 spec:
-  policyName: zaroz-allocation-fields
+  policyName: zaroz-controller-fields
   validationActions: [Deny]
 ---
 # The controller records the end of a match before it deletes the Allocation. One of the first release, which may still

@@ -387,7 +387,7 @@ spec:
                     type: string
                   undelivered:
                     description: Undelivered is set while the node fails to write
-                      the match into the unit's files.
+                      the match into the unit's files, or if it ended before that.
                     type: boolean
                 required:
                 - id
