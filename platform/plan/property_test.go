@@ -14,12 +14,20 @@ import (
 )
 
 func TestPromisesHoldUnderStaleViews(t *testing.T) {
+	var seeds, matches, entries int
 	for seed := range uint64(100) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { playAndConverge(t, seed) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			seeds++
+			for _, a := range playAndConverge(t, seed).allocations {
+				matches, entries = matches+lastIf(a.unit != ""), entries+len(a.entries)
+			}
+		})
 	}
+	t.Logf("%d matches, and %d entries in their rosters", matches, entries)
+	require.True(t, seeds < 100 || matches > 100 && entries > 20, "the promises hold only because nothing happens")
 }
 
-func playAndConverge(t *testing.T, seed uint64) {
+func playAndConverge(t *testing.T, seed uint64) *world {
 	w := &world{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, workload: workload(3, func(s *api.WorkloadSpec) {
 		s.IdleAction, s.MaxReplicas = api.IdleDestroy, new(int32(6))
 	})}
@@ -46,6 +54,7 @@ func playAndConverge(t *testing.T, seed uint64) {
 	for i, a := range w.allocations {
 		require.True(t, a.gone || w.named(a.unit).allocated(), "allocation %d outlives its match", i)
 	}
+	return w
 }
 
 func (w *world) play() {
