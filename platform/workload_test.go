@@ -261,12 +261,13 @@ func TestTriggersTakeAWorkloadToAMatch(t *testing.T) {
 
 	f.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: match}, spec: {workload: arena}")
 	f.createWorkload("replicas: 1, spare: 1, " + template)
-	f.await("the pool has a pod", func() bool { return len(f.pods()) == 1 })
+	f.await("the pool has a pod for the caller, and a spare", func() bool { return len(f.pods()) == 2 })
 	f.startPods()
 	f.await("the match has a unit", func() bool { return f.allocations()[0].Status.Phase == api.Allocated })
-	f.await("the pool has started a spare", func() bool { return len(f.pods()) == 2 })
+	unit := f.allocations()[0].Status.Unit
+	f.await("the node has reported it", func() bool { return f.unit(unit).Claim() != nil })
 	require.NoError(t, f.admin.Delete(f.ctx, &api.Allocation{ObjectMeta: f.meta("match")}))
-	f.await("the unit is released", func() bool { return len(f.offers()) == 0 })
+	f.await("the unit is released", func() bool { return f.unit(unit).Status.Allocation == nil })
 }
 
 func TestActivityReachesRunningPods(t *testing.T) {
