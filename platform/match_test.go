@@ -187,7 +187,7 @@ func TestWaitingCallerJoinsAMatchThatOpens(t *testing.T) {
 	m.report("a", func(r *api.Report) { r.InSet = false })
 	m.sync()
 	result := background(func() (reply, error) { return m.try(post+"?wait=60", `{"id": "waiting", "join": true}`), nil })
-	m.await("the request waits", func() bool { return m.Waiting(m.key("arena")) == 1 })
+	m.await("the request waits", func() bool { return m.Waiting(m.key("arena"), nil) == 1 })
 	m.report("a", func(r *api.Report) { r.InSet = true })
 	r, _ := result()
 	assert.Equal(t, "running", r.ID)
@@ -363,11 +363,7 @@ func TestSelectorsFindAMatch(t *testing.T) {
 // newPoolMatch returns the one unit of a Workload, which runs the match m.
 func newPoolMatch(t *testing.T, spec string) (matchmaker, *agent, string) {
 	m, agent := newMatchmaker(t)
-	m.create(`apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: arena},
-  spec: {` + spec + `template: {spec: {containers: [{name: server, image: game}]}}}`)
-	m.converge()
-	m.startPods()
-	m.converge()
+	m.addWorkload(spec + template)
 	return m, agent, m.must(200, post, `{"id": "m"}`).Unit.Key
 }
 
@@ -434,3 +430,12 @@ type noShowGauges struct{ *cluster.Cluster }
 func (noShowGauges) Describe(chan<- *prometheus.Desc) {}
 
 func (c noShowGauges) Collect(out chan<- prometheus.Metric) { gauges(c).collectNoShows(out) }
+
+func TestPoolKeepsItsSizeWhileAnOfferIsUnderWay(t *testing.T) {
+	f := newFixture(t)
+	f.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: match}, spec: {workload: arena}")
+	f.addWorkload("replicas: 0, spare: 1, " + template)
+	require.Len(t, f.offers(), 1)
+	assert.EqualValues(t, 2, f.workload().Status.DesiredReplicas)
+	assert.Empty(t, f.drains())
+}

@@ -85,13 +85,26 @@ func allocationIndexKeys(a *api.Allocation) []IndexKey {
 	return indexKeys
 }
 
-// Waiting counts the callers who wait for any free unit of a workload.
-func (c *Cluster) Waiting(workload Key) (n int) {
-	for _, a := range c.Allocations.By(Pending, workload) {
-		anyUnit := a.Spec.Key == "" && slices.ContainsFunc(a.Spec.Choices(), func(s metav1.LabelSelector) bool { return s.Size() == 0 })
-		alone := c.Allocations.Count(ByID, Key{Namespace: a.Namespace, Name: a.ID()}) == 1
-		if anyUnit && alone && a.Fault == "" && a.DeletionTimestamp == nil && !a.Offered() {
-			n++
+// Waiting counts the callers who wait for any free unit of a workload. units are its units, as the caller has read them.
+// A caller whose offer is under way counts until its unit shows the match, or the pool would shrink in between.
+func (c *Cluster) Waiting(workload Key, units []view.Unit) (n int) {
+	looksFree := map[string]bool{}
+	for _, u := range units {
+		if u.Spec.Origin == api.OriginPool && view.LooksFree(u.Unit) {
+			looksFree[u.Name] = true
+		}
+	}
+	for _, a := range c.Allocations.By(ByWorkload, workload) {
+		switch {
+		case a.Offered() || a.Status.Phase == api.Allocated:
+			if looksFree[CandidateOf(a).Name] {
+				n++
+			}
+		case a.Pending() && a.Fault == "" && a.DeletionTimestamp == nil && a.Spec.Key == "":
+			anyUnit := slices.ContainsFunc(a.Spec.Choices(), func(s metav1.LabelSelector) bool { return s.Size() == 0 })
+			if anyUnit && c.Allocations.Count(ByID, Key{Namespace: a.Namespace, Name: a.ID()}) == 1 {
+				n++
+			}
 		}
 	}
 	return n

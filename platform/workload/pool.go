@@ -61,7 +61,7 @@ func Pools(c *cluster.Cluster) cluster.Loop {
 
 // waitsFor returns the key of the workload for whose unit an Allocation waits, or the empty key.
 func waitsFor(al *api.Allocation) cluster.Key {
-	if al.Status.Phase == api.Allocated || al.Offered() {
+	if !al.Pending() {
 		return cluster.Key{}
 	}
 	return cluster.WorkloadOfAllocation(al)
@@ -105,7 +105,7 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
 	// The units are read first, so that a caller who is served meanwhile does not count twice.
 	units := r.UnitsOf(cluster.KeyOf(w))
-	waiting := r.Waiting(cluster.KeyOf(w))
+	waiting := r.Waiting(cluster.KeyOf(w), units)
 	exclusive, err := r.writesExclusively(ctx, w)
 	if err != nil {
 		return plan.Pool{}, err
