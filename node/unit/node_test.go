@@ -295,7 +295,11 @@ func (n *testNode) awaitAnswer(id string, want api.AnswerState) {
 
 func (n *testNode) awaitFile(name, text string) {
 	n.Helper()
-	n.eventually(func(c *assert.CollectT) { assert.Contains(c, n.read(name), text) })
+	n.eventually(func(c *assert.CollectT) {
+		content, err := os.ReadFile(n.path(name))
+		require.NoError(c, err)
+		assert.Contains(c, string(content), text)
+	})
 }
 
 // failWrites fails each of those writes, before or after the API server has taken it. It returns a
