@@ -47,7 +47,7 @@ func groupUnits(w *api.Workload, f Facts) *unitGroups {
 		switch {
 		case u.Ended() || u.Pod == nil && u.Leaving():
 			g.ended = append(g.ended, u)
-		case u.Leaving():
+		case u.Leaving() && !getsAnotherPod(u):
 			g.leaving = append(g.leaving, u)
 		case u.Node.State == view.Silent, u.Node.State == view.AgentDown && !u.InUse() && !notStarted(u):
 			g.lost = append(g.lost, u)
@@ -64,6 +64,11 @@ func groupUnits(w *api.Workload, f Facts) *unitGroups {
 		g.findStayedFree(f.Now)
 	}
 	return g
+}
+
+// getsAnotherPod reports whether a unit that has a pod is leaving only because that was deleted before it had a node.
+func getsAnotherPod(u view.Unit) bool {
+	return !placed(u) && u.DeletionTimestamp == nil && !u.Spec.Stopped && u.Drain() == nil
 }
 
 // revisionOf returns the revision of the template that a unit runs, has run, or will get.
