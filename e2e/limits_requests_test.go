@@ -76,8 +76,11 @@ func TestUnitWithLargeUserDataLimitsItsWrites(t *testing.T) {
 	ns.Create(w)
 	pod := ns.AwaitPool(w)[0]
 	const userDataSize = 60 << 10
+	userData, unit := `"`+strings.Repeat("x", userDataSize)+`"`, pod.AwaitReason("")
+	ns.Edit(unit, func() { unit.Spec.Text = userData })
 	since := time.Now()
-	m.Allocate("match", `, "user_data": "`+strings.Repeat("x", userDataSize)+`"`)
+	m.Allocate("match", `, "user_data": `+userData)
+	allocated := awaitAllocation(ns, "match", api.Allocated)
 	changes, err := Kube.Watch(t.Context(), &api.UnitList{}, client.InNamespace(ns.Name))
 	require.NoError(t, err)
 	var versions int
@@ -97,6 +100,7 @@ func TestUnitWithLargeUserDataLimitsItsWrites(t *testing.T) {
 	assert.Greater(t, versions, 1, "the watch has seen writes")
 	// The bound is that of docs/security.md. Three versions are not counted, for the watch's first and last events.
 	assert.LessOrEqual(t, float64((versions-3)*userDataSize), (512+256+8*time.Since(since).Seconds())*1024)
+	assert.Equal(t, allocated.ResourceVersion, awaitAllocation(ns, "match", api.Allocated).ResourceVersion, "no signal writes the Allocation")
 }
 
 func TestPolicyThatLabelsUnitsDoesNoHarm(t *testing.T) {
