@@ -58,7 +58,6 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 	}()
 	r.want.Spec.Expires = new(metav1.NewMicroTime(r.waitUntil.Add(Overtime).Truncate(time.Microsecond)))
 	identify(r.want)
-	metav1.SetMetaDataAnnotation(&r.want.ObjectMeta, requestAnnotation, digestOf(want.Spec.JSON()))
 	// Most ids are new, so the lookup is skipped at first. If the id is not new, the create fails.
 	lookUp := want.Spec.Join || a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
 	for ; ; lookUp = true {
@@ -107,6 +106,7 @@ func (r *request) createOrShare(ctx context.Context, lookUp bool) (*api.Allocati
 		return nil, r.refusal()
 	}
 	defer r.picker.unpick(al.Namespace, al.Spec.Candidate.DeepCopy())
+	metav1.SetMetaDataAnnotation(&al.ObjectMeta, requestAnnotation, digestOf(al.Spec.JSON()))
 	return r.Allocations.Create(ctx, al)
 }
 
