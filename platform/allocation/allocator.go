@@ -124,8 +124,10 @@ func (a *Allocator) offer(ctx context.Context, al *api.Allocation, pick bool) er
 		defer a.picker.unpick(al.Namespace, candidate)
 	}
 	_, err := a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
-		al.Spec.Candidate = candidate
-		identify(al)
+		// The API server may refuse any edit of an object that cannot be read, and its message would then never be set.
+		if al.Spec.Candidate = candidate; al.Fault == "" {
+			identify(al)
+		}
 	})
 	if err == nil && candidate == nil {
 		return ErrNoCapacity
