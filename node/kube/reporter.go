@@ -112,10 +112,11 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	offers, listed := r.Offers()
 	// A unit answers no offer before it has its Unit, which counts the allocations of its earlier pods.
 	if listed && r.applied != nil && (r.appliedOffers == nil || !slices.Equal(offers, r.appliedOffers)) {
-		if r.unit.OnAllocations(offers) != nil {
-			return retryInterval, false
+		if r.appliedOffers = append([]*api.Allocation{}, offers...); r.unit.OnAllocations(offers) != nil {
+			// The unit's state is reported all the same, since the fault may last.
+			r.appliedOffers, offers = nil, nil
+			defer func() { wait, upToDate = notify.Soonest(wait, retryInterval), false }()
 		}
-		r.appliedOffers = append([]*api.Allocation{}, offers...)
 	}
 	s := r.unit.State()
 	if !r.client.Health.Reachable() {

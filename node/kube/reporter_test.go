@@ -2,9 +2,13 @@ package kube
 
 import (
 	"io"
+	"net/http"
 	"testing"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/api"
@@ -33,4 +37,32 @@ func TestVersionIsHandedOverUntilTheUnitTakesIt(t *testing.T) {
 		r.Sync(t.Context())
 	}
 	require.Equal(t, 2, u.calls)
+}
+
+// stuckUnit cannot take its Allocations, as when its directory is broken.
+type stuckUnit struct{ fullUnit }
+
+func (stuckUnit) OnAllocations([]*api.Allocation) error { return io.EOF }
+func (stuckUnit) Warn(string, string, error)            {}
+
+func TestUnitThatCannotTakeItsAllocationsIsStillReported(t *testing.T) {
+	c, next := scriptedAPI(t)
+	c.writes = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "writes"}, []string{"result"})
+	pod := record.Pod{Namespace: "games", Name: "arena-0", Unit: "u1", Shield: "true"}
+	allocations := NewAllocations(c)
+	allocations.byPod = map[types.UID][]*api.Allocation{}
+	r := NewReporter(c, allocations, stuckUnit{fullUnit{pod: pod}}, pod, notify.New())
+	r.applied = &api.Unit{ObjectMeta: metav1.ObjectMeta{Namespace: "games", Name: "arena-0", UID: "u1"}, Spec: api.UnitSpec{Node: c.Node}}
+	r.applied.Status.Accepting = true
+	r.items = map[types.UID]*api.Unit{"u1": r.applied}
+	again := make(chan time.Duration)
+	go func() {
+		wait, _ := r.Sync(t.Context())
+		again <- wait
+	}()
+	call := next()
+	require.Contains(t, call.URL.Path, "/units/arena-0/status")
+	call.WriteHeader(http.StatusInternalServerError)
+	call.end()
+	require.Positive(t, <-again)
 }
