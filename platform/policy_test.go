@@ -129,7 +129,9 @@ func TestOnlyTheControllerWritesItsFields(t *testing.T) {
 	f.awaitVerdict("spec.candidate is written", "a candidate", create(user, func(s *api.AllocationSpec) { s.Candidate = match.Spec.Candidate }))
 	f.awaitVerdict("spec.candidate is written", "another unit", edit("spec: {candidate: {unit: b}}"))
 	f.awaitVerdict("id cannot be changed", "another id", edit("spec: {id: other}"))
-	editUnit := func(patch string) func() error { return func() error { return user.Patch(f.ctx, f.unit("a"), mergePatch(patch)) } }
+	editUnit := func(patch string) func() error {
+		return func() error { return user.Patch(f.ctx, f.unit("a"), mergePatch(patch)) }
+	}
 	f.awaitVerdict("spec.released is written", "a Unit's field", editUnit("spec: {released: t}"))
 	f.awaitVerdict("", "a stop", editUnit("spec: {stopped: true}"))
 	f.awaitVerdict("", "a plain one", create(user, func(*api.AllocationSpec) {}))
