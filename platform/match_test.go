@@ -431,11 +431,18 @@ func (noShowGauges) Describe(chan<- *prometheus.Desc) {}
 
 func (c noShowGauges) Collect(out chan<- prometheus.Metric) { gauges(c).collectNoShows(out) }
 
-func TestPoolKeepsItsSizeWhileAnOfferIsUnderWay(t *testing.T) {
+func TestCallerCountsAsDemandUntilItsUnitShowsTheMatch(t *testing.T) {
 	f := newFixture(t)
+	f.addWorkload("replicas: 1, " + template)
 	f.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: match}, spec: {workload: arena}")
-	f.addWorkload("replicas: 0, spare: 1, " + template)
+	waiting := func() int {
+		f.converge()
+		return f.Waiting(f.key("arena"), f.UnitsOf(f.key("arena")))
+	}
+	assert.Equal(t, 1, waiting())
 	require.Len(t, f.offers(), 1)
-	assert.EqualValues(t, 2, f.workload().Status.DesiredReplicas)
-	assert.Empty(t, f.drains())
+
+	f.startAgent(0)
+	f.await("the node has reported the match", func() bool { return f.units()[0].Claim() != nil })
+	assert.Zero(t, waiting())
 }
