@@ -13,10 +13,20 @@ step() { printf '\n==> %s\n' "$*"; }
 kubectl() { $cluster kubectl -n demo "$@"; }
 play() { $cluster client bin/e2e/arena play "$@"; }
 
+say_what_is_left() {
+  if $cluster running; then
+    step "The cluster is still up: try '$cluster kubectl -n demo get units', and end it with '$cluster down'"
+  elif [ -d "$($cluster dir)" ]; then
+    step "The cluster is not up: look for its logs in $($cluster dir), and remove what is left with '$cluster down'"
+  else
+    step "No cluster was started"
+  fi
+}
+
 clean_up() {
   [ ${#player_pids[@]} = 0 ] || kill "${player_pids[@]}" 2>/dev/null || true
   if [ -n "${KEEP:-}" ]; then
-    step "The cluster is still up: try '$cluster kubectl -n demo get units', and end it with '$cluster down'"
+    say_what_is_left
   elif $started; then
     $cluster down
   else
