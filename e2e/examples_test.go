@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -62,27 +63,44 @@ func TestExampleMatchmaker(t *testing.T) {
 		require.NoError(t, err)
 		ns.CreateYAML(string(manifest))
 	}
+	// A matchmaker that starts before its role is in force exits, and is started again.
+	Eventually(t, func(c *assert.CollectT) {
+		var deployment appsv1.Deployment
+		require.NoError(c, ns.Get("matchmaker", &deployment))
+		assert.EqualValues(c, 1, deployment.Status.ReadyReplicas)
+	})
 	matchmaker := ns.onlyPod("app", "matchmaker")
 	Eventually(t, func(c *assert.CollectT) {
 		out, _ := matchmaker.Exec("curl", "-s", "-d", "", "http://matchmaker/join")
 		assert.Contains(c, out, "player=NAME")
 	})
-	answers := strings.Split(strings.TrimSpace(matchmaker.Sh(
-		"curl -sS -d player=ana http://matchmaker/join & curl -sS -d player=bo http://matchmaker/join; wait")), "\n")
-	require.Len(t, answers, 2)
-	require.Equal(t, answers[0], answers[1])
-	var match struct {
-		Match   string
-		Address netip.AddrPort
+	// join returns the player's match, and the unit that answers at its address.
+	join := func(name string) (string, *Pod) {
+		var match struct {
+			Match   string
+			Address netip.AddrPort
+		}
+		answer := matchmaker.Sh("curl -sS -d player=" + name + " http://matchmaker/join")
+		require.NoError(t, json.Unmarshal([]byte(answer), &match), answer)
+		player, met, err := Route{Client, UDP, match.Address}.Join()
+		require.NoError(t, err)
+		player.Leave()
+		unit := ns.Pod(met.Unit)
+		awaitAllocationFile(unit, match.Match)
+		return match.Match, unit
 	}
-	require.NoError(t, json.Unmarshal([]byte(answers[0]), &match), answers[0])
+	first, _ := join("ana")
+	second, unit := join("bo")
+	assert.Equal(t, first, second)
+	assert.JSONEq(t, `{"players": ["ana", "bo"]}`, unit.Read(t, "user-data.json"))
 
-	player, met, err := Route{Client, UDP, match.Address}.Join()
-	require.NoError(t, err)
-	defer player.Leave()
-	unit := ns.Pod(met.Unit)
-	awaitAllocationFile(unit, match.Match)
-	assert.Regexp(t, `"players":\["(ana","bo|bo","ana)"\]`, unit.Read(t, "user-data.json"))
+	unit.Kill()
+	Eventually(t, func(c *assert.CollectT) { assert.Contains(c, matchmaker.Log(c), "match="+first+" reason=failed") })
+	again, successor := join("bo")
+	assert.NotEqual(t, unit.Name, successor.Name)
+	assert.JSONEq(t, `{"players": ["ana", "bo"]}`, successor.Read(t, "user-data.json"))
+	same, _ := join("ana")
+	assert.Equal(t, again, same)
 }
 
 func TestExampleStockServer(t *testing.T) {

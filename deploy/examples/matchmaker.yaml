@@ -4,7 +4,7 @@ kind: Deployment
 metadata:
   name: matchmaker
 spec:
-  replicas: 1 # Waiting players are kept in memory, so replicas could not share them.
+  replicas: 1 # Matches are kept in memory, so replicas could not share them.
   selector:
     matchLabels: {app: matchmaker}
   template:
@@ -17,9 +17,10 @@ spec:
       - name: matchmaker
         image: zaroz-arena:dev
         imagePullPolicy: IfNotPresent
-        command: [matchmaker, -workload=duel, -length=10m]
+        command: [matchmaker, -workload=duel, -size=2, -length=10m]
         ports:
         - {name: http, containerPort: 8080}
+        readinessProbe: {tcpSocket: {port: http}, periodSeconds: 2}
 ---
 apiVersion: v1
 kind: Service

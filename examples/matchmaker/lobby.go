@@ -1,88 +1,141 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"net/url"
+	"slices"
+	"sync"
 	"time"
 )
 
-// lobby pairs each waiting player with the next one who joins.
+// lobby decides who plays where. To keep it short, it serves one player at a time, and has its matches only in memory.
 type lobby struct {
 	zaroz    *client
 	workload string
+	size     int
 	length   time.Duration
-	seats    chan seat
-}
 
-type seat struct {
-	player string
-	// match gets nil if there is no unit.
-	match chan *match
+	mu      sync.Mutex
+	matches []*match // oldest first
 }
 
 type match struct {
+	ticket
+	// unit is empty after a crash, until one of the players comes back.
+	unit string
+}
+
+// ticket is what a player is told.
+type ticket struct {
 	ID      string   `json:"match"`
 	Players []string `json:"players"`
 	Address string   `json:"address"`
 }
 
-func (l *lobby) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, 1024)
-	mine := seat{r.PostFormValue("player"), make(chan *match, 1)}
-	if mine.player == "" {
-		http.Error(w, "say who you are, in under 1 KiB: player=NAME", http.StatusBadRequest)
-		return
-	}
-	select {
-	case <-r.Context().Done():
-		return
-	case l.seats <- mine:
-	case other := <-l.seats:
-		m, err := l.start(other.player, mine.player)
-		if err != nil {
-			slog.Error("start a match", "error", err)
+// join is safe to repeat.
+func (l *lobby) join(player string) (*ticket, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if m := l.matchOf(player); m != nil {
+		if m.unit != "" {
+			return new(m.ticket), nil
 		}
-		other.match <- m
-		mine.match <- m
+		// Waiting for a player to ask means that a crash costs no unit if everybody has gone.
+		again, err := l.start(m.Players)
+		if err == nil {
+			l.forget(m.ID)
+		}
+		return again, err
 	}
-	if m := <-mine.match; m != nil {
-		_ = json.NewEncoder(w).Encode(m) // It fails only if the player has left.
-	} else {
-		http.Error(w, "no server is free: join again", http.StatusServiceUnavailable)
+	for _, m := range l.matches {
+		if m.unit == "" || len(m.Players) >= l.size {
+			continue
+		}
+		err := l.zaroz.editRoster(m, ifAccepting, func(players []string) []string {
+			if len(players) >= l.size || slices.Contains(players, player) {
+				return players
+			}
+			return append(players, player)
+		})
+		// A match that has just ended, or whose unit is full or draining, is passed over.
+		if err != nil && !refused(err, "full") && !refused(err, "not-found") {
+			return nil, err
+		}
+		if slices.Contains(m.Players, player) {
+			return new(m.ticket), nil
+		}
 	}
+	return l.start([]string{player})
 }
 
-func (l *lobby) start(players ...string) (*match, error) {
-	m := &match{ID: "match-" + rand.Text(), Players: players}
+// leave frees a seat for the next player. The last to leave ends the match.
+func (l *lobby) leave(player string) (*ticket, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	m := l.matchOf(player)
+	if m == nil {
+		return nil, nil
+	}
+	without := func(players []string) []string {
+		return slices.DeleteFunc(slices.Clone(players), func(p string) bool { return p == player })
+	}
+	if err := l.zaroz.editRoster(m, always, without); err != nil && !refused(err, "not-found") {
+		return nil, err
+	}
+	if m.Players = without(m.Players); len(m.Players) == 0 {
+		l.finish(m.ID)
+	}
+	return nil, nil
+}
+
+func (l *lobby) start(players []string) (*ticket, error) {
+	m := newMatch(players)
 	// The release is scheduled even if the call fails, because a unit may have been allocated and only the answer
 	// lost.
 	time.AfterFunc(l.length, func() {
-		if err := l.zaroz.call(http.MethodDelete, "/allocations/"+m.ID, nil, nil); err != nil {
-			slog.Warn("release", "match", m.ID, "error", err)
-		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.finish(m.ID)
 	})
-	var allocation struct {
-		Unit struct {
-			Endpoints []struct {
-				Host string
-				Port int
-			} `json:"public_endpoints"`
-		}
-	}
-	// The id makes the call safe to repeat, and the unit reads the list of players in user-data.json.
-	request := map[string]any{"id": m.ID, "user_data": map[string]any{"players": players}}
-	if err := l.zaroz.call(http.MethodPost, "/workloads/"+url.PathEscape(l.workload)+"/allocations?wait=30", request, &allocation); err != nil {
+	if err := l.zaroz.allocate(l.workload, m); err != nil {
 		return nil, err
 	}
-	if len(allocation.Unit.Endpoints) == 0 {
-		return nil, fmt.Errorf("the Workload %s has no publicPorts", l.workload)
+	l.matches = append(l.matches, m)
+	return new(m.ticket), nil
+}
+
+// ended keeps the players of a match that was cut short, and forgets any other.
+func (l *lobby) ended(e end) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// An earlier try with the same id may have ended on another unit, or on none.
+	i := slices.IndexFunc(l.matches, func(m *match) bool { return m.ID == e.id && m.unit != "" && m.unit == e.unit })
+	if i < 0 {
+		return
 	}
-	endpoint := allocation.Unit.Endpoints[0]
-	m.Address = net.JoinHostPort(endpoint.Host, fmt.Sprint(endpoint.Port))
-	return m, nil
+	slog.Info("ended", "match", e.id, "reason", e.reason)
+	if e.reason == "failed" || e.reason == "lost" {
+		l.matches[i].unit = ""
+	} else {
+		l.forget(e.id)
+	}
+}
+
+func (l *lobby) finish(id string) {
+	l.forget(id)
+	if err := l.zaroz.release(id); err != nil {
+		slog.Warn("release", "match", id, "error", err)
+	}
+}
+
+func (l *lobby) forget(id string) {
+	l.matches = slices.DeleteFunc(l.matches, func(m *match) bool { return m.ID == id })
+}
+
+func (l *lobby) matchOf(player string) *match {
+	for _, m := range l.matches {
+		if slices.Contains(m.Players, player) {
+			return m
+		}
+	}
+	return nil
 }

@@ -1,0 +1,175 @@
+//go:build full
+
+package platform
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/testenv"
+	"zaroz.dev/zaroz/internal/testenv/programtest"
+	"zaroz.dev/zaroz/lb"
+	"zaroz.dev/zaroz/node/record"
+)
+
+// lobby is a running examples/matchmaker.
+type lobby struct {
+	matchmaker
+	*programtest.Program
+	agent   *agent
+	address string
+}
+
+type ticket struct {
+	Match, Address string
+	Players        []string
+}
+
+func startLobby(t *testing.T, units ...string) lobby {
+	m, agent := newMatchmaker(t, units...)
+	agent.mu.Lock()
+	agent.host = "192.0.2.1"
+	agent.mu.Unlock()
+	for i, unit := range units {
+		agent.change(unit, func(r *record.Record) {
+			r.Pod.PublicPorts = []lb.Port{{Name: "game", Protocol: lb.UDP}}
+			r.RestorePorts([]api.PublicEndpoint{{Name: "game", Port: int32(20000 + i)}})
+		})
+	}
+	zaroz, ca := m.listen()
+	m.publishCA(ca)
+	config := testenv.Config(t)
+	require.NoError(t, rest.LoadTLSFiles(config))
+	account := m.writeFiles(map[string][]byte{"namespace": []byte(m.namespace), "token": []byte(m.token), "ca.crt": config.CAData})
+	binary := filepath.Join(account, "matchmaker")
+	m.execute(".", "go", "build", "-o", binary, "../examples/matchmaker")
+	program := programtest.Start(t, binary, "-listen=127.0.0.1:0", "-workload=arena", "-size=3", "-account="+account, "-kubernetes="+config.Host, "-zaroz="+zaroz)
+	return lobby{m, program, agent, program.Expect("listening address=")}
+}
+
+// publishCA does as the controller and its manifest do, for this fixture's matchmaker.
+func (m matchmaker) publishCA(ca []byte) {
+	admin := testenv.Client(m.t)
+	system := metav1.ObjectMeta{Namespace: "zaroz-system", Name: "zaroz-api-ca"}
+	require.NoError(m.t, client.IgnoreAlreadyExists(admin.Create(m.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: system.Namespace}})))
+	require.NoError(m.t, client.IgnoreNotFound(admin.Delete(m.ctx, &corev1.ConfigMap{ObjectMeta: system})))
+	require.NoError(m.t, admin.Create(m.ctx, &corev1.ConfigMap{ObjectMeta: system, Data: map[string]string{"ca.crt": string(ca)}}))
+	manifest, err := os.ReadFile("../deploy/controller/user-roles.yaml")
+	require.NoError(m.t, err)
+	for document := range strings.SplitSeq(string(manifest), "\n---\n") {
+		object := &unstructured.Unstructured{}
+		require.NoError(m.t, yaml.Unmarshal([]byte(document), object))
+		if object.GetNamespace() == system.Namespace {
+			require.NoError(m.t, client.IgnoreAlreadyExists(admin.Create(m.ctx, object)))
+		}
+	}
+	config := rest.AnonymousClientConfig(testenv.Config(m.t))
+	config.BearerToken = m.token
+	reader := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(system.Namespace)
+	m.await("the matchmaker may read the CA", func() bool {
+		_, err := reader.Get(m.ctx, system.Name, metav1.GetOptions{})
+		return err == nil
+	})
+}
+
+func (l lobby) ask(status int, path, player string) (answer ticket) {
+	l.t.Helper()
+	response, err := http.PostForm("http://"+l.address+path, url.Values{"player": {player}})
+	require.NoError(l.t, err)
+	defer response.Body.Close()
+	require.Equal(l.t, status, response.StatusCode)
+	if status == http.StatusOK {
+		require.NoError(l.t, json.NewDecoder(response.Body).Decode(&answer))
+	}
+	return answer
+}
+
+func (l lobby) join(player string) ticket { return l.ask(http.StatusOK, "/join", player) }
+
+func (l lobby) unitOf(match ticket) string {
+	return l.must(200, "GET /allocations/"+match.Match, "").Unit.Key
+}
+
+// awaitEnd runs the controller until the matchmaker has heard how a match ended.
+func (l lobby) awaitEnd(match ticket, reason api.EndReason) {
+	l.await("the Allocation has gone", func() bool {
+		l.converge()
+		return !slices.ContainsFunc(l.allocations(), func(al api.Allocation) bool { return al.ID() == match.Match })
+	})
+	l.Expect("match=" + match.Match + " reason=" + string(reason))
+}
+
+func TestExampleMatchmakerBackfills(t *testing.T) {
+	l := startLobby(t, "a", "b", "c")
+	l.ask(http.StatusBadRequest, "/join", " ")
+	first := l.join("ana")
+	unit := l.unitOf(first)
+	assert.Equal(t, ticket{first.Match, first.Address, []string{"ana", "bo"}}, l.join("bo"))
+	assert.Equal(t, []string{"ana", "bo"}, l.join(" bo ").Players, "a repeat takes no second seat")
+
+	// Somebody else takes the last seat, between the matchmaker's read and its write.
+	l.before(http.MethodPatch, "/allocations/", func() {
+		l.must(200, "PUT /allocations/"+first.Match+"/user-data", `{"players": ["ana", "bo", "cy"]}`)
+	})
+	second := l.join("dee")
+	assert.Equal(t, []string{"dee"}, second.Players)
+	assert.NotEqual(t, first.Address, second.Address)
+	assert.JSONEq(t, `{"players": ["ana", "bo", "cy"]}`, l.agent.roster(unit))
+
+	l.ask(http.StatusNoContent, "/leave", "ana")
+	assert.Equal(t, first.Match, l.join("eve").Match)
+	assert.JSONEq(t, `{"players": ["bo", "cy", "eve"]}`, l.agent.roster(unit))
+
+	l.agent.change(l.unitOf(second), fill)
+	assert.Equal(t, []string{"flo"}, l.join("flo").Players, "the unit's word counts, though the roster has room")
+	l.ask(http.StatusNoContent, "/leave", "dee")
+	l.must(404, "GET /allocations/"+second.Match, "")
+}
+
+func TestExampleMatchmakerRestartsOnlyAMatchThatWasCutShort(t *testing.T) {
+	l := startLobby(t, "a", "b", "c", "d")
+	l.join("ana")
+	match := l.join("bo")
+	exit := func(code string) func(unit string) {
+		return func(unit string) {
+			l.agent.change(unit, func(r *record.Record) { r.Container.State = record.Exited })
+			status := "status: {containerStatuses: [{name: server, lastState: {terminated: {exitCode: " + code + ", containerID: 'containerd://c1'}}}]}"
+			require.NoError(t, l.admin.Status().Patch(l.ctx, &corev1.Pod{ObjectMeta: l.meta(unit)}, mergePatch(status)))
+		}
+	}
+	for reason, cut := range map[api.EndReason]func(unit string){
+		api.EndFailed: exit("3"),
+		api.EndLost: func(unit string) {
+			require.NoError(t, l.admin.Delete(l.ctx, &corev1.Pod{ObjectMeta: l.meta(unit)}, client.GracePeriodSeconds(0)))
+		},
+	} {
+		cut(l.unitOf(match))
+		l.awaitEnd(match, reason)
+		again := l.join("bo")
+		assert.NotEqual(t, match.Address, again.Address, reason)
+		assert.Equal(t, again, l.join("ana"), reason)
+		assert.JSONEq(t, `{"players": ["ana", "bo"]}`, l.agent.roster(l.unitOf(again)), reason)
+		match = again
+	}
+
+	exit("0")(l.unitOf(match))
+	l.awaitEnd(match, api.EndExited)
+	assert.Equal(t, []string{"bo"}, l.join("bo").Players)
+}
