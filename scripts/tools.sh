@@ -4,6 +4,7 @@
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
 TOOLS=$CACHE/zaroz-kubernetes
 LINT_TOOLS=$CACHE/zaroz-lint
+NODE_TOOLS=$CACHE/zaroz-node
 # Debian packages that would start a daemon or replace another package are unpacked here instead.
 UNPACKED=$CACHE/zaroz-debian
 export PATH=$TOOLS/bin:$LINT_TOOLS/bin:$PATH:/usr/sbin:/sbin:$UNPACKED/usr/bin:$UNPACKED/bin
@@ -69,6 +70,15 @@ need_linters() {
 need_generators() {
   need_debian clang=clang llvm-strip=llvm /usr/include/bpf/bpf_helpers.h=libbpf-dev
   need_kubectl
+}
+
+# need_npm installs what a folder's lock file names. It also puts Node.js 22 on the PATH, which Colyseus needs.
+need_npm() { # FOLDER
+  need_conda "$NODE_TOOLS" node nodejs=22
+  PATH=$NODE_TOOLS/bin:$PATH
+  [ ! "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] || return 0
+  say "fetching from npm: the packages of $1"
+  npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >/dev/null
 }
 
 # cni_plugins prints the folder that has them, or will once they are unpacked.

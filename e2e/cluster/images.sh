@@ -27,21 +27,46 @@ END
 is_current() { [ "$(cat "${@:2}" | cksum)" = "$(cat "$DIR/$1.stamp" 2>/dev/null)" ]; } # NAME FILE...
 stamp() { cat "${@:2}" | cksum >"$DIR/$1.stamp"; }                                     # NAME FILE...
 
-# load_programs makes an image of busybox and the given programs, with their shared libraries.
+# copy_programs fills an image's folder with programs, their shared libraries, and the links to busybox. Node.js from
+# conda-forge looks for its libraries in ../lib.
+copy_programs() { # ROOT PROGRAM...
+  local root=$1 file
+  shift
+  chmod 755 "$root"
+  install -d -m 1777 "$root/tmp"
+  for file; do install -D "$file" "$root/bin/${file##*/}"; done
+  for file in $(ldd "$@" 2>/dev/null | grep -oP '/\S+(?= \(0x)'); do install -D "$file" "$root${file#"$NODE_TOOLS/bin/.."}"; done
+  for file in $(busybox --list); do [ -e "$root/bin/$file" ] || ln -s busybox "$root/bin/$file"; done
+}
+
+# load_programs makes an image of busybox and the given programs.
 load_programs() { # NAME ENTRYPOINT PROGRAM...
-  local programs root file
+  local programs root
   programs=("$(command -v busybox)" "${@:3}")
   ! is_current "$1" "${programs[@]}" || return 0
   say "loading the image $1"
   root=$(mktemp -d -p "$DIR")
-  chmod 755 "$root"
-  install -d -m 1777 "$root/tmp"
-  for file in "${programs[@]}"; do install -D "$file" "$root/bin/${file##*/}"; done
-  for file in $(ldd "${programs[@]}" 2>/dev/null | grep -oP '/\S+(?= \(0x)'); do install -D "$file" "$root$file"; done
-  for file in $(busybox --list); do [ -e "$root/bin/$file" ] || ln -s busybox "$root/bin/$file"; done
+  copy_programs "$root" "${programs[@]}"
   load_image "$1" "$2" "$root"
   rm -r "$root"
   stamp "$1" "${programs[@]}"
+}
+
+# load_colyseus makes the image that examples/colyseus/Dockerfile describes.
+load_colyseus() {
+  local example=$REPO/examples/colyseus root
+  local sources=("$example"/{server.mjs,package.json,package-lock.json})
+  need_npm "$example"
+  ! is_current zaroz-colyseus:dev "${sources[@]}" || return 0
+  say "loading the image zaroz-colyseus:dev"
+  root=$(mktemp -d -p "$DIR")
+  copy_programs "$root" "$(command -v busybox)" "$NODE_TOOLS/bin/node"
+  mkdir "$root/app"
+  cp -r "${sources[@]}" "$example/node_modules" "$root/app"
+  chmod -R a+rX "$root/app"
+  load_image zaroz-colyseus:dev '["node", "/app/server.mjs"]' "$root"
+  rm -r "$root"
+  stamp zaroz-colyseus:dev "${sources[@]}"
 }
 
 load_test_images() {
@@ -51,6 +76,7 @@ load_test_images() {
   need_unpacked "$UNPACKED/usr/sbin/nginx=nginx"
   load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
   load_stock_servers
+  load_colyseus
   # Traefik is too big to load into every node's memory. Its test runs it on the control plane's host.
   need_conda "$TOOLS" traefik traefik=3.7
 }
