@@ -39,6 +39,11 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 		"doctor":           "from the agent's pod",
 		"version --cleint": "did you mean --client?",
 
+		"dev --public-prot game=1":  "did you mean --public-port?",
+		"dev --replicas 3":          "unknown flag: --replicas: see zaroz dev --help",
+		"status --public-port game": "unknown flag: --public-port: see zaroz status --help",
+		"status -o table":           `unknown format "table" (one of: `,
+
 		"doctor --traffic":                "set KUBECONFIG",
 		"doctor --nodes n1":               "--nodes needs --traffic",
 		"doctor --traffic --timeout 0":    "at least 1s",

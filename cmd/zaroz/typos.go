@@ -54,5 +54,5 @@ func suggestFlag(command *cobra.Command, err error) error {
 	command.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	// A long flag that was typed with one dash arrives as a row of short ones.
 	word := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName())
-	return fmt.Errorf("%w: did you mean --%s?", err, suggest.Nearest(word, names))
+	return fmt.Errorf("%w: %s", err, cmp.Or(suggest.Hint("did you mean --%s?", word, names), "see "+command.CommandPath()+" --help"))
 }

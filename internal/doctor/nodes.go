@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func chooseNodes(all map[string]*corev1.Node, o Options, agents labels.Set) ([]s
 	named := strings.Fields(strings.ToLower(strings.Join(o.Nodes, " ")))
 	for i, name := range named {
 		if named[i] = strings.TrimPrefix(name, "node/"); all[named[i]] == nil && len(known) > 0 {
-			return nil, fmt.Errorf("unknown node %.64q: did you mean %s?", name, suggest.Nearest(name, known))
+			return nil, fmt.Errorf("unknown node %.64q: %s", name, cmp.Or(suggest.Hint("did you mean %s?", name, known), "see kubectl get nodes"))
 		}
 	}
 	chosen := slices.DeleteFunc(known, func(name string) bool {

@@ -22,6 +22,7 @@ func TestChooseNodes(t *testing.T) {
 		{nodes: " Gamma,node/beta beta,", want: "beta gamma"},
 		{nodes: "alpha,beta", selector: "!pool", want: "beta"},
 		{nodes: "btea", err: "did you mean beta?"},
+		{nodes: "worker-7", err: "see kubectl get nodes"},
 		{selector: "pool=none", err: "no node matches"},
 		{selector: "a b c", err: "--selector"},
 	} {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func (f *Facts) unknown(kind Kind, name string) error {
 	}
 	hint := "it has none; choose another with --namespace"
 	if len(names) > 0 {
-		hint = "did you mean " + suggest.Nearest(name, names) + "?"
+		hint = cmp.Or(suggest.Hint("did you mean %s?", name, names), "zaroz status with no name lists its workloads")
 	}
 	return fmt.Errorf("no %s %.64q in namespace %s: %s", what, name, f.Namespace.Name, hint)
 }

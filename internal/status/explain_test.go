@@ -198,6 +198,7 @@ func TestNames(t *testing.T) {
 		"pod/arena-1":            "unit arena-1",
 		"database":               "unit database",
 		"arnea":                  `no workload, unit or match "arnea" in namespace games: did you mean arena?`,
+		"lobby":                  `no workload, unit or match "lobby" in namespace games: zaroz status with no name lists its workloads`,
 		"unit/arena":             `no unit "arena" in namespace games: did you mean arena-1?`,
 		"workload/arena-1":       `no workload "arena-1" in namespace games: did you mean arena?`,
 		"uint/arena":             `unknown kind "uint": did you mean unit? (one of: workload, unit, pod, allocation)`,

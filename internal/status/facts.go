@@ -144,7 +144,7 @@ func unknownNamespace(ctx context.Context, c client.Reader, name string) error {
 	for _, namespace := range all.Items {
 		names = append(names, namespace.Name)
 	}
-	return fmt.Errorf("no namespace %.64q: did you mean %s?", name, suggest.Nearest(name, names))
+	return fmt.Errorf("no namespace %.64q%s", name, suggest.Hint(": did you mean %s?", name, names))
 }
 
 func (f *Facts) couldRead(what string) bool { return !slices.Contains(f.Unread, what) }

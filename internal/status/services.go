@@ -101,9 +101,7 @@ func wrongPortName(port corev1.ServicePort, pod *corev1.PodSpec) *Finding {
 			}
 		}
 	}
-	if len(names) > 0 {
-		remedy += " Or did you mean targetPort: " + suggest.Nearest(target, names) + "?"
-	}
+	remedy += suggest.Hint(" Or did you mean targetPort: %s?", target, names)
 	return problem("WrongPortName", fmt.Sprintf("Port %d leads to %q, and units with no %s port of that name get none of its players.", port.Port, target, port.Protocol), remedy)
 }
 

@@ -169,8 +169,6 @@ func headroomFault(w *api.Workload) *Finding {
 
 func noUnits(name string, withUnits []string) *Finding {
 	remedy := fmt.Sprintf("Put the label %s: %s in the pod template, or create a Workload of that name.", api.WorkloadLabel, name)
-	if len(withUnits) > 0 {
-		remedy += " Or did you mean " + suggest.Nearest(name, withUnits) + "?"
-	}
+	remedy += suggest.Hint(" Or did you mean %s?", name, withUnits)
 	return problem("NoUnits", "No pod and no Workload goes by this name.", remedy)
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,7 @@ func ServiceFaults(s *corev1.Service) (faults []ServiceFault) {
 		switch value, choices := api.Setting(s, name), serviceSettings[name]; {
 		case choices == nil && strings.HasPrefix(strings.ToLower(name), "zaroz"):
 			add("BadAnnotation", fmt.Sprintf("The annotation %s means nothing on a Service, and is ignored.", name),
-				fmt.Sprintf("Did you mean %s?", suggest.Nearest(name, known)))
+				cmp.Or(suggest.Hint("Did you mean %s?", name, known), "Zaroz reads only "+strings.Join(known, " and ")+"."))
 		case choices != nil && value != "" && !slices.Contains(choices, value):
 			add("BadAnnotation", fmt.Sprintf("The annotation %s has the unknown value %.64q, and is ignored.", name, value),
 				fmt.Sprintf("Set it to %s.", strings.Join(choices, " or ")))

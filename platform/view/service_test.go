@@ -21,6 +21,7 @@ func TestServiceFaults(t *testing.T) {
 		{`annotations: {zaroz.dev/balance: x, zaroz.dev/slices: "a\nb"}`, "", "BadAnnotation BadAnnotation", `value "a\nb"`},
 		{"annotations: {zaroz.dev/slice: ready-only}", "", "BadAnnotation", "mean zaroz.dev/slices?"},
 		{"annotations: {Zaroz.io/Balance: cluster}", "", "BadAnnotation", "mean zaroz.dev/balance?"},
+		{"annotations: {zaroz.dev/public-ports: game}", "", "BadAnnotation", "reads only zaroz.dev/balance and zaroz.dev/slices"},
 		{"labels: {zaroz.dev/workload: arena, zaroz.dev/slices: ready-only}", "", "BadAnnotation", "metadata.annotations"},
 		{"annotations: {zaroz.dev/balance: cluster}", "externalTrafficPolicy: Local", "BalanceIgnored", "Local"},
 		{"annotations: {zaroz.dev/slices: ready-only}", "type: LoadBalancer, ports: [{protocol: UDP}]", "ReadyOnlyIgnored", "ClusterIP"},
