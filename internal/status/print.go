@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+
+	"zaroz.dev/zaroz/api"
 )
 
 // String lays the report out for a terminal: the answer, its tables, and then the findings.
@@ -78,6 +80,8 @@ func (r *Report) headline() string {
 		return fmt.Sprintf("Unit %s is getting new players: it is ready and accepting, and a Service leads to it.", u.Name)
 	case u.State == inSet && len(u.PublicEndpoints) > 0:
 		return fmt.Sprintf("Unit %s is ready and accepting. Players reach it by its public endpoints only.", u.Name)
+	case len(u.PublicEndpoints) > 0 && (u.State == string(api.ReasonDraining) || u.State == string(api.ReasonNotAccepting)):
+		return fmt.Sprintf("Unit %s is out of the load-balanced set, but players still reach it by its public endpoints.", u.Name)
 	case u.State == inSet:
 		return fmt.Sprintf("Unit %s is not getting new players: it is ready and accepting, but no Service leads to it.", u.Name)
 	}

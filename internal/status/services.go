@@ -60,7 +60,8 @@ func (f *Facts) noService(workload string, members []*member) *Finding {
 	public := slices.ContainsFunc(members, func(m *member) bool {
 		return m.Pod != nil && m.Pod.Annotations[api.PublicPortsAnnotation] != ""
 	})
-	if public {
+	// Units that have no pod get their ports from the Workload.
+	if public || slices.ContainsFunc(f.Workloads.Items, func(w api.Workload) bool { return w.Name == workload && len(w.Spec.PublicPorts) > 0 }) {
 		return note("NoService", "No Service is balanced over it. Players come by the units' public endpoints.", "")
 	}
 	remedy := fmt.Sprintf("Create a Service with the label %s: %s and no selector, or give the units public ports.", api.WorkloadLabel, workload)

@@ -95,6 +95,8 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	switch {
 	case keptForLogs(m):
 		return crashed(m)
+	case m.Spec.Origin == api.OriginRequest && m.Ended() && (m.Spec.Stopped || m.Status.Phase == api.PhaseFailed):
+		return f.whyEnded(m)
 	case !mountsUnits(&m.Pod.Spec):
 		return volumeFault(&m.Pod.Spec)
 	case node == "":
@@ -110,7 +112,7 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	case agent != nil:
 		return agent
 	case report.DrainReason != "" || m.Pod.DeletionTimestamp != nil:
-		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): it keeps its players, and gets no new ones.", cmp.Or(report.DrainReason, api.DrainDestroy)),
+		return note(string(api.ReasonDraining), fmt.Sprintf("It drains (%s): %s", cmp.Or(report.DrainReason, api.DrainDestroy), whoStillComes(report)),
 			drainWaitsFor(m))
 	case report.PortFault != "":
 		return problem(string(api.ReasonNoPublicPort), sentence("It lacks public ports on node "+node, report.PortFault),
@@ -129,11 +131,23 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 		return problem(string(report.Reason), sentence("Its pod is not ready", api.Condition(m.Pod, corev1.ContainersReady).Message),
 			"A probe fails, or another container is down. The pod's Events say which: kubectl describe pod")
 	case report.Reason == api.ReasonNotAccepting:
-		return note(string(report.Reason), "Its program said accepting=false: it keeps its players, and gets no new ones.",
+		return note(string(report.Reason), "Its program said accepting=false: "+whoStillComes(report),
 			"Once it has room, have it run: echo true > /zaroz/signals/accepting")
 	}
+	logs := "kubectl logs"
+	if slices.ContainsFunc(m.Pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.LastTerminationState.Terminated != nil }) {
+		logs += " --previous"
+	}
 	return problem(string(api.ReasonNotRunning), sentence("Its program is not running", containerProblem(m.Pod)),
-		"If that lasts, see the pod with kubectl describe, and its last run with kubectl logs --previous.")
+		"If that lasts, see the pod with kubectl describe, and its last run with "+logs+".")
+}
+
+// whoStillComes ends a sentence about a unit that runs, but is out of the set.
+func whoStillComes(report *api.Report) string {
+	if len(report.PublicEndpoints) > 0 {
+		return "it keeps its players, and gets no allocation and nobody from a Service. Its public endpoints still let anybody in."
+	}
+	return "it keeps its players, and gets no new ones."
 }
 
 // drainWaitsFor says what keeps a draining unit from SIGTERM, and until when.
@@ -157,7 +171,18 @@ func (f *Facts) whyNoPod(m *member) *Finding {
 	if !m.Spec.Stopped {
 		return cmp.Or(f.hostPathFault(), problem("NoPod", sentence("It has no pod", m.Status.Message), "See: kubectl describe workload "+m.workload))
 	}
-	const remedy = `To start it again: kubectl patch unit NAME --type merge -p '{"spec": {"stopped": false}}'`
+	return f.whyEnded(m)
+}
+
+// whyEnded explains a request unit whose program has ended. Its pod may still be there, for its logs.
+func (f *Facts) whyEnded(m *member) *Finding {
+	remedy := fmt.Sprintf(`To start it again: kubectl -n %s patch unit NAME --type merge -p '{"spec": {"stopped": false}}'`, f.Namespace.Name)
+	if !m.Spec.Stopped {
+		remedy = "It starts again by itself. A PUT of its key starts it at once."
+	}
+	if logs := m.LogsCommand(); logs != "" {
+		remedy = "See: " + logs + "\n" + remedy
+	}
 	if m.Status.Phase == api.PhaseFailed {
 		return problem(string(api.PhaseFailed), sentence("Its last run failed", m.Status.Message), remedy)
 	}
