@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e soak bench
+.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-clients test-datapath test-kernel test-e2e soak bench
 
 export CGO_ENABLED := 0
 # The race detector would otherwise sleep for a second at the end of each package.
@@ -14,6 +14,7 @@ tools := source scripts/tools.sh;
 datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/...
 # These start no goroutine, so the race detector would only make their property tests several times slower.
 pure := ./platform/plan
+clients := platform/testdata/clients
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,7 +34,7 @@ deploy: ## Install into kubectl's current cluster, from IMAGE=registry/name:tag
 demo: ## Start a cluster on this machine, and fill a unit under live players (root)
 	@e2e/demo.sh
 
-test: lint check-generated test-alerts test-unit test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
+test: lint check-generated test-alerts test-unit test-clients test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
 
 lint: ## Run go vet, golangci-lint and shellcheck
 	go vet -tags e2e,bench,full ./...
@@ -49,6 +50,12 @@ test-alerts: ## Test the alert rules with promtool
 test-unit: ## Test all that needs no root, with the race detector
 	$(tools) need_api_server; CGO_ENABLED=1 go test -race -p 4 $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
 	go test $(pure)
+
+# The generator is built first, so that a slow download does not count towards a test's time limit.
+test-clients: ## Test the example matchmaker, the Colyseus example, and clients generated from the OpenAPI file
+	go -C $(clients)/go mod download; go -C $(clients)/go tool oapi-codegen -version >/dev/null
+	$(tools) need_api_server; need_npm examples/colyseus; need_npm $(clients)/typescript; \
+	  go test -count=1 -tags full ./platform ./examples/colyseus -run 'TestExampleMatchmaker|TestGeneratedClients|TestColyseus'
 
 test-datapath: ## Test the BPF programs and mounts on this kernel, and unitdir and public ports at full length (root)
 	$(tools) need_debian ip=iproute2 nft=nftables bpftool=bpftool; CGO_ENABLED=1 go test -race -count=1 -tags full $(datapath) ./unitdir

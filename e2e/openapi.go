@@ -30,7 +30,7 @@ func checkAgainstOpenAPI(request *http.Request, status int, body []byte) error {
 	if err != nil {
 		return err
 	}
-	response := document.Components.Responses["Problem"]
+	response := document.Components.Responses["ProblemAnswer"]
 	for path, item := range document.Paths.Map() {
 		matches, _ := regexp.MatchString("^"+pathParameter.ReplaceAllString(path, "[^/]+")+"$", request.URL.EscapedPath())
 		if operation := item.GetOperation(request.Method); matches && operation != nil {

@@ -27,10 +27,10 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/AllocationRequest"}
       responses:
-        "200": {$ref: "#/components/responses/Allocation"}
-        "202": {$ref: "#/components/responses/Allocation"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "200": {$ref: "#/components/responses/AllocationAnswer"}
+        "202": {$ref: "#/components/responses/AllocationAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/allocations:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -39,7 +39,7 @@ paths:
       summary: List the running matches and the allocations that wait for a unit, without their user data.
       parameters:
       - $ref: "#/components/parameters/ofWorkload"
-      - $ref: "#/components/parameters/selector"
+      - $ref: "#/components/parameters/withLabels"
       - $ref: "#/components/parameters/accepting"
       - $ref: "#/components/parameters/limit"
       - $ref: "#/components/parameters/continue"
@@ -49,8 +49,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/AllocationPage"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/allocations/{id}/user-data:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -74,9 +74,9 @@ paths:
           application/json:
             schema: {$ref: "#/components/schemas/UserData"}
       responses:
-        "200": {$ref: "#/components/responses/Allocation"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "200": {$ref: "#/components/responses/AllocationAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/allocations/{id}:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -88,17 +88,17 @@ paths:
       - $ref: "#/components/parameters/wait"
       - $ref: "#/components/parameters/until"
       responses:
-        "200": {$ref: "#/components/responses/Allocation"}
-        "202": {$ref: "#/components/responses/Allocation"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "200": {$ref: "#/components/responses/AllocationAnswer"}
+        "202": {$ref: "#/components/responses/AllocationAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
     delete:
       operationId: release
       summary: Release the unit, which can then be allocated again.
       responses:
         "204": {description: The unit is released.}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/workloads/{workload}/units/{key}:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -120,10 +120,10 @@ paths:
                 labels: {type: object, additionalProperties: {type: string}}
                 user_data: {$ref: "#/components/schemas/UserData"}
       responses:
-        "200": {$ref: "#/components/responses/Unit"}
-        "202": {$ref: "#/components/responses/Unit"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "200": {$ref: "#/components/responses/UnitAnswer"}
+        "202": {$ref: "#/components/responses/UnitAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/units:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -132,7 +132,7 @@ paths:
       summary: List units.
       parameters:
       - $ref: "#/components/parameters/ofWorkload"
-      - $ref: "#/components/parameters/selector"
+      - $ref: "#/components/parameters/withLabels"
       - $ref: "#/components/parameters/accepting"
       - $ref: "#/components/parameters/limit"
       - $ref: "#/components/parameters/continue"
@@ -142,8 +142,8 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/UnitPage"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/units/{key}:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -152,16 +152,16 @@ paths:
       operationId: getUnit
       summary: Look up a unit.
       responses:
-        "200": {$ref: "#/components/responses/Unit"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "200": {$ref: "#/components/responses/UnitAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
     delete:
       operationId: destroyUnit
       summary: Drain a unit with the reason destroy, and then delete it and its volumes.
       responses:
-        "202": {$ref: "#/components/responses/Unit"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "202": {$ref: "#/components/responses/UnitAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
   /v1/namespaces/{namespace}/units/{key}/stop:
     parameters:
     - $ref: "#/components/parameters/namespace"
@@ -170,9 +170,9 @@ paths:
       operationId: stopUnit
       summary: Drain a unit with the reason stop. A request unit keeps its key, user data and volumes.
       responses:
-        "202": {$ref: "#/components/responses/Unit"}
-        4XX: {$ref: "#/components/responses/Problem"}
-        "503": {$ref: "#/components/responses/Problem"}
+        "202": {$ref: "#/components/responses/UnitAnswer"}
+        4XX: {$ref: "#/components/responses/ProblemAnswer"}
+        "503": {$ref: "#/components/responses/ProblemAnswer"}
 components:
   securitySchemes:
     kubernetes: {type: http, scheme: bearer, description: Any token that the Kubernetes API server accepts.}
@@ -187,7 +187,7 @@ components:
       description: With busy, the answer is 200 only once the unit has been busy, and 202 if the wait ends first.
       schema: {type: string, enum: [busy]}
     ofWorkload: {name: workload, in: query, description: List only this workload's., schema: {type: string}}
-    selector:
+    withLabels:
       name: selector
       in: query
       description: A label selector as kubectl takes it. For an allocation it is matched against its unit's labels and its own.
@@ -205,17 +205,17 @@ components:
       description: How many seconds to wait at most. A value over 60 is taken as 60.
       schema: {type: number, minimum: 0, default: 0}
   responses:
-    Allocation:
+    AllocationAnswer:
       description: The allocation.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Allocation"}
-    Unit:
+    UnitAnswer:
       description: The unit.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/UnitState"}
-    Problem:
+    ProblemAnswer:
       description: An error. 429 and 503 come with a Retry-After header.
       content:
         application/json:
@@ -224,6 +224,7 @@ components:
     UserData:
       description: Any JSON value of up to 64 KiB and 100 levels of nesting. The unit reads it in user-data.json. Null means that there is none.
       nullable: true
+      x-omitempty: true # Otherwise a Go client sends null for a field that it has left unset.
     AllocationRequest:
       type: object
       additionalProperties: false
