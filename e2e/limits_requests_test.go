@@ -30,7 +30,7 @@ import (
 // This test counts the refusals of the whole cluster, so it is not parallel.
 func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	ns := NewNamespace(t)
-	createQuota(ns, corev1.ResourcePods, 2)
+	quota := createQuota(ns, corev1.ResourcePods, 2)
 	w := ArenaWorkload(1000)
 	ns.Create(w)
 	awaitReadyReason(ns, w, "FailedCreate", "exceeded quota")
@@ -44,7 +44,7 @@ func TestPoolUnderAQuotaStartsSlowlyAndBacksOff(t *testing.T) {
 	assert.LessOrEqual(t, len(ns.Units(t)), 18)
 
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(4)) })
-	Cluster(t, "kubectl", "-n", ns.Name, "delete", "quota", "small")
+	ns.Delete(quota)
 	assert.Len(t, ns.AwaitPool(w), 4)
 }
 
