@@ -6,6 +6,7 @@
 #   cluster.sh install                     build this checkout's images and roll out deploy/zaroz.yaml
 #   cluster.sh install-release             start afresh with the last release; install then upgrades it
 #   cluster.sh test-images                 load the images that only the tests need
+#   cluster.sh colyseus                    load the Colyseus example's image, and print the Node.js for its players
 #   cluster.sh image NAME ENTRYPOINT ROOT  load the folder ROOT as an image; ENTRYPOINT is a JSON array
 #   cluster.sh kubectl ARG...              kubectl as the cluster's admin
 #   cluster.sh shell [ARG...]              bash, where kubectl, zaroz and curl reach the cluster as its admin
@@ -125,6 +126,10 @@ main() {
   install) install_zaroz ;;
   install-release) install_release ;;
   test-images) load_test_images ;;
+  colyseus)
+    load_colyseus >&2
+    echo "$NODE_TOOLS/bin/node"
+    ;;
   image) load_image "$@" ;;
   kubectl) kubectl_ "$@" ;;
   shell) KUBECONFIG=$DIR/kubeconfig PATH=$REPO/bin/e2e/zaroz:$PATH NO_PROXY='*' exec nsenter --net="/run/netns/$NAME-cp" bash --norc "$@" ;;

@@ -34,16 +34,16 @@ func openRoom(t *testing.T, m Matchmaker, room string) Reply {
 	return match
 }
 
-func enterRoom(t *testing.T, match Reply, room string) *programtest.Program {
+func enterRoom(t *testing.T, node string, match Reply, room string) *programtest.Program {
 	endpoint := match.Unit.PublicEndpoints[0]
-	player := programtest.Start(t, "./cluster.sh", "client", "node", "../examples/colyseus/play.mjs", net.JoinHostPort(endpoint.Host, fmt.Sprint(endpoint.Port)), room)
+	player := programtest.Start(t, "./cluster.sh", "client", node, "../examples/colyseus/play.mjs", net.JoinHostPort(endpoint.Host, fmt.Sprint(endpoint.Port)), room)
 	player.Expect("joined " + room)
 	return player
 }
 
 func TestColyseusKeepsItsRoomsThroughARollout(t *testing.T) {
 	t.Parallel()
-	ns := NewNamespace(t)
+	ns, node := NewNamespace(t), strings.TrimSpace(Cluster(t, "colyseus"))
 	manifest, err := os.ReadFile("../examples/colyseus/workload.yaml")
 	require.NoError(t, err)
 	ns.CreateYAML(strings.NewReplacer(
@@ -61,7 +61,7 @@ func TestColyseusKeepsItsRoomsThroughARollout(t *testing.T) {
 			ns.Pod(match.Unit.Key).AwaitReason(api.ReasonNotAccepting)
 		}
 		if room != "late" {
-			players[room] = enterRoom(t, match, room)
+			players[room] = enterRoom(t, node, match, room)
 		}
 	}
 	for room, want := range map[string]string{"a": "from-a", "b": "from-a", "c": "from-a", "d": "from-a", "e": "from-e", "late": "from-e"} {
@@ -82,7 +82,7 @@ func TestColyseusKeepsItsRoomsThroughARollout(t *testing.T) {
 	fresh := openRoom(t, m, "fresh")
 	successor := ns.Pod(fresh.Unit.Key)
 	assert.Equal(t, "2", successor.Labels["build"])
-	players["fresh"] = enterRoom(t, fresh, "fresh")
+	players["fresh"] = enterRoom(t, node, fresh, "fresh")
 
 	finish := func(room string) {
 		players[room].Send("hello " + room)
@@ -93,7 +93,7 @@ func TestColyseusKeepsItsRoomsThroughARollout(t *testing.T) {
 		finish(room)
 	}
 	awaitGone(ns, old[0].Name, &corev1.Pod{})
-	players["late"] = enterRoom(t, matches["late"], "late")
+	players["late"] = enterRoom(t, node, matches["late"], "late")
 	finish("late")
 	awaitGone(ns, old[1].Name, &corev1.Pod{})
 

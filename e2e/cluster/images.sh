@@ -52,7 +52,7 @@ load_programs() { # NAME ENTRYPOINT PROGRAM...
   stamp "$1" "${programs[@]}"
 }
 
-# load_colyseus makes the image that examples/colyseus/Dockerfile describes.
+# load_colyseus makes the image that examples/colyseus/Dockerfile describes. It is large, and only one test needs it.
 load_colyseus() {
   local example=$REPO/examples/colyseus root
   local sources=("$example"/{server.mjs,package.json,package-lock.json})
@@ -76,7 +76,6 @@ load_test_images() {
   need_unpacked "$UNPACKED/usr/sbin/nginx=nginx"
   load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
   load_stock_servers
-  load_colyseus
   # Traefik is too big to load into every node's memory. Its test runs it on the control plane's host.
   need_conda "$TOOLS" traefik traefik=3.7
 }
