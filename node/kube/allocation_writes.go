@@ -17,7 +17,7 @@ import (
 // Offers returns the newest version of each Allocation whose candidate is the unit's pod. known is false until the API
 // server has said which there are.
 func (r *Reporter) Offers() (offers []*api.Allocation, known bool) {
-	offers, known = r.allocations.of(r.namespace, r.pod)
+	offers, known = r.allocations.of(r.name, r.pod)
 	maps.DeleteFunc(r.answered, func(uid types.UID, written *api.Allocation) bool {
 		i := slices.IndexFunc(offers, func(al *api.Allocation) bool { return al.UID == uid })
 		if i < 0 || !isNewer(written, offers[i]) {

@@ -104,9 +104,12 @@ func (a *Allocations) Run(ctx context.Context, listed func(), changed func(pod t
 	}
 }
 
-// of returns a pod's Allocations, oldest first. One in another namespace has no right to the pod.
-func (a *Allocations) of(namespace string, pod types.UID) (offers []*api.Allocation, known bool) {
+// of returns a pod's Allocations, oldest first. One in another namespace, or for another unit, has no right to the pod.
+func (a *Allocations) of(unit types.NamespacedName, pod types.UID) (offers []*api.Allocation, known bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(a.byPod[pod]), func(al *api.Allocation) bool { return al.Namespace != namespace }), a.byPod != nil
+	foreign := func(al *api.Allocation) bool {
+		return al.Namespace != unit.Namespace || al.Spec.Candidate.Unit != unit.Name
+	}
+	return slices.DeleteFunc(slices.Clone(a.byPod[pod]), foreign), a.byPod != nil
 }

@@ -51,7 +51,7 @@ type Reporter struct {
 	// watch by node, it would compare every write with every node's watch.
 	*Cache[*api.Unit, *api.Unit]
 	allocations *Allocations
-	namespace   string
+	name        types.NamespacedName
 	pod         types.UID
 	unit        Unit
 	budget      budget
@@ -74,8 +74,8 @@ func NewReporter(c *Client, allocations *Allocations, unit Unit, pod record.Pod,
 	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), DropManagedFields[*api.Unit], changed)
 	cache.perUnit = true
 	return &Reporter{
-		Cache: cache, allocations: allocations, namespace: pod.Namespace, pod: pod.UID, unit: unit, budget: newBudget(),
-		answered: map[types.UID]*api.Allocation{},
+		Cache: cache, allocations: allocations, name: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, pod: pod.UID,
+		unit: unit, budget: newBudget(), answered: map[types.UID]*api.Allocation{},
 	}
 }
 

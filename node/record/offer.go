@@ -84,7 +84,8 @@ func (r *Record) ApplyAllocations(offers []*api.Allocation, now time.Time) error
 	if accepted {
 		r.Answer = &api.Answer{Token: offer.Token, ID: offer.ID, State: api.Accepted, Generation: al.Status.Generation, AllocatedAt: al.Status.AllocatedAt}
 		if at := r.PendingAccept.At; !at.IsZero() {
-			r.Answer.AwaitedSince = microTime(at)
+			// The program has yet to see the match, so an idle is not about it, even if it came after the decision.
+			r.Answer.AwaitedSince, r.Signals = microTime(at), r.Signals.WithoutIdle()
 		}
 		r.Generation, otherObject = max(r.Generation, al.Status.Generation), true
 	}

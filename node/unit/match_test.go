@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"zaroz.dev/zaroz/node/kube"
 	"zaroz.dev/zaroz/node/players"
 	"zaroz.dev/zaroz/node/record"
+	"zaroz.dev/zaroz/unitdir"
 )
 
 // newMatch returns a node whose unit runs the match "match", and whose pod has these annotations.
@@ -294,4 +296,31 @@ func TestPodCarriesTheIDOfItsMatch(t *testing.T) {
 	require.Equal(t, record.Exited, n.checkpointed().Container.State)
 	n.passTime(0)
 	awaitMarks("", "Match #2")
+}
+
+func TestOnlyBusyCountsFromBeforeTheFiles(t *testing.T) {
+	for said, want := range map[string]unitdir.Activity{"idle": "", "busy": unitdir.Busy} {
+		t.Run(said, func(t *testing.T) {
+			n := newNode(t)
+			var once sync.Once
+			n.onWrite.Store(new(func(send func() (*http.Response, error)) (*http.Response, error) {
+				if n.agent.Served()[0].Record().PendingAccept.Container != "" {
+					once.Do(func() { n.signal(said, "") }) // The acceptance is on its way.
+				}
+				return send()
+			}))
+			n.offer("match")
+			n.awaitFile("allocation.json", `"id":"match"`)
+			require.Equal(t, want, n.checkpointed().Signals.Activity)
+		})
+	}
+}
+
+// A controller of the first release replaces a candidate's unit, and leaves the fields that it does not know.
+func TestMatchOfAnotherUnitIsNotTaken(t *testing.T) {
+	n := newNode(t)
+	n.offer("other", func(s *api.AllocationSpec) { s.Candidate.Unit = "other" })
+	n.offer("own")
+	n.awaitAnswer("own", api.Accepted)
+	require.True(t, n.allocation(t, "other").Offered())
 }
