@@ -194,6 +194,19 @@ func TestWaitingCallerJoinsAMatchThatOpens(t *testing.T) {
 	assert.Len(t, m.allocations(), 1)
 }
 
+func TestJoinWhoseRosterCannotBeReadIsNoSuccess(t *testing.T) {
+	m, _ := newMatchmaker(t, "a")
+	m.must(200, post, `{"id": "running"}`)
+	m.report("a", func(r *api.Report) { r.InSet = false })
+	m.sync()
+	result := background(func() (reply, error) { return m.try(post+"?wait=60", `{"id": "waiting", "join": true}`), nil })
+	m.await("the request waits", func() bool { return m.Waiting(m.key("arena"), nil) == 1 })
+	m.intercept(http.MethodGet, "/allocations/running", failures["is lost"])
+	m.report("a", func(r *api.Report) { r.InSet = true })
+	r, _ := result()
+	assert.Equal(t, 503, r.Status)
+}
+
 func TestUntilBusy(t *testing.T) {
 	m, agent := newMatchmaker(t, "a")
 	assert.Equal(t, "a", m.must(202, post+"?until=busy", `{"id": "m"}`).Unit.Key)
