@@ -128,6 +128,8 @@ func (s *Server) request(ctx context.Context, c *call, want *api.Allocation, gen
 		return 0, nil, cmp.Or(s.allocator.Release(ctx, al), error(errStopping))
 	case gone && errors.Is(err, allocation.ErrNoCapacity):
 		return 0, nil, errStopping
+	case errors.Is(err, allocation.ErrEnded):
+		return 0, nil, allocation.ErrEndedEarly
 	case err != nil:
 		return 0, nil, err
 	}

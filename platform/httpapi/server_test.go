@@ -18,6 +18,7 @@ import (
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/apihealth"
+	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 )
@@ -42,6 +43,19 @@ func (f *fixedAllocator) Request(_ context.Context, want *api.Allocation, _ time
 func (f *fixedAllocator) Release(_ context.Context, al *api.Allocation) error {
 	f.released = append(f.released, al.ID())
 	return nil
+}
+
+func (*fixedAllocator) AwaitBusy(context.Context, *api.Allocation, time.Duration, <-chan struct{}) error {
+	return allocation.ErrEnded
+}
+
+func TestMatchThatEndsWhileItsMapLoadsCanBeAskedForAgain(t *testing.T) {
+	s := &Server{cluster: &cluster.Cluster{Clock: clock.RealClock{}}, allocator: &fixedAllocator{}}
+	for _, body := range []string{"", `{"id": "known"}`} {
+		_, _, err := s.allocate(t.Context(), &call{Request: httptest.NewRequest(http.MethodPost, "/?until=busy", nil), body: []byte(body)})
+		assert.Equal(t, http.StatusServiceUnavailable, classify(t.Context(), err).status)
+		assert.ErrorIs(t, err, allocation.ErrEndedEarly)
+	}
 }
 
 func TestCallWithoutIDLeaksNoUnit(t *testing.T) {
