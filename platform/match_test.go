@@ -356,6 +356,16 @@ func TestListsArePagedFromTheStores(t *testing.T) {
 	}
 }
 
+func TestListFindsAWorkloadAsItIsSpelled(t *testing.T) {
+	m, _ := newMatchmaker(t)
+	m.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: a}, spec: {workload: DeathMatch}")
+	m.create("apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: b}, spec: {workload: arena}")
+	m.sync()
+	for _, workload := range []string{"DeathMatch", "Arena"} {
+		assert.Len(t, m.must(200, "GET /allocations?workload="+workload, "").Items, 1, workload)
+	}
+}
+
 func TestSelectorsFindAMatch(t *testing.T) {
 	m, _ := newMatchmaker(t, "a", "b")
 	const ulid = "01JQ8Z3V5N6R7T8W9X0Y1Z2A3B"

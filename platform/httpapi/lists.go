@@ -42,7 +42,7 @@ func parseListQuery(namespace string, query url.Values) (q listQuery, err error)
 		return q, err
 	}
 	get := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	q = listQuery{namespace: namespace, workload: strings.ToLower(get("workload")), limit: defaultLimit}
+	q = listQuery{namespace: namespace, workload: get("workload"), limit: defaultLimit}
 	if len(get("selector")) > maxSelector {
 		return q, problemf(http.StatusBadRequest, "selector has more than %d bytes", maxSelector)
 	}
@@ -81,10 +81,11 @@ func list[O cluster.Object, T any](store *cluster.Store[O], c *call, describe fu
 		return 0, nil, err
 	}
 	var objects []O
-	if q.workload != "" {
-		objects = store.By(cluster.ByWorkload, cluster.Key{Namespace: q.namespace, Name: q.workload})
-	} else {
+	if workload := (cluster.Key{Namespace: q.namespace, Name: q.workload}); q.workload == "" {
 		objects = store.All()
+	} else if objects = store.By(cluster.ByWorkload, workload); len(objects) == 0 {
+		workload.Name = strings.ToLower(workload.Name) // Only a label can have capitals, and no Workload's name.
+		objects = store.By(cluster.ByWorkload, workload)
 	}
 	objects = slices.DeleteFunc(objects, func(o O) bool { return o.GetNamespace() != q.namespace || o.GetName() <= q.after })
 	slices.SortFunc(objects, func(a, b O) int { return cmp.Compare(a.GetName(), b.GetName()) })
