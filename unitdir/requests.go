@@ -88,15 +88,17 @@ func (d *Dir) serveFile(w http.ResponseWriter, r *http.Request, file string) {
 	ctx, cancel := context.WithTimeout(r.Context(), alignTimeout(wait, time.Now()))
 	defer cancel()
 	// The user data that the caller has is what it names, or else what there is now.
-	known := strings.Trim(r.Header.Get("If-None-Match"), `" `)
-	named := known != ""
+	header := r.Header.Get("If-None-Match")
+	known, named := strings.Trim(header, `" `), header != ""
 	for {
 		view, unreachable, changed := d.files.current()
 		content, arrived, over := view.content[file], true, ctx.Err() != nil
 		switch {
 		case file == userDataFile:
 			tag := fmt.Sprintf("%.12x", sha256.Sum256(content))
-			known = cmp.Or(known, tag)
+			if !named {
+				known = cmp.Or(known, tag)
+			}
 			w.Header().Set("ETag", `"`+tag+`"`)
 			if arrived = tag != known; !arrived && named && over {
 				w.WriteHeader(http.StatusNotModified)

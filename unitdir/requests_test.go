@@ -135,6 +135,10 @@ func TestWaitingForUserData(t *testing.T) {
 	first := u.call("GET", "/user-data?wait=0.01", "")
 	require.Equal(t, "[\"ann\"]\n", first.body, "a wait that ends gives what there is")
 
+	u.client.Timeout = 50 * time.Second             // No call below may last for its whole wait.
+	u.header = http.Header{"If-None-Match": {`""`}} // curl sends this until it has saved a tag.
+	require.Equal(t, first.body, u.call("GET", "/user-data?wait=60", "").body)
+
 	u.header = http.Header{"If-None-Match": first.header.Values("ETag")}
 	require.Equal(t, http.StatusNotModified, u.call("GET", "/user-data?wait=0.01", "").status)
 	waiting := make(chan reply)
