@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/record"
@@ -46,6 +48,28 @@ func TestAllocationThatWasLostWithItsCRDIsRestored(t *testing.T) {
 	require.NoError(t, f.admin.Delete(f.ctx, al))
 	f.awaitFree("a")
 	assert.Empty(t, f.allocations(), "this time the deletion is a release")
+}
+
+func TestOnlyAMatchThatRunsOnTheUnitsNodeIsRestored(t *testing.T) {
+	for name, change := range map[string]func(*fixture){
+		"its pod is gone": func(f *fixture) {
+			require.NoError(f.t, f.admin.Delete(f.ctx, &corev1.Pod{ObjectMeta: f.meta("a")}, client.GracePeriodSeconds(0)))
+		},
+		"its pod has failed": func(f *fixture) {
+			require.NoError(f.t, f.admin.Status().Patch(f.ctx, &corev1.Pod{ObjectMeta: f.meta("a")}, mergePatch("status: {phase: Failed}")))
+		},
+		"another node reports it": func(f *fixture) { f.patch(f.unit("a"), "spec: {node: n2}") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newLostMatch(t)
+			change(f)
+			f.sync()
+			_, err := f.reconcile("release", "a")
+			require.NoError(t, err)
+			assert.Empty(t, f.allocations())
+			assert.NotEmpty(t, f.unit("a").Spec.Released)
+		})
+	}
 }
 
 func TestRestoreGoesOnAfterAFailedWrite(t *testing.T) {

@@ -101,13 +101,11 @@ func (a *Allocator) releaseOrRestore(ctx context.Context, unit *api.Unit) error 
 	if al != nil && al.Fault != "" && al.Status.Phase == api.Allocated {
 		return nil
 	}
-	if plan.MatchRunning(unit) {
-		switch lost, err := a.lostWithCRD(ctx, claim.Since.Time); {
-		case err != nil:
-			return err
-		case lost:
-			return a.restore(ctx, unit, al)
-		}
+	switch lost, err := a.mustRestore(ctx, unit); {
+	case err != nil:
+		return err
+	case lost:
+		return a.restore(ctx, unit, al)
 	}
 	return a.tellReleased(ctx, unit, claim.Token)
 }

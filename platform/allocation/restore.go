@@ -12,6 +12,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 // restoredAnnotation marks an Allocation that was made from its unit's report, which has no key, selector or
@@ -37,6 +38,19 @@ func (a *Allocator) lostWithCRD(ctx context.Context, existed time.Time) (bool, e
 		return false, ErrNoCRD
 	}
 	return !definition.CreationTimestamp.Time.Before(existed.Truncate(time.Second)), nil
+}
+
+// mustRestore reports whether a unit whose claim has no Allocation still runs a match that nobody has released. The claim
+// is only an agent's word, so it counts only with a pod on that agent's node.
+func (a *Allocator) mustRestore(ctx context.Context, unit *api.Unit) (bool, error) {
+	if !plan.MatchRunning(unit) {
+		return false, nil
+	}
+	if lost, err := a.lostWithCRD(ctx, unit.Claim().Since.Time); !lost {
+		return false, err
+	}
+	pod, err := a.Pods.Fetch(ctx, cluster.KeyOf(unit))
+	return view.Owns(unit, pod) && pod.UID == unit.Claim().PodUID && pod.Spec.NodeName == cluster.NodeOf(unit).Name && !api.Finished(pod), err
 }
 
 // restore ties an Allocation to a unit's running match again, after which the node confirms it. al is the Allocation
