@@ -17,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
@@ -221,17 +220,33 @@ func TestUntilBusy(t *testing.T) {
 
 // endsCounted returns the counter of ends in the fixture's namespace, by reason.
 func (f *fixture) endsCounted() map[string]float64 {
-	families, err := metrics.Registry.Gather()
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(f.allocator.Ends)
+	families, err := registry.Gather()
 	require.NoError(f.t, err)
 	counts := map[string]float64{}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
-			if family.GetName() == "zaroz_allocations_ended_total" && m.GetLabel()[2].GetValue() == f.namespace {
+			if m.GetLabel()[2].GetValue() == f.namespace {
 				counts[m.GetLabel()[0].GetValue()] = m.GetCounter().GetValue()
 			}
 		}
 	}
 	return counts
+}
+
+func TestCountersOfEndsGoSomeTimeAfterTheirWorkload(t *testing.T) {
+	m, _ := newMatchmaker(t, "a")
+	m.must(200, post, `{"id": "m"}`)
+	m.must(204, "DELETE /allocations/m", "")
+	m.clock.Step(24 * time.Hour)
+	assert.EqualValues(t, 1, m.endsCounted()["released"])
+
+	require.NoError(t, m.admin.Delete(m.ctx, &corev1.Pod{ObjectMeta: m.meta("a")}, client.GracePeriodSeconds(0)))
+	m.sync()
+	assert.EqualValues(t, 1, m.endsCounted()["released"], "the last ends have yet to be scraped")
+	m.clock.Step(time.Hour)
+	assert.Empty(t, m.endsCounted())
 }
 
 func TestEndsAreTold(t *testing.T) {

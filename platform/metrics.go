@@ -22,9 +22,9 @@ const maxHealthConnections = 128
 
 // serveHealth answers probes and scrapes until ctx ends. A replica that has become ready stays ready, because in an
 // outage it is needed to answer callers with 503.
-func serveHealth(ctx context.Context, address string, c *cluster.Cluster, certified func() bool) error {
+func serveHealth(ctx context.Context, address string, c *cluster.Cluster, ends prometheus.Collector, certified func() bool) error {
 	own := prometheus.NewRegistry()
-	own.MustRegister(gauges{c})
+	own.MustRegister(gauges{c}, ends)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

@@ -17,6 +17,7 @@ import (
 // Allocator gives units to Allocations. Each replica has one.
 type Allocator struct {
 	*cluster.Cluster
+	Ends *EndCounters
 
 	picker     *picker
 	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill or an exit
@@ -26,11 +27,13 @@ type Allocator struct {
 
 // New returns an Allocator. Its methods may be called only once the stores have synced.
 func New(c *cluster.Cluster) *Allocator {
-	return &Allocator{
+	a := &Allocator{
 		Cluster: c, firstSeen: cache.NewExpiringWithClock(c.Clock),
 		picker:  &picker{cluster: c, reserved: map[cluster.Key]time.Time{}, failures: cache.NewExpiringWithClock(c.Clock), credits: cache.NewExpiringWithClock(c.Clock)},
 		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
 	}
+	a.Ends = newEndCounters(c.Clock, a.Known)
+	return a
 }
 
 // nextStep is an Allocation with the step that is due.

@@ -7,6 +7,6 @@
 // (release.go).
 //
 // No unit is given out twice, because its node accepts one offer at a time. No id gets two units, however many
-// replicas run, and that rests on resource versions alone. What a replica remembers only saves writes. The one lock is
-// the picker's, which is taken before a store's.
+// replicas run, and that rests on resource versions alone. What a replica remembers only saves writes. The picker
+// and the counters each have a lock, which is taken before a store's.
 package allocation

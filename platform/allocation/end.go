@@ -6,27 +6,18 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/cluster"
 )
 
-var ends = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-	Name: "zaroz_allocations_ended_total",
-	Help: "Matches that have ended, by reason. Each is counted by one replica.",
-}, []string{"workload_namespace", "workload", "reason"})
-
-// noteMatch is called for a running match. It starts its workload's counters at zero, or a rate would miss the first end.
+// noteMatch is called for a running match.
 func (a *Allocator) noteMatch(al *api.Allocation) {
 	a.picker.noteSuccess(al)
-	for _, reason := range []api.EndReason{api.EndReleased, api.EndExited, api.EndFailed, api.EndNoShow, api.EndDrained, api.EndLost} {
-		ends.WithLabelValues(al.Namespace, al.Spec.Workload, string(reason))
-	}
+	a.Ends.start(cluster.WorkloadOfAllocation(al))
 }
 
 // end records how a match ended, which also has its node release the unit. The Allocation is to be deleted next.
@@ -53,7 +44,7 @@ func (a *Allocator) announceDeletion(al *api.Allocation) {
 }
 
 func (a *Allocator) announce(al *api.Allocation, end api.End) {
-	ends.WithLabelValues(al.Namespace, al.Spec.Workload, string(end.Reason)).Inc()
+	a.Ends.count(cluster.WorkloadOfAllocation(al), end.Reason)
 	slog.Info("match ended", "allocation", al.ID(), "unit", al.Namespace+"/"+al.Status.Unit, "end", end.String())
 	kind := corev1.EventTypeNormal
 	if end.Reason == api.EndFailed || end.Reason == api.EndLost || end.Reason == api.EndNoShow {
