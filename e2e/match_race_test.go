@@ -21,16 +21,18 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-// seatsProgram says that it is full once its roster has so many entries, and then prints that roster.
+// seatsProgram says that it is full once its roster has so many entries. It prints the roster that it has when the agent
+// has taken that signal.
 const seatsProgram = `
-const { watch, readFileSync, writeFileSync } = require("node:fs");
+const { watch, existsSync, readFileSync, writeFileSync } = require("node:fs");
+const read = () => readFileSync("/zaroz/user-data.json", "utf8").trim();
+const print = () => existsSync("/zaroz/signals/accepting") ? setTimeout(print, 1) : console.log(read());
 let full = false;
 watch("/zaroz", () => {
-  const roster = JSON.parse(readFileSync("/zaroz/user-data.json", "utf8"));
-  if (full || !roster || roster.length < %d) return;
+  if (full || (JSON.parse(read()) || []).length < %d) return;
   full = true;
   writeFileSync("/zaroz/signals/accepting", "false");
-  console.log(readFileSync("/zaroz/user-data.json", "utf8").trim());
+  print();
 });
 writeFileSync("/zaroz/signals/ready", "");`
 
@@ -121,11 +123,9 @@ func TestRacingMatchmakersLoseNoEntryAndOverfillNoUnit(t *testing.T) {
 		var roster []string
 		require.NoError(t, json.Unmarshal([]byte(pod.Read(t, "user-data.json")), &roster))
 		final[pod.Name] = roster
-		// The program reads its roster after it has said that it is full. Only a write that the node had decided on
-		// before that can still be on its way to the file, and there is at most one.
 		var whenFull []string
 		Eventually(t, func(c *assert.CollectT) { assert.NoError(c, json.Unmarshal([]byte(pod.Log(c)), &whenFull)) })
-		assert.LessOrEqual(t, len(roster), len(whenFull)+1, "%s got players while it was full", pod.Name)
+		assert.Equal(t, whenFull, roster, "%s got players while it was full", pod.Name)
 	}
 	assert.LessOrEqual(t, len(s.matches), matches)
 	for id, entries := range s.matches {
