@@ -180,30 +180,31 @@ func TestJoinElseStart(t *testing.T) {
 	m.must(400, post, `{"selector": "a=b", "selectors": ["c=d"]}`)
 }
 
-func TestWaitingCallerJoinsAMatchThatOpens(t *testing.T) {
-	m, _ := newMatchmaker(t, "a")
+// newWaitingJoin has a caller wait to join the one match. open lets that match accept again, and returns the answer.
+func newWaitingJoin(t *testing.T) (m matchmaker, open func() reply) {
+	m, _ = newMatchmaker(t, "a")
 	m.must(200, post, `{"id": "running"}`)
 	m.report("a", func(r *api.Report) { r.InSet = false })
 	m.sync()
 	result := background(func() (reply, error) { return m.try(post+"?wait=60", `{"id": "waiting", "join": true}`), nil })
 	m.await("the request waits", func() bool { return m.Waiting(m.key("arena"), nil) == 1 })
-	m.report("a", func(r *api.Report) { r.InSet = true })
-	r, _ := result()
-	assert.Equal(t, "running", r.ID)
+	return m, func() reply {
+		m.report("a", func(r *api.Report) { r.InSet = true })
+		r, _ := result()
+		return r
+	}
+}
+
+func TestWaitingCallerJoinsAMatchThatOpens(t *testing.T) {
+	m, open := newWaitingJoin(t)
+	assert.Equal(t, "running", open().ID)
 	assert.Len(t, m.allocations(), 1)
 }
 
 func TestJoinWhoseRosterCannotBeReadIsNoSuccess(t *testing.T) {
-	m, _ := newMatchmaker(t, "a")
-	m.must(200, post, `{"id": "running"}`)
-	m.report("a", func(r *api.Report) { r.InSet = false })
-	m.sync()
-	result := background(func() (reply, error) { return m.try(post+"?wait=60", `{"id": "waiting", "join": true}`), nil })
-	m.await("the request waits", func() bool { return m.Waiting(m.key("arena"), nil) == 1 })
+	m, open := newWaitingJoin(t)
 	m.intercept(http.MethodGet, "/allocations/running", failures["is lost"])
-	m.report("a", func(r *api.Report) { r.InSet = true })
-	r, _ := result()
-	assert.Equal(t, 503, r.Status)
+	assert.Equal(t, 503, open().Status)
 }
 
 func TestUntilBusy(t *testing.T) {
