@@ -6484,6 +6484,7 @@ spec:
   - expression: oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()
     message: this replica of the controller is older than the match, and cannot end
       it; repeat the request after the upgrade
+    reason: RequestEntityTooLarge
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -6493,6 +6494,9 @@ spec:
   matchConditions:
   - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-(controller|agent)$'')'
     name: user
+  - expression: oldObject != null || !dyn(object.spec).?candidate.?version.hasValue()
+      || dyn(object.spec).?candidate.?node.hasValue()
+    name: not-saved
   matchConstraints:
     resourceRules:
     - apiGroups:

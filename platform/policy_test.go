@@ -9,7 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -140,7 +143,32 @@ func TestOnlyTheControllerWritesItsFields(t *testing.T) {
 
 	remove := func(c client.Client) func() error { return func() error { return c.Delete(f.ctx, &match) } }
 	f.awaitVerdict("older than the match", "a controller of the first release", remove(controller))
+	refusal := remove(controller)()
+	assert.False(t, apierrors.IsInvalid(refusal) || apierrors.IsForbidden(refusal), "its caller would get 400 or 403, and give up")
 	f.awaitVerdict("", "a user's release", remove(user))
 	require.NoError(t, f.admin.Status().Patch(f.ctx, &match, mergePatch("status: {phase: Ended, end: {reason: released}}")))
 	f.awaitVerdict("", "an end", remove(controller))
+}
+
+func TestSavedAllocationOfTheFirstReleaseCanBeCreatedAgain(t *testing.T) {
+	f := newFixture(t)
+	f.addUnits("n1", "a")
+	agent := f.startAgent(0)
+	f.install("controller/allocation-policy.yaml")
+	const saved = `apiVersion: zaroz.dev/v1, kind: Allocation, metadata: {name: %s}, spec: {workload: arena, userData: [ann], %s
+  candidate: {unit: gone, version: "7", token: t, since: "2020-01-01T00:00:00.000000Z", %s}}`
+	f.awaitVerdict("spec.candidate is written", "an offer to a node", func() error {
+		obj := &unstructured.Unstructured{}
+		require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, "{"+saved+"}", "offer", "", "node: n1"), obj))
+		return f.admin.Create(f.ctx, obj, client.DryRunAll)
+	})
+	f.create(fmt.Sprintf(saved, "applied", "", ""))
+	f.create(fmt.Sprintf(saved, "requested", `expires: "2020-01-01T00:00:10.000000Z",`, ""))
+
+	// The fixture's controller is no service account, so the policy would hold for it too.
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "zaroz-controller-fields"}}
+	f.patch(binding, "spec: {validationActions: [Audit]}")
+	f.awaitVerdict("", "the policy is off", func() error { return f.admin.Patch(f.ctx, f.unit("a"), mergePatch("spec: {released: t}"), client.DryRunAll) })
+	f.await("it has a unit, as in that release", func() bool { f.converge(); return agent.roster("a") == `["ann"]` })
+	assert.Len(t, f.allocations(), 1, "nobody waits for the one that came over HTTPS")
 }

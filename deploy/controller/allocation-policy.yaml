@@ -12,6 +12,10 @@ spec:
   # This exempts Zaroz in any namespace, or installing it in another would stop all allocation. Agents have their own policies.
   - name: user
     expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-(controller|agent)$')"
+  # A saved Allocation of the first release can be created again. Its candidate names no node, and so is no offer.
+  - name: not-saved
+    expression: >-
+      oldObject != null || !dyn(object.spec).?candidate.?version.hasValue() || dyn(object.spec).?candidate.?node.hasValue()
   variables:
   - name: changed
     expression: >-
@@ -47,6 +51,8 @@ spec:
   validations:
   - expression: "oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()"
     message: this replica of the controller is older than the match, and cannot end it; repeat the request after the upgrade
+    # That release answers 503 for this reason, so its caller tries again. For the other reasons it answers 400 or 403.
+    reason: RequestEntityTooLarge
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
