@@ -7,12 +7,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AllocationStatus is written by the unit's node, but for Message, Joined and End.
+// AllocationStatus is written by the unit's node, but for Joined, End and the Message of one that has no match.
 type AllocationStatus struct {
 	// Phase is Pending until a node has accepted, and then Allocated. It is Ended just before the Allocation goes, and
 	// Joined if spec.join found a running match.
 	Phase AllocationPhase `json:"phase,omitempty"`
-	// Message says what a Pending allocation waits for, or how the match ended.
+	// Message says what a Pending allocation waits for, why an edit of the user data was not taken, or how the match
+	// ended.
 	Message string `json:"message,omitempty"`
 	// Declined is the token of the last offer that a node has declined.
 	Declined string `json:"declined,omitempty"`

@@ -462,8 +462,9 @@ spec:
                   That match's own Allocation has its roster.
                 type: string
               message:
-                description: Message says what a Pending allocation waits for, or
-                  how the match ended.
+                description: |-
+                  Message says what a Pending allocation waits for, why an edit of the user data was not taken, or how the match
+                  ended.
                 type: string
               observedUserData:
                 description: ObservedUserData is a digest of the user data that the
@@ -6793,6 +6794,10 @@ spec:
   validations:
   - expression: '!variables.text.matches(r''^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}'')'
     message: user data is nested more than 100 levels deep
+  - expression: request.kind.kind != 'Allocation' || oldObject == null || !dyn(object.spec).?userData.hasValue()
+      || !dyn(object.spec).?userDataJSON.hasValue()
+    message: 'userData and userDataJSON would both be set: remove the one that has
+      the old roster'
   variables:
   - expression: dyn(object.spec).?userData.orValue(dyn(0))
     name: value

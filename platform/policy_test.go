@@ -172,3 +172,17 @@ func TestSavedAllocationOfTheFirstReleaseCanBeCreatedAgain(t *testing.T) {
 	f.await("it has a unit, as in that release", func() bool { f.converge(); return agent.roster("a") == `["ann"]` })
 	assert.Len(t, f.allocations(), 1, "nobody waits for the one that came over HTTPS")
 }
+
+func TestEditThatSetsBothFormsOfUserDataIsRefused(t *testing.T) {
+	f := newFixture(t)
+	require.NoError(t, f.admin.Create(f.ctx, &api.Allocation{ObjectMeta: f.meta("match"), Spec: f.want("match").Spec}))
+	f.install("controller/user-data-policy.yaml")
+	edit := func(patch string) func() error {
+		return func() error {
+			return f.admin.Patch(f.ctx, &api.Allocation{ObjectMeta: f.meta("match")}, mergePatch(patch), client.DryRunAll)
+		}
+	}
+	f.awaitVerdict("remove the one", "both", edit("spec: {userData: [ann]}"))
+	f.awaitVerdict("", "the other form", edit("spec: {userData: [ann], userDataJSON: null}"))
+	f.awaitVerdict("", "the same form", edit(`spec: {userDataJSON: "2"}`))
+}

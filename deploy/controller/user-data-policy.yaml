@@ -25,6 +25,11 @@ spec:
   - expression: >-
       !variables.text.matches(r'^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}')
     message: user data is nested more than 100 levels deep
+  # A match that came over HTTPS has userDataJSON, and an edit of userData would otherwise have no effect.
+  - expression: >-
+      request.kind.kind != 'Allocation' || oldObject == null ||
+      !dyn(object.spec).?userData.hasValue() || !dyn(object.spec).?userDataJSON.hasValue()
+    message: "userData and userDataJSON would both be set: remove the one that has the old roster"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -454,8 +454,9 @@ spec:
                   That match's own Allocation has its roster.
                 type: string
               message:
-                description: Message says what a Pending allocation waits for, or
-                  how the match ended.
+                description: |-
+                  Message says what a Pending allocation waits for, why an edit of the user data was not taken, or how the match
+                  ended.
                 type: string
               observedUserData:
                 description: ObservedUserData is a digest of the user data that the

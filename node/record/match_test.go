@@ -69,6 +69,21 @@ func TestBackfills(t *testing.T) {
 	}
 }
 
+func TestEditThatCannotBeTakenIsNamedInTheAllocation(t *testing.T) {
+	r := serving()
+	al := play(t, r)
+	before := r.View("")
+	al.Spec.Text = "{"
+	require.Error(t, r.ApplyAllocations([]*api.Allocation{al}, noon))
+	al.Status = r.AllocationStatus(al, "", noon)
+	require.Equal(t, before, r.View(""))
+	require.Contains(t, al.Status.Message, "not JSON")
+
+	al.Spec.Text = "2"
+	apply(t, r, al)
+	require.Equal(t, []any{"", int64(2)}, []any{al.Status.Message, al.Status.Revision})
+}
+
 func TestOnlyTheLastAnswersAreKept(t *testing.T) {
 	r := serving()
 	al := play(t, r)

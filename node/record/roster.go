@@ -35,8 +35,12 @@ func (r *Roster) takeOver(al *api.Allocation) {
 // describe puts the roster into an Allocation's status. The data is repeated there only if the spec has other data.
 func (r *Roster) describe(status *api.AllocationStatus, al *api.Allocation) {
 	status.Revision, status.ObservedUserData, status.Backfills, status.UserData = r.Revision, r.Observed, r.Backfills, ""
-	if inSpec, err := al.Spec.Compact(); err != nil || inSpec != r.UserData {
+	inSpec, err := al.Spec.Compact()
+	if err != nil || inSpec != r.UserData {
 		status.UserData = cmp.Or(r.UserData, "null")
+	}
+	if status.Message = ""; err != nil {
+		status.Message = "the match keeps its roster: " + err.Error()
 	}
 }
 
