@@ -18,7 +18,7 @@ paths:
     post:
       operationId: allocate
       summary: Allocate a free unit, or join a running match. Repeating a request with the same id returns the same unit.
-      description: 200 means that the unit has its files. 202 comes only with until=busy, if the wait ends first.
+      description: 200 means that the unit has its files. 202 comes only with until=busy, if the wait ends first. If the match ends before the answer, that is 503.
       parameters:
       - $ref: "#/components/parameters/wait"
       - $ref: "#/components/parameters/until"
@@ -83,7 +83,7 @@ paths:
     - $ref: "#/components/parameters/id"
     get:
       operationId: getAllocation
-      summary: Look up an allocation and its roster. 202 means that it is still waiting for a unit, or for its busy.
+      summary: Look up an allocation and its roster. 202 means that it is still waiting for a unit, for its files, or for its busy.
       parameters:
       - $ref: "#/components/parameters/wait"
       - $ref: "#/components/parameters/until"
