@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/view"
@@ -52,4 +53,17 @@ func phaseOfForeignPod(u view.Unit) api.Phase {
 		return api.PhaseRunning
 	}
 	return api.PhaseStarting
+}
+
+// ReadySince returns what a Unit's status should say of when its pod became ready. That outlasts the pod's end, to tell
+// how long it had been ready.
+func ReadySince(u view.Unit, now time.Time) *metav1.MicroTime {
+	switch since := u.Status.ReadySince; {
+	case u.Spec.Origin != api.OriginPool, u.Live() && !u.Ready() && !u.Leaving() && !u.Ended():
+		return nil
+	case since == nil && u.Ready():
+		return new(metav1.NewMicroTime(now.Truncate(time.Microsecond)))
+	default:
+		return since
+	}
 }
