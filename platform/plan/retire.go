@@ -33,6 +33,7 @@ func (r *rollout) retireUnits() {
 	// A pool that shrinks has less room for its surge too.
 	if beyond := r.staying(r.members) - r.size - r.surge; beyond > 0 {
 		r.retire(filter(r.current, func(u view.Unit) bool { return !r.isUp(u) && !u.HasMatch() }), beyond, api.DrainScaleDown)
+		r.retire(slices.Concat(filter(r.old, r.keeps), r.current, r.moving), r.staying(r.members)-r.size-r.surge, api.DrainScaleDown)
 	}
 }
 

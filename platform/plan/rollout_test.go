@@ -305,3 +305,15 @@ func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
 		assert.Equal(t, fits, pool.Status.Rollout.Stall == nil)
 	}
 }
+
+func TestKeptUnitsCountTowardsMaxReplicas(t *testing.T) {
+	s := simulate(t, 8, func(spec *api.WorkloadSpec) { spec.Rollout.Allocated = api.KeepAllocated })
+	for _, u := range s.servers[:4] {
+		s.allocate(u)
+	}
+	s.deploy("good-2")
+	s.run(2 * time.Minute)
+	s.edit(func(spec *api.WorkloadSpec) { spec.Replicas, spec.MaxReplicas = new(int32(4)), new(int32(4)) })
+	s.run(time.Minute)
+	assert.Equal(t, []int{4, 1}, []int{s.serving("good-1"), s.serving("good-2")}, s)
+}

@@ -181,6 +181,10 @@ func (s *simulation) reconcilePool() {
 		u.DeletionTimestamp = new(metav1.NewTime(s.now))
 		s.touch()
 	}
+	if most := maxReplicas(s.w); s.w.Spec.MaxReplicas != nil {
+		staying := s.count(func(u *server) bool { return u.member() && u.Drain() == nil })
+		require.LessOrEqual(s, staying, most+s.w.Spec.Rollout.Surge(most), "the pool stays above maxReplicas and its surge: %v", s)
+	}
 }
 
 func (s *simulation) reconcileUnit(u *server) {
@@ -323,7 +327,8 @@ func (s *simulation) first(is func(*server) bool) *server {
 func (s *simulation) String() string {
 	text := fmt.Sprintf("at %v with %s, %d slots\n%+v\n%+v\n%+v", s.now.Sub(epoch), s.build(), s.slots, s.w.Spec.Rollout, s.w.Status.Rollout, s.w.Status.Conditions)
 	for _, u := range s.servers {
-		text += fmt.Sprintf("\n%s %s %s %s placed=%v allocated=%v", u.Name, u.build, u.Status.Phase, u.Status.Message, placed(u.Unit), u.Allocated())
+		text += fmt.Sprintf("\n%s %s %s %s placed=%v allocated=%v cordoned=%v",
+			u.Name, u.build, u.Status.Phase, u.Status.Message, placed(u.Unit), u.Allocated(), u.Node.State == view.Cordoned)
 	}
 	return text
 }
