@@ -16,12 +16,7 @@ func (r *rollout) retireUnits() {
 	if r.steady() {
 		return
 	}
-	if len(r.good) > 0 {
-		// These are left over from a rollout that was given up, and would pass for capacity.
-		r.retire(filter(r.old, func(u view.Unit) bool {
-			return !hasRevision(r.good, r.revisionOf(u)) && u.Status.Phase != api.PhaseRunning && !u.Ready() && !u.HasMatch()
-		}), len(r.old), api.DrainReplace)
-	}
+	r.retire(filter(r.old, r.leftOver), len(r.old), api.DrainReplace)
 	goal := r.goal()
 	if r.limit < 100 {
 		// A pool that shrinks must not end up with more new units than its limit.
@@ -35,6 +30,14 @@ func (r *rollout) retireUnits() {
 		r.retire(filter(r.current, func(u view.Unit) bool { return !r.isUp(u) && !u.HasMatch() }), beyond, api.DrainScaleDown)
 		r.retire(slices.Concat(filter(r.old, r.keeps), r.current, r.moving), r.staying(r.members)-r.size-r.surge, api.DrainScaleDown)
 	}
+}
+
+// leftOver reports whether an old unit has not come up with a template that never worked. It would pass for capacity.
+func (r *rollout) leftOver(u view.Unit) bool {
+	if u.Status.Phase == api.PhaseRunning || u.Ready() || u.HasMatch() || hasRevision(r.good, r.revisionOf(u)) {
+		return false
+	}
+	return len(r.good) > 0 || needsHelpToStart(u) // While no template is known to work, this one still may.
 }
 
 // retireMoving drains a unit of a cordoned node for each that is ready elsewhere.

@@ -52,7 +52,8 @@ func newRollout(w *api.Workload, g *unitGroups, f Facts, size int) *rollout {
 		}
 		return r
 	}
-	if !r.established {
+	// A limit that kept units which do not work would only keep the pool short.
+	if r.fallback != "" || !r.established && slices.ContainsFunc(g.old, view.Unit.Ready) {
 		r.limit = w.Spec.Rollout.Percent()
 	}
 	r.checkRoom()

@@ -306,6 +306,17 @@ func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
 	}
 }
 
+func TestFirstTemplateThatNeverWorkedIsNotKept(t *testing.T) {
+	for build, takes := range map[string]time.Duration{neverStarts: 5 * time.Second, neverReady: time.Minute} {
+		s := &simulation{T: t, now: epoch, w: workload(10, func(spec *api.WorkloadSpec) { spec.Rollout.Limit = amount("10%") })}
+		s.deploy(build)
+		s.run(time.Minute)
+		s.deploy("good-1")
+		s.run(takes)
+		assert.Equal(t, 10, s.serving("good-1"), s)
+	}
+}
+
 func TestKeptUnitsCountTowardsMaxReplicas(t *testing.T) {
 	s := simulate(t, 8, func(spec *api.WorkloadSpec) { spec.Rollout.Allocated = api.KeepAllocated })
 	for _, u := range s.servers[:4] {
