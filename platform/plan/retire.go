@@ -114,7 +114,8 @@ func (r *rollout) retireOne(u view.Unit, reason api.DrainReason) {
 	}
 }
 
-// pickForRemoval returns the n units whose removal costs least. Units of a template of which no unit works go first.
+// pickForRemoval returns the n units whose removal costs least. Units of a template of which no unit works go first, and
+// so do those of an earlier canary, which the limit would otherwise keep for good.
 func (r *rollout) pickForRemoval(units []view.Unit, n int) []view.Unit {
 	if n <= 0 {
 		return nil
@@ -133,7 +134,8 @@ func (r *rollout) pickForRemoval(units []view.Unit, n int) []view.Unit {
 	all := make([]ranked, len(units))
 	for i, u := range units {
 		revision := r.revisionOf(u)
-		kept := u.Drain() == nil && u.Pod != nil && working[revision]
+		earlierCanary := r.Proven && r.usesOld() && revision != r.fallback && revision != r.revision
+		kept := u.Drain() == nil && u.Pod != nil && working[revision] && !earlierCanary
 		all[i] = ranked{Unit: u, cost: [3]int{lastIf(kept), removalCost(u), lastIf(revision == r.fallback)}}
 	}
 	order := func(a, b ranked) int {

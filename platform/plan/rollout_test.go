@@ -317,6 +317,16 @@ func TestFirstTemplateThatNeverWorkedIsNotKept(t *testing.T) {
 	}
 }
 
+func TestNextCanaryReplacesTheLastOne(t *testing.T) {
+	s := simulate(t, 10, func(spec *api.WorkloadSpec) { spec.Rollout.Limit = amount("10%") })
+	s.deploy("good-2")
+	s.run(time.Minute)
+	s.allocate(s.first(func(u *server) bool { return u.build == "good-2" }))
+	s.deploy("good-3")
+	s.run(time.Minute)
+	assert.Equal(t, []int{9, 0, 1}, []int{s.serving("good-1"), s.serving("good-2"), s.serving("good-3")})
+}
+
 func TestKeptUnitsCountTowardsMaxReplicas(t *testing.T) {
 	s := simulate(t, 8, func(spec *api.WorkloadSpec) { spec.Rollout.Allocated = api.KeepAllocated })
 	for _, u := range s.servers[:4] {
