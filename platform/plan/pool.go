@@ -78,7 +78,7 @@ func ForPool(w *api.Workload, f Facts) Pool {
 	if holds(r.BackOff, now) || slices.ContainsFunc(g.old, podRefused) || w.Spec.UserData.Check() != nil {
 		startOld = 0
 	}
-	slow := p.replaceSlowStarters(w, g, starting, now)
+	slow := r.replaceSlowStarters(starting)
 
 	p.Start = start + startOld
 	for _, u := range g.lost {

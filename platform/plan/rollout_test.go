@@ -306,6 +306,15 @@ func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
 	}
 }
 
+func TestUnitThatWasGivenUpComesBackIfItsSuccessorStopsBeingReady(t *testing.T) {
+	s := simulate(t, 1)
+	s.slots = 1
+	s.deploy(hangsSoon)
+	s.run(2 * time.Minute)
+	assert.Equal(t, 1, s.serving("good-1"), s)
+	assert.Equal(t, api.StallNeverReady, s.condition(api.ConditionStalled).Reason)
+}
+
 func TestFirstTemplateThatNeverWorkedIsNotKept(t *testing.T) {
 	for build, takes := range map[string]time.Duration{neverStarts: 5 * time.Second, neverReady: time.Minute} {
 		s := &simulation{T: t, now: epoch, w: workload(10, func(spec *api.WorkloadSpec) { spec.Rollout.Limit = amount("10%") })}

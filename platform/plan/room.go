@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,6 +48,13 @@ func (r *rollout) blocked() []view.Unit {
 
 func (r *rollout) standsWhereNewFits(u view.Unit) bool {
 	return placed(u) && r.Fits(u.Pod.Spec.NodeName)
+}
+
+func (r *rollout) roomCanBeMade() bool { return slices.ContainsFunc(r.old, r.standsWhereNewFits) }
+
+// tookRoom reports whether a new unit without a match has started in the place of one that was given up.
+func (r *rollout) tookRoom(u view.Unit) bool {
+	return r.Room != nil && r.revisionOf(u) == r.revision && !u.HasMatch() && !startOf(u).Before(r.Room.AskedAt.Truncate(time.Second))
 }
 
 func (r *rollout) givenUp(u view.Unit) bool {

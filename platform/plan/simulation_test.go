@@ -25,6 +25,8 @@ const (
 	neverReady  = "never-ready"
 	diesSoon    = "dies-soon"  // 8 s after it has said ready
 	exitsSoon   = "exits-soon" // the same, with exit code 0
+	quitsSoon   = "quits-soon" // it says shutdown instead
+	hangsSoon   = "hangs-soon" // it stops being ready instead, and runs on
 	diesLater   = "dies-later" // after 30 s, which is longer than minReadyTime
 	tooLarge    = "too-large"  // it fits no node, which nothing shows beforehand
 )
@@ -287,6 +289,12 @@ func (s *simulation) runPod(u *server) {
 		s.exit(u, 1)
 	case is(exitsSoon) && age == 9*time.Second:
 		s.exit(u, 0)
+	case is(quitsSoon) && age == 9*time.Second:
+		u.agent.Signals.Shutdown, u.players = true, 0
+		s.runAgent(u)
+	case is(hangsSoon) && age == 9*time.Second:
+		u.agent.Signals.Ready = false
+		s.runAgent(u)
 	}
 }
 

@@ -39,7 +39,8 @@ const missedStart = "(startTimeout)"
 
 // replaceSlowStarters drains the units that have missed startTimeout, and returns the count of such misses.
 // Units that were started before the last round was counted belong to that round.
-func (p *Pool) replaceSlowStarters(w *api.Workload, g *unitGroups, units []view.Unit, now time.Time) *api.SlowStarts {
+func (r *rollout) replaceSlowStarters(units []view.Unit) *api.SlowStarts {
+	w, g, p, now := r.w, r.unitGroups, &r.plan, r.Now
 	base, limited := w.Spec.StartTimeout.Or(defaultStartTimeout)
 	if !limited {
 		return nil
@@ -50,7 +51,8 @@ func (p *Pool) replaceSlowStarters(w *api.Workload, g *unitGroups, units []view.
 	}
 	next, allStarted := past, len(g.current) > 0
 	for _, u := range units {
-		if u.Status.Phase == api.PhaseRunning || u.Ready() {
+		// Having been ready for a moment is not enough to keep an old unit's place.
+		if u.Ready() || u.Status.Phase == api.PhaseRunning && !r.tookRoom(u) {
 			continue
 		}
 		allStarted = false
