@@ -103,3 +103,17 @@ func TestRestartOnFailure(t *testing.T) {
 	w.Spec.Restart = ""
 	assert.True(t, crash(time.Minute, exited(1)).Spec.Stopped)
 }
+
+func TestExitIsEarlyUntilAUnitHasBeenReadyForAWhile(t *testing.T) {
+	for name, c := range map[string]struct {
+		trait trait
+		early bool
+	}{
+		"after a long load, before ready": {starting, true},
+		"just after ready":                {readyFor(earlyExit - time.Second), true},
+		"later":                           {readyFor(earlyExit), false},
+		"after its readiness has gone":    {func(u *Unit) { u.Status.Ready, u.Status.ReadySince = false, nil }, false},
+	} {
+		assert.Equal(t, c.early, ForUnit(unit("u", c.trait, exited(0)), workload(1), epoch).Spec.LastRun.Early, name)
+	}
+}

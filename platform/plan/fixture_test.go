@@ -80,6 +80,15 @@ func pending(u *Unit)       { u.Pod.Status.Phase, u.Status = corev1.PodPending, 
 func young(u *Unit)         { u.Pod.CreationTimestamp = metav1.NewTime(epoch.Add(-time.Second)) }
 func offered(u *Unit)       { u.Spec.Allocation = &api.Offer{Token: "t", PodUID: u.Pod.UID} }
 
+func unschedulable(u *Unit) {
+	u.Pod.Spec.NodeName = ""
+	u.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+}
+
+func readyFor(d time.Duration) trait {
+	return func(u *Unit) { u.Status.ReadySince = new(metav1.NewMicroTime(epoch.Add(-d))) }
+}
+
 func created(afterEpoch time.Duration) trait {
 	return func(u *Unit) {
 		u.CreationTimestamp = metav1.NewTime(epoch.Add(afterEpoch))

@@ -61,8 +61,15 @@ func finishedRun(u view.Unit, now time.Time) *api.Run {
 	}
 	lived := now.Sub(started)
 	unasked := !u.Leaving() || u.Drain() != nil && u.Drain().Failure != ""
-	run.Early = unasked && u.Report().Allocations == 0 && (lived < earlyExit || run.Phase == api.PhaseFailed && lived < earlyFailure)
+	brief := lived < earlyExit || barelyReady(u, now) || run.Phase == api.PhaseFailed && lived < earlyFailure
+	run.Early = unasked && u.Report().Allocations == 0 && brief
 	return run
+}
+
+// barelyReady reports whether a pool unit has never been ready, or only just. Its program may take long to load.
+func barelyReady(u view.Unit, now time.Time) bool {
+	since := u.Status.ReadySince
+	return u.Spec.Origin == api.OriginPool && (u.Status.Phase == api.PhaseStarting || since != nil && now.Sub(since.Time) < earlyExit)
 }
 
 // failedEarly reports whether a unit that is given up now has neither had a match nor run for long.

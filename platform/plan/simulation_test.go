@@ -31,7 +31,7 @@ const (
 	tooLarge    = "too-large"  // it fits no node, which nothing shows beforehand
 )
 
-var badBuilds = []string{neverStarts, neverReady, diesSoon, exitsSoon, tooLarge}
+var badBuilds = []string{neverStarts, neverReady, diesSoon, exitsSoon, quitsSoon, tooLarge}
 
 // simulation runs one pool second by second, with a scheduler, a kubelet and the agent's own rules. The planner is asked
 // only after a change, or when it has said to look again. Unlike in a world, nobody has a stale view.

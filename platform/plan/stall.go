@@ -66,7 +66,13 @@ func (g *unitGroups) lastFailure(w *api.Workload, revision string, now time.Time
 	failed := g.lastEnded(func(u view.Unit, run *api.Run) bool {
 		ready := u.Status.ReadySince
 		soon := run.Phase == api.PhaseFailed && run.Message != podDeleted && (ready == nil || run.At.Sub(ready.Time) < probation(w))
-		return (soon || run.Early) && !u.Status.Shutdown && g.revisionOf(u) == revision && !g.hasLasted(run.At.Time, probation(w), now)
+		if u.Status.Shutdown {
+			// That is how a match ends, so it counts only against a template that has never worked.
+			soon = run.Early && !hasRevision(g.stored, revision)
+		} else {
+			soon = soon || run.Early
+		}
+		return soon && g.revisionOf(u) == revision && !g.hasLasted(run.At.Time, probation(w), now)
 	})
 	if len(failed) == 0 {
 		return nil
