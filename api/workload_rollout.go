@@ -91,6 +91,8 @@ type Stall struct {
 	Reason string `json:"reason"`
 	// Message says what became of a new unit.
 	Message string `json:"message"`
+	// Unit is the name of that unit, if it has ended.
+	Unit string `json:"unit,omitempty"`
 	// At is when a new unit last failed, or when the rollout stalled for another cause.
 	At metav1.Time `json:"at"`
 	// MaxUnavailable is set if giving up so many old units made no room. The rollout goes on if it is raised.

@@ -5748,6 +5748,9 @@ spec:
                         description: Reason is Crashing, NeverReady, NeverStarts or
                           NoRoom.
                         type: string
+                      unit:
+                        description: Unit is the name of that unit, if it has ended.
+                        type: string
                     required:
                     - at
                     - message

@@ -142,14 +142,18 @@ func rolloutFault(w *api.Workload) *Finding {
 	return problem(api.ReasonStalled, sentence("The rollout has stalled", c.Message), remedy)
 }
 
-// keptForLogs reports whether a member is a pool unit that has failed, and has been replaced.
+// keptForLogs reports whether a member is a pool unit that has failed or ended early, and has been replaced.
 func keptForLogs(m *member) bool {
-	return m.Spec.Origin == api.OriginPool && m.Status.Phase == api.PhaseFailed && m.Ended() && m.LogsCommand() != ""
+	return m.Spec.Origin == api.OriginPool && m.Ended() && m.LogsCommand() != ""
 }
 
 // crashed is only a note, because the pool's conditions say whether anything is still wrong.
 func crashed(m *member) *Finding {
-	return note(string(api.PhaseFailed), sentence("It has failed", m.Spec.LastRun.Message), "Its pod is kept for up to an hour. See: "+m.LogsCommand())
+	run, what := m.Spec.LastRun, "It has failed"
+	if run.Phase != api.PhaseFailed {
+		what = "It has ended soon after its start"
+	}
+	return note(string(run.Phase), sentence(what, run.Message), "Its pod is kept for up to an hour. See: "+m.LogsCommand())
 }
 
 func headroomFault(w *api.Workload) *Finding {

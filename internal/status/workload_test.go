@@ -41,4 +41,7 @@ func TestKeptPodIsANoteWithItsLogs(t *testing.T) {
 	s.unit.Spec.LastRun = &api.Run{PodUID: s.pod.UID, Phase: api.PhaseFailed, Message: `exit code 3, during allocation "m1"`}
 	s.expect(t, "arena-1", "Failed", `exit code 3, during allocation "m1"`)
 	s.expect(t, "arena-1", "Failed", "kubectl logs -n games arena-1")
+
+	s.unit.Status.Phase, s.unit.Spec.LastRun = api.PhaseStopped, &api.Run{PodUID: s.pod.UID, Phase: api.PhaseStopped, Message: "exit code 0", Early: true}
+	s.expect(t, "arena-1", "Stopped", "ended soon after its start: exit code 0")
 }

@@ -40,7 +40,7 @@ func (g *unitGroups) backOff(backOff *api.BackOff, revision string, now time.Tim
 			rounds += backOff.Rounds
 		}
 		until := roundUp(now.Add(min(time.Second<<min(rounds-1, 10), maxBackOff)))
-		backOff = &api.BackOff{Rounds: rounds, Until: until, Message: howItEnded(u)}
+		backOff = &api.BackOff{Rounds: rounds, Until: until, Message: howItEnded(u) + whereLogsAre(u)}
 		break
 	}
 	if holds(backOff, now) {

@@ -13,11 +13,14 @@ const (
 	keepTime    = time.Hour
 )
 
-// keepFailed adds the names of the failed units that the pool keeps to stay.
-func (g *unitGroups) keepFailed(stay map[string]bool, now time.Time) {
-	failed := g.lastEnded(func(u view.Unit, run *api.Run) bool { return run.Phase == api.PhaseFailed && u.LogsCommand() != "" })
+// keepFailed adds the names of the failed units that the pool keeps to stay. One that has stalled a rollout counts
+// whatever its exit code.
+func (r *rollout) keepFailed(stay map[string]bool) {
+	failed := r.lastEnded(func(u view.Unit, run *api.Run) bool {
+		return (run.Phase == api.PhaseFailed || r.causedStall(u)) && u.LogsCommand() != ""
+	})
 	for _, u := range failed[:min(len(failed), maxKeptPods)] {
-		if !g.hasLasted(u.Spec.LastRun.At.Time, keepTime, now) {
+		if !r.hasLasted(u.Spec.LastRun.At.Time, keepTime, r.Now) {
 			stay[u.Name] = true
 		}
 	}
@@ -31,6 +34,4 @@ func whereLogsAre(u view.Unit) string {
 	return ""
 }
 
-func howItEnded(u view.Unit) string {
-	return "unit " + u.Name + ": " + u.Spec.LastRun.Message + whereLogsAre(u)
-}
+func howItEnded(u view.Unit) string { return "unit " + u.Name + ": " + u.Spec.LastRun.Message }

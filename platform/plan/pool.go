@@ -88,7 +88,7 @@ func ForPool(w *api.Workload, f Facts) Pool {
 	p.Start = min(p.Start, g.maxStarts())
 	p.StartOld = min(startOld, p.Start)
 
-	g.keepFailed(stay, now)
+	r.keepFailed(stay)
 	for _, u := range g.ended {
 		// Any unit that crashed stays until the back-off is over, for its logs.
 		if !stay[u.Name] && u.DeletionTimestamp == nil && (!holds(backOff, now) || !g.crashed(u, g.revision)) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,7 +74,8 @@ func TestBadBuildReplacesNothing(t *testing.T) {
 		neverStarts: {api.StallNeverStarts, "ImagePullBackOff"},
 		neverReady:  {api.StallNeverReady, "(startTimeout); see kubectl logs -n  unit-"},
 		diesSoon:    {api.StallCrashing, "exit code 1; see kubectl logs -n  unit-"},
-		exitsSoon:   {api.StallCrashing, "exit code 0"},
+		exitsSoon:   {api.StallCrashing, "exit code 0; see kubectl logs -n  unit-"},
+		quitsSoon:   {api.StallCrashing, "the program said shutdown"},
 	} {
 		for name, shape := range shapes {
 			t.Run(build+" "+name, func(t *testing.T) {
@@ -303,6 +305,34 @@ func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
 		pool := ForPool(workload(1), f)
 		assert.Equal(t, want, describePool(pool))
 		assert.Equal(t, fits, pool.Status.Rollout.Stall == nil)
+	}
+}
+
+func TestStallPointsOnlyToLogsThatExist(t *testing.T) {
+	for _, build := range []string{diesSoon, exitsSoon} {
+		s := simulate(t, 2)
+		s.slots = 2
+		s.deploy(build)
+		s.run(30 * time.Minute)
+		failed := s.first(func(u *server) bool { return u.Ended() && u.Pod != nil })
+		require.NotNil(t, failed, build)
+		assert.Contains(t, s.condition(api.ConditionStalled).Message, failed.LogsCommand())
+		s.run(keepTime)
+		assert.NotContains(t, s.condition(api.ConditionStalled).Message, "kubectl logs")
+		assert.Contains(t, s.condition(api.ConditionStalled).Message, "unit "+failed.Name+": exit code")
+	}
+}
+
+func TestStallSaysIfItCannotTryAgain(t *testing.T) {
+	for name, shape := range shapes {
+		for _, build := range []string{diesSoon, neverStarts} {
+			s := simulate(t, 4)
+			shape.prepare(s)
+			s.deploy(build)
+			s.run(5 * time.Minute)
+			message := s.condition(api.ConditionStalled).Message
+			assert.Equal(t, shape.givesUp > 0, strings.Contains(message, "edit the template"), "%s: %s", name, message)
+		}
 	}
 }
 

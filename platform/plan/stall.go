@@ -94,7 +94,7 @@ func (r *rollout) checkStall() {
 		}
 	}
 	if u := r.lastFailure(r.w, r.revision, r.Now); u != nil && (r.Stall == nil || !u.Spec.LastRun.At.Before(&r.Stall.At)) {
-		r.Stall = &api.Stall{Reason: api.StallCrashing, Message: howItEnded(*u), At: u.Spec.LastRun.At}
+		r.Stall = &api.Stall{Reason: api.StallCrashing, Message: howItEnded(*u), Unit: u.Name, At: u.Spec.LastRun.At}
 		if strings.HasSuffix(u.Spec.LastRun.Message, missedStart) {
 			r.Stall.Reason = api.StallNeverReady
 		}
@@ -162,6 +162,8 @@ func (r *rollout) giveWay(n int) {
 	r.retire(failing, n, api.DrainReplace)
 }
 
+func (r *rollout) causedStall(u view.Unit) bool { return r.Stall != nil && r.Stall.Unit == u.Name }
+
 // describeStall returns the message of the conditions Ready and Stalled.
 func (r *rollout) describeStall() string {
 	what := map[string]string{
@@ -170,9 +172,18 @@ func (r *rollout) describeStall() string {
 		api.StallNeverStarts: "cannot start",
 		api.StallNoRoom:      fmt.Sprintf("find no room, even with %d old ones given up (maxUnavailable)", r.Stall.MaxUnavailable),
 	}[r.Stall.Reason]
-	kept := "the old units stay"
+	kept := "the pool keeps its old units"
 	if r.fallback != "" {
 		kept = "the pool is kept whole with revision " + r.fallback
 	}
-	return fmt.Sprintf("units of revision %s %s, so %s; %s", r.revision, what, kept, r.Stall.Message)
+	// No second healthy unit is given up for a template that has failed.
+	noRoom := r.surge == 0 && r.usesOld() || len(r.blocked()) > 0 && r.roomCanBeMade()
+	if noRoom && r.Stall.Reason != api.StallNoRoom && !slices.ContainsFunc(r.current, placed) {
+		kept += " and has no room for another try (edit the template to force one)"
+	}
+	message := fmt.Sprintf("units of revision %s %s, so %s; %s", r.revision, what, kept, r.Stall.Message)
+	if i := slices.IndexFunc(r.ended, r.causedStall); i >= 0 {
+		message += whereLogsAre(r.ended[i])
+	}
+	return message
 }
