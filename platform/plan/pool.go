@@ -56,6 +56,10 @@ func ForPool(w *api.Workload, f Facts) Pool {
 	if keepUntil != nil {
 		size = max(size, min(int(w.Status.DesiredReplicas), len(g.members), maxReplicas(w)))
 	}
+	if rollout := w.Status.Rollout; rollout != nil && rollout.Room != nil && w.Spec.Grows() {
+		// The end of a match must not take away the place that was made for a new unit.
+		size = max(size, min(int(w.Status.DesiredReplicas), maxReplicas(w)))
+	}
 	r := newRollout(w, g, f, size)
 	p := &r.plan
 	r.retireUnits()

@@ -130,3 +130,69 @@ func requireWhole(s *simulation) {
 	}
 	require.GreaterOrEqual(s, s.serving("good"), size, s)
 }
+
+// inBusyPools plays a rollout in pools whose matches begin and end all the while, so that their size keeps changing.
+// check is called each second.
+func inBusyPools(t *testing.T, builds []string, check, checkEnd func(*simulation)) {
+	for seed := range uint64(40) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 2))
+			s := simulate(t, 1+random.Int32N(3), func(spec *api.WorkloadSpec) {
+				spec.Spare, spec.OnDemand, spec.MaxReplicas = *amount(oneOf(random, "0", "1", "2", "50%")), random.IntN(2) == 0, new(int32(6))
+				spec.Rollout = api.Rollout{
+					MaxSurge: amount(oneOf(random, "0", "25%")), MaxUnavailable: amount(oneOf(random, "1", "2")),
+					MinReadyTime: oneOf[api.Timeout](random, "", "40s"), Allocated: oneOf(random, api.DrainAllocated, api.KeepAllocated),
+				}
+			})
+			s.slots, s.byQuota = oneOf(random, 0, 6), random.IntN(2) == 0
+			for second := range 900 {
+				if second == 120 {
+					s.deploy(oneOf(random, builds...))
+				}
+				playMatches(s, random)
+				s.tick()
+				check(s)
+			}
+			checkEnd(s)
+		})
+	}
+}
+
+func TestGoodBuildGetsThroughABusyPool(t *testing.T) {
+	inBusyPools(t, []string{"good-2"},
+		func(s *simulation) { require.Empty(s, s.condition(api.ConditionStalled), s) },
+		func(s *simulation) { require.Zero(s, s.count((*server).servesOld), s) })
+}
+
+func TestBadBuildCostsABusyPoolNoMoreThanMaxUnavailable(t *testing.T) {
+	inBusyPools(t, badBuilds,
+		func(s *simulation) { require.LessOrEqual(s, s.replaced, s.w.Spec.Rollout.Unavailable(1), s) },
+		func(s *simulation) {
+			calmDown(s)
+			requireWhole(s)
+		})
+}
+
+// playMatches is what callers and an autoscaler do in one second.
+func playMatches(s *simulation, random *rand.Rand) {
+	switch roll := random.IntN(100); {
+	case roll < 5:
+		s.waiting = min(s.waiting+1, 3)
+		s.touch()
+	case roll == 5:
+		replicas := random.Int32N(5)
+		if replicas < *s.w.Spec.Replicas {
+			s.replaced = 0 // The room that was made may go with the scale-down.
+		}
+		s.edit(func(spec *api.WorkloadSpec) { spec.Replicas = &replicas })
+	}
+	for _, u := range s.servers {
+		if u.Free() && s.waiting > 0 {
+			s.allocate(u)
+			s.waiting--
+		} else if u.Allocated() && u.Ready() && random.IntN(60) == 0 {
+			s.release(u)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -295,10 +295,6 @@ func TestUnitsThatHaveLastedOutweighAFailure(t *testing.T) {
 }
 
 func TestNoUnitMakesRoomOnANodeThatTheNewPodCannotUse(t *testing.T) {
-	unschedulable := func(u *Unit) {
-		u.Pod.Spec.NodeName = ""
-		u.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
-	}
 	for fits, want := range map[bool]string{true: "replace? a", false: ""} {
 		f := facts([]Unit{unit("a", old), unit("new", pending, unschedulable)}, epoch)
 		f.Fits = func(string) bool { return fits }
@@ -376,4 +372,36 @@ func TestKeptUnitsCountTowardsMaxReplicas(t *testing.T) {
 	s.edit(func(spec *api.WorkloadSpec) { spec.Replicas, spec.MaxReplicas = new(int32(4)), new(int32(4)) })
 	s.run(time.Minute)
 	assert.Equal(t, []int{4, 1}, []int{s.serving("good-1"), s.serving("good-2")}, s)
+}
+
+func TestRoomThatNoNewUnitHasTaken(t *testing.T) {
+	waits := unit("waits", pending, unschedulable)
+	for name, c := range map[string]struct {
+		units []Unit
+		stall string
+	}{
+		"one still waits":            {[]Unit{waits, unit("earlier")}, api.StallNoRoom},
+		"but another has come up":    {[]Unit{waits, unit("since", readyFor(time.Minute+time.Second))}, ""},
+		"one has ended by itself":    {[]Unit{unit("new", ended(api.PhaseStopped))}, api.StallCrashing},
+		"one went with a scale-down": {[]Unit{unit("new", noticeGiven(api.DrainScaleDown), ended(api.PhaseStopped))}, ""},
+	} {
+		w, asked := workload(3), epoch.Add(-time.Minute)
+		w.Status.Rollout = &api.RolloutStatus{Room: &api.Room{Units: []string{"gone"}, AskedAt: metav1.NewMicroTime(asked), FreedAt: &metav1.Time{Time: asked}}}
+		stall := withOverlap(w, append(c.units, unit("a", old, allocated)), epoch).Status.Rollout.Stall
+		assert.Equal(t, c.stall, cmp.Or(stall, &api.Stall{}).Reason, name)
+	}
+}
+
+func TestEndOfAMatchLeavesTheNewUnitItsPlace(t *testing.T) {
+	s := simulate(t, 0, func(spec *api.WorkloadSpec) { spec.Spare, spec.Rollout.MaxSurge = *amount("1"), amount("0") })
+	playing := s.servers[0]
+	s.allocate(playing)
+	s.run(time.Minute)
+	s.deploy("good-2")
+	s.run(8 * time.Second)
+	trial := s.first(func(u *server) bool { return u.build == "good-2" })
+	s.release(playing)
+	s.run(15 * time.Second)
+	assert.True(t, trial.Free(), s)
+	assert.Nil(t, s.w.Status.Rollout, s)
 }

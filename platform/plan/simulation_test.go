@@ -273,7 +273,7 @@ func (s *simulation) runPod(u *server) {
 		s.touch()
 	case !placed(u.Unit):
 		if u.Pod.Status.Conditions == nil {
-			u.Pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+			unschedulable(&u.Unit)
 			s.touch()
 		}
 	case u.Pod.Status.ContainerStatuses == nil && is(neverStarts):

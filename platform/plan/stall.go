@@ -115,20 +115,10 @@ func (r *rollout) cannotStart() *api.Stall {
 	}
 	stuck := append(filter(r.current, needsHelpToStart), r.refusedNew()...)
 	slices.SortFunc(stuck, func(a, b view.Unit) int { return strings.Compare(a.Name, b.Name) })
-	if room := r.Room; room != nil {
-		onTheirWay := len(r.current) - count(r.current, needsHelpToStart) - len(r.healthyUnits(r.readyTime()))
-		if room.FreedAt == nil || onTheirWay > 0 || !r.hasLasted(room.FreedAt.Time, stallGrace, r.Now) {
-			return nil
-		}
-		if stall.Message = "no new unit could be created"; len(stuck) > 0 {
-			stall.Message = whyStuck(stuck[0])
-		}
-		if len(r.blocked()) > 0 {
-			stall.Reason, stall.MaxUnavailable = api.StallNoRoom, int32(r.unavailable())
-		}
-		return stall
+	if r.Room != nil {
+		return r.roomInVain(stall, stuck)
 	}
-	roomCanBeMade := slices.ContainsFunc(r.old, r.standsWhereNewFits)
+	roomCanBeMade := r.roomCanBeMade()
 	for _, u := range stuck {
 		if !r.Proven && (!findsNoRoom(u) || !roomCanBeMade) && r.hasLasted(u.CreationTimestamp.Time, stallGrace, r.Now) {
 			stall.Message = whyStuck(u)
@@ -136,6 +126,32 @@ func (r *rollout) cannotStart() *api.Stall {
 		}
 	}
 	return nil
+}
+
+// roomInVain completes a stall if no new unit has made use of the room that was made, or returns nil. It
+// forgets a room that was not needed.
+func (r *rollout) roomInVain(stall *api.Stall, stuck []view.Unit) *api.Stall {
+	healthy := r.healthyUnits(r.readyTime())
+	onTheirWay := len(r.current) - count(r.current, needsHelpToStart) - len(healthy)
+	if r.Room.FreedAt == nil || onTheirWay > 0 || !r.hasLasted(r.Room.FreedAt.Time, stallGrace, r.Now) {
+		return nil
+	}
+	quit := r.lastEnded(func(u view.Unit, run *api.Run) bool {
+		return r.revisionOf(u) == r.revision && run.At.After(r.Room.AskedAt.Time) && u.Status.DrainReason == "" && u.Status.Allocations == 0
+	})
+	switch {
+	case len(stuck)+len(quit) == 0, readyAfter(healthy, r.Room.AskedAt.Add(-r.readyTime())):
+		// The template has not had its chance, as when the pool was scaled down, or has done well in another place.
+		r.Room = nil
+		return nil
+	case len(r.blocked()) > 0:
+		stall.Reason, stall.Message, stall.MaxUnavailable = api.StallNoRoom, whyStuck(stuck[0]), int32(r.unavailable())
+	case len(stuck) > 0:
+		stall.Message = whyStuck(stuck[0])
+	default:
+		stall.Reason, stall.Message, stall.Unit = api.StallCrashing, howItEnded(quit[0]), quit[0].Name
+	}
+	return stall
 }
 
 func needsHelpToStart(u view.Unit) bool {
