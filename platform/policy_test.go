@@ -168,7 +168,9 @@ func TestSavedAllocationOfTheFirstReleaseCanBeCreatedAgain(t *testing.T) {
 	// The fixture's controller is no service account, so the policy would hold for it too.
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "zaroz-controller-fields"}}
 	f.patch(binding, "spec: {validationActions: [Audit]}")
-	f.awaitVerdict("", "the policy is off", func() error { return f.admin.Patch(f.ctx, f.unit("a"), mergePatch("spec: {released: t}"), client.DryRunAll) })
+	f.awaitVerdict("", "the policy is off", func() error {
+		return f.admin.Patch(f.ctx, f.unit("a"), mergePatch("spec: {released: t}"), client.DryRunAll)
+	})
 	f.await("it has a unit, as in that release", func() bool { f.converge(); return agent.roster("a") == `["ann"]` })
 	assert.Len(t, f.allocations(), 1, "nobody waits for the one that came over HTTPS")
 }
