@@ -100,7 +100,9 @@ spec:
   validations:
   - expression: size(variables.faults) == 0
     messageExpression: "'spec.template: ' + variables.faults.join('; ').replace('\\n', ' ')"
-  - expression: "variables.claims.all(c, size(c.?spec.?accessModes.orValue([])) > 0 && c.spec.?resources.?requests.?storage.hasValue())"
+  - expression: >-
+      oldObject != null && object.spec.?volumeClaimTemplates == oldObject.spec.?volumeClaimTemplates ||
+      variables.claims.all(c, size(c.?spec.?accessModes.orValue([])) > 0 && c.spec.?resources.?requests.?storage.hasValue())
     message: "spec.volumeClaimTemplates: each needs spec.accessModes and spec.resources.requests.storage"
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -8,10 +8,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
@@ -183,4 +186,23 @@ func TestScalingToZeroWarnsOfSpares(t *testing.T) {
 	await(t, "the policy warns", func() bool { return strings.Contains(scale(&spare, "0"), "set maxReplicas: 0") })
 	assert.Empty(t, scale(&spare, "1"))
 	assert.Empty(t, scale(&fixed, "0"))
+}
+
+// A pool never makes claims, so in the first release it ran with any claim template.
+func TestStoredWorkloadIsCheckedOnlyWhereItIsEdited(t *testing.T) {
+	c := installPolicies(t)
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "zaroz-workload-pod"}}
+	require.NoError(t, testenv.Client(t).Delete(t.Context(), binding))
+	stored := workload(t, "volumeClaimTemplates: [{metadata: {name: save}}], "+container("imagePullPolicy: x"))
+	await(t, "the policy is out of force", func() bool { return c.Create(t.Context(), stored) == nil })
+	installPolicies(t)
+	edit := func(spec string) error {
+		patch, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
+		require.NoError(t, err)
+		return c.Patch(t.Context(), stored, client.RawPatch(types.MergePatchType, patch))
+	}
+	assert.NoError(t, edit("replicas: 2"))
+	assert.ErrorContains(t, edit(container("imagePullPolicy: z")), "imagePullPolicy must be")
+	assert.NoError(t, edit(template))
+	assert.ErrorContains(t, edit("volumeClaimTemplates: [{metadata: {name: other}}]"), "each needs spec.accessModes")
 }
