@@ -5,11 +5,14 @@ package platform
 import (
 	"encoding/json"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +45,8 @@ type ticket struct {
 	Players        []string
 }
 
-func startLobby(t *testing.T, units ...string) lobby {
+// startLobby's flags come last, so they win.
+func startLobby(t *testing.T, units []string, flags ...string) lobby {
 	m, agent := newMatchmaker(t, units...)
 	agent.mu.Lock()
 	agent.host = "192.0.2.1"
@@ -60,7 +64,8 @@ func startLobby(t *testing.T, units ...string) lobby {
 	account := m.writeFiles(map[string][]byte{"namespace": []byte(m.namespace), "token": []byte(m.token), "ca.crt": config.CAData})
 	binary := filepath.Join(account, "matchmaker")
 	m.execute(".", "go", "build", "-o", binary, "../examples/matchmaker")
-	program := programtest.Start(t, binary, "-listen=127.0.0.1:0", "-workload=arena", "-size=3", "-account="+account, "-kubernetes="+config.Host, "-zaroz="+zaroz)
+	command := []string{binary, "-listen=127.0.0.1:0", "-workload=arena", "-size=3", "-account=" + account, "-kubernetes=" + config.Host, "-zaroz=" + zaroz}
+	program := programtest.Start(t, append(command, flags...)...)
 	return lobby{m, program, agent, program.Expect("listening address=")}
 }
 
@@ -107,17 +112,22 @@ func (l lobby) unitOf(match ticket) string {
 	return l.must(200, "GET /allocations/"+match.Match, "").Unit.Key
 }
 
-// awaitEnd runs the controller until the matchmaker has heard how a match ended.
-func (l lobby) awaitEnd(match ticket, reason api.EndReason) {
+// awaitGone runs the controller until a match has no Allocation.
+func (l lobby) awaitGone(match ticket) {
 	l.await("the Allocation has gone", func() bool {
 		l.converge()
 		return !slices.ContainsFunc(l.allocations(), func(al api.Allocation) bool { return al.ID() == match.Match })
 	})
+}
+
+// awaitEnd waits until the matchmaker has heard how a match ended.
+func (l lobby) awaitEnd(match ticket, reason api.EndReason) {
+	l.awaitGone(match)
 	l.Expect("match=" + match.Match + " reason=" + string(reason))
 }
 
 func TestExampleMatchmakerBackfills(t *testing.T) {
-	l := startLobby(t, "a", "b", "c")
+	l := startLobby(t, []string{"a", "b", "c"})
 	l.ask(http.StatusBadRequest, "/join", " ")
 	first := l.join("ana")
 	unit := l.unitOf(first)
@@ -144,7 +154,7 @@ func TestExampleMatchmakerBackfills(t *testing.T) {
 }
 
 func TestExampleMatchmakerRestartsOnlyAMatchThatWasCutShort(t *testing.T) {
-	l := startLobby(t, "a", "b", "c", "d")
+	l := startLobby(t, []string{"a", "b", "c", "d"})
 	l.join("ana")
 	match := l.join("bo")
 	exit := func(code string) func(unit string) {
@@ -172,4 +182,39 @@ func TestExampleMatchmakerRestartsOnlyAMatchThatWasCutShort(t *testing.T) {
 	exit("0")(l.unitOf(match))
 	l.awaitEnd(match, api.EndExited)
 	assert.Equal(t, []string{"bo"}, l.join("bo").Players)
+}
+
+func TestExampleMatchmakerReleasesAMatchAfterItsLength(t *testing.T) {
+	l := startLobby(t, []string{"a"}, "-length=1ms")
+	l.awaitGone(l.join("ana"))
+	l.awaitFree("a")
+	assert.Equal(t, []string{"bo"}, l.join("bo").Players)
+}
+
+func TestExampleMatchmakerHearsOfAnEndThatItsWatchHasMissed(t *testing.T) {
+	config := rest.AnonymousClientConfig(testenv.Config(t))
+	target, err := url.Parse(config.Host)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, err = rest.TransportFor(config)
+	require.NoError(t, err)
+	var cutOff atomic.Bool
+	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if cutOff.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(link.Close)
+	l := startLobby(t, []string{"a"}, "-kubernetes="+link.URL)
+	match := l.join("ana")
+
+	cutOff.Store(true)
+	link.CloseClientConnections()
+	l.Expect("watch the allocations")
+	l.must(204, "DELETE /allocations/"+match.Match, "")
+	l.awaitGone(match)
+	cutOff.Store(false)
+	l.awaitEnd(match, api.EndReleased)
 }
