@@ -81,10 +81,14 @@ func saveVolume(ns *Namespace) corev1.Volume {
 
 // mostOfANode asks for so much CPU that a node has room for one such container.
 func mostOfANode(t *testing.T, n Node) corev1.ResourceRequirements {
+	return mostOf(t, n, corev1.ResourceCPU)
+}
+
+func mostOf(t *testing.T, n Node, name corev1.ResourceName) corev1.ResourceRequirements {
 	var node corev1.Node
 	require.NoError(t, Kube.Get(t.Context(), client.ObjectKey{Name: n.Name()}, &node))
-	share := resource.NewMilliQuantity(node.Status.Allocatable.Cpu().MilliValue()*6/10, resource.DecimalSI)
-	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *share}}
+	share := resource.NewMilliQuantity(node.Status.Allocatable.Name(name, resource.DecimalSI).MilliValue()/10*6, resource.DecimalSI)
+	return corev1.ResourceRequirements{Requests: corev1.ResourceList{name: *share}}
 }
 
 // onlyOn is a node selector for one node.

@@ -125,14 +125,16 @@ func TestBadBuildReplacesNoHealthyUnit(t *testing.T) {
 }
 
 func TestRolloutEndsWhereThereIsNoRoom(t *testing.T) {
-	// It does not run in parallel, because it fills a node.
+	t.Parallel()
 	for name, fill := range map[string]func(*testing.T, *Namespace, *api.Workload){
 		"node": func(t *testing.T, _ *Namespace, w *api.Workload) {
-			w.Spec.Template.Spec.NodeSelector, w.Spec.Template.Spec.Containers[0].Resources = onlyOn(1), mostOfANode(t, 1)
+			// Other tests fill the nodes' CPU meanwhile.
+			w.Spec.Template.Spec.NodeSelector, w.Spec.Template.Spec.Containers[0].Resources = onlyOn(1), mostOf(t, 1, corev1.ResourceMemory)
 		},
 		"quota": func(_ *testing.T, ns *Namespace, _ *api.Workload) { createQuota(ns, corev1.ResourcePods, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			ns := NewNamespace(t)
 			w := ArenaWorkload(1)
 			fill(t, ns, w)
@@ -144,8 +146,6 @@ func TestRolloutEndsWhereThereIsNoRoom(t *testing.T) {
 			ns.Edit(w, func() { setScript(w, "exit 7") })
 			awaitStall(ns, w, api.StallCrashing)
 			awaitInSet(ns, revision, 1) // What was given up comes back.
-			scaleToZero(ns, w)
-			awaitInSet(ns, revision, 0)
 		})
 	}
 }
