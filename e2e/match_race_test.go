@@ -80,7 +80,7 @@ func TestRacingMatchmakersLoseNoEntryAndOverfillNoUnit(t *testing.T) {
 	m := ns.Matchmaker()
 	ns.Create(w)
 	pool := ns.AwaitPool(w)
-	t.Cleanup(func() { awaitSystem(t) })
+	defer awaitSystem(t)
 
 	s := &seating{matches: map[string][]string{}, units: map[string]string{}}
 	ctx, stop := context.WithCancel(t.Context())
