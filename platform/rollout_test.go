@@ -153,10 +153,14 @@ func TestProbeKillIsAFailure(t *testing.T) {
 	f.addWorkload("replicas: 2, " + template)
 	var runs []string
 	for i, pod := range f.pods() {
-		require.NoError(t, f.admin.Create(f.ctx, &corev1.Event{
-			ObjectMeta: f.meta(pod.Name), Reason: "Killing", Message: []string{"Container server failed liveness probe", "Stopping container server"}[i],
-			InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: f.namespace, Name: pod.Name, UID: pod.UID},
-		}))
+		for reason, message := range map[string]string{
+			"Unhealthy": []string{"Liveness probe failed: ", "Readiness probe failed: "}[i], "Killing": "Stopping container server",
+		} {
+			require.NoError(t, f.admin.Create(f.ctx, &corev1.Event{
+				ObjectMeta: f.meta(pod.Name + "." + reason), Reason: reason, Message: message,
+				InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: f.namespace, Name: pod.Name, UID: pod.UID, FieldPath: "spec.containers{server}"},
+			}))
+		}
 		f.exit(pod, 0)
 		f.sync()
 		_, err := f.reconcile("unit", pod.Name)

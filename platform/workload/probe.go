@@ -3,14 +3,13 @@ package workload
 import (
 	"context"
 	"log/slog"
-	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -23,47 +22,58 @@ import (
 )
 
 // probeKills knows which containers their kubelet has killed for a failed probe. A pod's status does not show that. Only
-// an Event does, which the kubelet records before it sends SIGTERM.
+// its Events do, which the kubelet records before it sends SIGTERM.
 //
-// The API server has no index of Events, so a list for each pod that ends would read all of a namespace's. They are
-// watched instead, and listed only until the watch has begun.
+// The API server has no index of Events, so a list for each pod that ends would read all of a namespace's. So the Events
+// about kills are watched, and a pod's Events are listed only after one of those, or until the watch has begun.
 type probeKills struct {
 	*cluster.Cluster
-	recent   *cache.Expiring // the probe's kind, by killed
+	recent   *cache.Expiring // has the UIDs of pods with a kill that no deletion explains
 	watching atomic.Bool
 }
 
-type killed struct {
-	pod       types.UID
-	container string
-}
-
-// probeKill matches the Event's message, as in the kubelet's computePodActions.
-var probeKill = regexp.MustCompile(`^Container (\S+) failed (liveness|startup) probe`)
-
 const killingReason = "Killing"
 
-// of describes the probe for which one of the pod's containers has exited, or returns "".
+// of describes the probe for which the unit's container has exited, or returns "".
 func (k *probeKills) of(ctx context.Context, pod *corev1.Pod) string {
-	exited := slices.DeleteFunc(slices.Clone(pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
-		return s.State.Terminated == nil || s.Name != pod.Annotations[api.ContainerAnnotation]
+	container := pod.Annotations[api.ContainerAnnotation]
+	exited := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.Name == container && s.State.Terminated != nil
 	})
-	if len(exited) == 0 || pod.DeletionTimestamp != nil {
+	// An evicted pod has a reason, and so has one that a node's shutdown has ended.
+	if !exited || pod.DeletionTimestamp != nil || pod.Status.Reason != "" {
 		return ""
 	}
-	if !k.watching.Load() {
-		var events corev1.EventList
-		ofPod := client.MatchingFields{"reason": killingReason, "involvedObject.uid": string(pod.UID)}
-		// The end of a unit must not wait for its explanation.
-		if err := k.Client.List(ctx, &events, client.InNamespace(pod.Namespace), ofPod); err != nil {
-			slog.Warn("cannot tell whether a probe has ended a unit", "pod", cluster.KeyOf(pod).String(), "error", err)
-		}
-		for i := range events.Items {
-			_ = k.Add(&events.Items[i])
-		}
+	if _, killed := k.recent.Get(pod.UID); !killed && k.watching.Load() {
+		return ""
 	}
-	if probe, ok := k.recent.Get(killed{pod.UID, exited[0].Name}); ok {
-		return "container " + exited[0].Name + " failed its " + probe.(string) + " probe"
+	var events corev1.EventList
+	// The end of a unit must not wait for its explanation.
+	if err := k.Client.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)}); err != nil {
+		slog.Warn("cannot tell whether a probe has ended a unit", "pod", cluster.KeyOf(pod).String(), "error", err)
+	}
+	if probe := fatalProbe(events.Items, container); probe != "" {
+		return "container " + container + " failed its " + probe + " probe"
+	}
+	return ""
+}
+
+// fatalProbe returns the kind of the probe that failed before a container was killed, or "". The Event of the kill does
+// not name it if the kubelet stops the whole pod, as it does when no other container runs.
+func fatalProbe(events []corev1.Event, container string) string {
+	said := func(reason, prefix string) bool {
+		return slices.ContainsFunc(events, func(e corev1.Event) bool {
+			return e.InvolvedObject.FieldPath == "spec.containers{"+container+"}" && e.Reason == reason && strings.HasPrefix(e.Message, prefix)
+		})
+	}
+	switch {
+	case !said(killingReason, ""):
+		return ""
+	// A liveness probe runs only once the startup probe has passed.
+	case said("Unhealthy", "Liveness probe"):
+		return "liveness"
+	case said("Unhealthy", "Startup probe"):
+		return "startup"
 	}
 	return ""
 }
@@ -82,9 +92,9 @@ func (k *probeKills) watch() cluster.Trigger {
 
 // Add and the next four methods are a Reflector's store.
 func (k *probeKills) Add(obj any) error {
-	event := obj.(*corev1.Event)
-	if match := probeKill.FindStringSubmatch(event.Message); match != nil {
-		k.recent.Set(killed{event.InvolvedObject.UID, match[1]}, match[2], time.Hour)
+	about := obj.(*corev1.Event).InvolvedObject
+	if pod := k.Pods.Get(cluster.Key{Namespace: about.Namespace, Name: about.Name}); pod != nil && pod.DeletionTimestamp == nil {
+		k.recent.Set(about.UID, nil, time.Hour)
 	}
 	return nil
 }
