@@ -12,7 +12,6 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
-	"zaroz.dev/zaroz/platform/view"
 )
 
 // Releases returns the loop that tells a node that a match's Allocation is gone. An Allocation therefore needs no
@@ -155,7 +154,7 @@ func (a *Allocator) Release(ctx context.Context, al *api.Allocation) (err error)
 // answers reports whether a unit's node can be expected to answer.
 func (a *Allocator) answers(unit *api.Unit) bool {
 	u := a.View.Unit(unit)
-	return u.Node.State != view.AgentDown && u.Node.State != view.Silent && u.Pod != nil && !api.Finished(u.Pod)
+	return !u.Node.Unheard() && u.Pod != nil && !api.Finished(u.Pod)
 }
 
 // endOrDelete returns the Allocation with an end in its status. If it has no match, it is deleted instead, and the

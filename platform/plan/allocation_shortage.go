@@ -29,8 +29,7 @@ func WhyNoUnit(w *api.Workload, units []*api.Unit, viewOf func(*api.Unit) view.U
 		}
 		matching = true
 		if view.LooksFree(u) {
-			node := viewOf(u).Node.State
-			silent = silent || node == view.AgentDown || node == view.Silent
+			silent = silent || viewOf(u).Node.Unheard()
 			outdated = outdated || !u.Status.WatchesAllocations
 		} else if !u.Status.Ready && !u.Status.Phase.Live() && !u.Spec.Stopped && u.DeletionTimestamp == nil {
 			starting = starting || u.Spec.LastRun == nil || u.Spec.Origin == api.OriginRequest

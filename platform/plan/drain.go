@@ -122,7 +122,7 @@ func forDrainingPod(u view.Unit, w *api.Workload, now time.Time) Step {
 	// A player of a unit that is idle by traffic may be logging in. The node rules that out only for idleAction.
 	loggingIn := report.ActivitySource == api.ActivityByTraffic && !drain.ForIdle && !report.Empty()
 	// Without its agent, a unit may have become busy since the report.
-	if loggingIn || u.Node.State == view.AgentDown || u.Node.State == view.Silent {
+	if loggingIn || u.Node.Unheard() {
 		idleLeft, idle = 0, false
 	}
 	switch {

@@ -146,3 +146,6 @@ func TimeLeft(since time.Time, wait time.Duration, now time.Time) time.Duration 
 	}
 	return 0
 }
+
+// Unheard reports whether no answer can be expected from the node's agent.
+func (n Node) Unheard() bool { return n.State == AgentDown || n.State == Silent }
