@@ -39,7 +39,7 @@ func (g *unitGroups) backOff(backOff *api.BackOff, revision string, now time.Tim
 		if backOff != nil {
 			rounds += backOff.Rounds
 		}
-		until := roundUp(now.Add(min(time.Second<<min(rounds-1, 10), maxBackOff)))
+		until := roundUp(now.Add(pauseAfter(rounds, maxBackOff)))
 		backOff = &api.BackOff{Rounds: rounds, Until: until, Message: howItEnded(u) + whereLogsAre(u)}
 		break
 	}
@@ -49,6 +49,11 @@ func (g *unitGroups) backOff(backOff *api.BackOff, revision string, now time.Tim
 		g.lookAgain(backOff.Until.Add(backOffReset).Sub(now))
 	}
 	return backOff
+}
+
+// pauseAfter returns the pause after so many failures in a row. It starts at a second, and doubles up to a limit.
+func pauseAfter(failures int32, limit time.Duration) time.Duration {
+	return min(time.Second<<min(failures-1, 10), limit)
 }
 
 // holds reports whether a back-off, which may be nil, keeps units from starting.

@@ -28,7 +28,7 @@ func restartPause(run *api.Run) time.Duration {
 	if run.Crashes == 0 {
 		return 0
 	}
-	return min(time.Second<<min(run.Crashes-1, 10), maxRestartPause)
+	return pauseAfter(run.Crashes, maxRestartPause)
 }
 
 // restartTime returns when a request unit that has crashed starts again. It returns zero if there is nothing to wait
