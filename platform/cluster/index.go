@@ -79,11 +79,14 @@ func allocationIndexKeys(a *api.Allocation) []IndexKey {
 	if a.Status.Phase == api.Joined {
 		indexKeys = append(indexKeys, IndexKey{Joined, Key{Namespace: a.Namespace, Name: a.Status.Joined}})
 	}
-	if a.Offered() || a.Status.Phase == api.Allocated {
+	if claimsUnit(a) {
 		indexKeys = append(indexKeys, IndexKey{ByUnit, CandidateOf(a)})
 	}
 	return indexKeys
 }
+
+// claimsUnit reports whether an Allocation holds its candidate, or is offered to it.
+func claimsUnit(a *api.Allocation) bool { return a.Offered() || a.Status.Phase == api.Allocated }
 
 // Waiting counts the callers who wait for any free unit of a workload. units are its units, as the caller has read them.
 // A caller whose offer is under way counts until its unit shows the match, or the pool would shrink in between.
@@ -96,7 +99,7 @@ func (c *Cluster) Waiting(workload Key, units []view.Unit) (n int) {
 	}
 	for _, a := range c.Allocations.By(ByWorkload, workload) {
 		switch {
-		case a.Offered() || a.Status.Phase == api.Allocated:
+		case claimsUnit(a):
 			if looksFree[CandidateOf(a).Name] {
 				n++
 			}
