@@ -129,7 +129,7 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	// The pod's protection goes first, except that it does not hold up the caller of an empty unit.
 	var first, last []write
 	awaited := s.Offered() || object != nil && s.Allocated() && object.AnswerTo(s.Answer.Token) == nil
-	if players := s.Status.Players; !awaited || players == nil || *players > 0 {
+	if !awaited || !s.Status.Empty() {
 		first = r.protectionWrites(&s)
 	} else {
 		last = r.protectionWrites(&s)
