@@ -15,10 +15,10 @@ import (
 // joinable returns the running matches that an Allocation with join could join: by the order of its selectors, and
 // then the oldest first, so that matches fill up one after the other.
 func (a *Allocator) joinable(want *api.Allocation) (matches []*api.Allocation) {
-	choices, _ := criteriaOf(want)
 	if !want.Spec.Join {
 		return nil
 	}
+	choices, _ := criteriaOf(want)
 	units := a.Units.By(cluster.Open, cluster.WorkloadOfAllocation(want))
 	for _, criteria := range choices {
 		var fitting []*api.Allocation
