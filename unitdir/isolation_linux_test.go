@@ -116,7 +116,7 @@ func (u *unit) fill(hide bool) {
 			return
 		}
 		if i == 0 {
-			_, err = f.Write(make([]byte, MinBytes))
+			_, err = f.Write(make([]byte, MinPages*os.Getpagesize()))
 			require.ErrorIs(u.t, err, unix.ENOSPC)
 		}
 		if hide {

@@ -6,9 +6,10 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// What a unit's file system needs. There is an inode for each version of the four files, and some for the program.
+// What a unit's file system needs. It is sized in pages, because a tmpfs gives each file at least one, and some arm64
+// kernels have pages of 64 KiB. There is an inode for each version of the four files, and some for the program.
 const (
-	MinBytes  = 4 << 20
+	MinPages  = 1024
 	MinInodes = 4*recentVersions + 512
 )
 

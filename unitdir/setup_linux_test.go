@@ -15,7 +15,7 @@ import (
 // tmpfs is a file system like the one that the agent gives a unit.
 func tmpfs(t testing.TB) string {
 	dir := scratch(t)
-	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=755", MinBytes, MinInodes)
+	options := fmt.Sprintf("nr_blocks=%d,nr_inodes=%d,mode=755", MinPages, MinInodes)
 	require.NoError(t, unix.Mount("unit", dir, "tmpfs", unix.MS_NODEV, options))
 	t.Cleanup(func() { require.NoError(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	return dir

@@ -37,7 +37,7 @@ func (m Root) Prepare() error {
 // Create gives the unit its tmpfs. One that an earlier agent made gets this agent's limits.
 func (m Root) Create(uid types.UID) error {
 	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
-	home, limits := m.Home(uid), fmt.Sprintf("size=%d,nr_inodes=%d", unitdir.MinBytes, unitdir.MinInodes)
+	home, limits := m.Home(uid), fmt.Sprintf("nr_blocks=%d,nr_inodes=%d", unitdir.MinPages, unitdir.MinInodes)
 	if mounted(home) {
 		// This fails if a later version allowed more and that is in use. The unit is served all the same.
 		_ = unix.Mount("", home, "", flags|unix.MS_REMOUNT, limits)

@@ -54,7 +54,7 @@ func TestMounts(t *testing.T) {
 	}
 	require.True(t, m.Published("u1"))
 	require.NoError(t, os.WriteFile(filepath.Join(subPath, "small"), nil, 0o644))
-	require.ErrorIs(t, os.WriteFile(filepath.Join(subPath, "huge"), make([]byte, unitdir.MinBytes+1), 0o644), unix.ENOSPC)
+	require.ErrorIs(t, os.WriteFile(filepath.Join(subPath, "huge"), make([]byte, unitdir.MinPages*os.Getpagesize()+1), 0o644), unix.ENOSPC)
 	var uids []types.UID
 	keepAll := func(uid types.UID) bool { uids = append(uids, uid); return true }
 	require.NoError(t, m.Prune(keepAll))
@@ -83,6 +83,7 @@ func TestTmpfsOfAnEarlierAgentGetsMoreInodes(t *testing.T) {
 	var fs unix.Statfs_t
 	require.NoError(t, unix.Statfs(home, &fs))
 	require.EqualValues(t, unitdir.MinInodes, fs.Files)
+	require.EqualValues(t, unitdir.MinPages, fs.Blocks)
 	require.NotZero(t, fs.Flags&unix.ST_NODEV)
 	require.FileExists(t, filepath.Join(home, "kept"))
 }
