@@ -25,8 +25,8 @@ build: ## Build bin/zaroz
 dist: ## Build a release into dist/; takes VERSION, IMAGE and PLATFORMS
 	@scripts/dist.sh
 
-generate: ## Rebuild the BPF objects, the CRDs and deploy/zaroz.yaml
-	$(tools) need_generators; go generate ./...; kubectl kustomize deploy >deploy/zaroz.yaml
+generate: ## Rebuild the BPF objects, the CRDs and the manifests in deploy/
+	$(tools) need_generators; go generate ./...; scripts/render.sh
 
 deploy: ## Install into kubectl's current cluster, from IMAGE=registry/name:tag
 	@scripts/deploy.sh

@@ -9,5 +9,5 @@
 // +kubebuilder:object:generate=true
 package api
 
-//go:generate go tool -modfile=../tools/go.mod controller-gen object paths=. crd:generateEmbeddedObjectMeta=true output:crd:dir=../deploy/crds
-//go:generate go run -C ../tools ./crds ../deploy/crds
+//go:generate go tool -modfile=../tools/go.mod controller-gen object paths=. crd:generateEmbeddedObjectMeta=true output:crd:dir=../deploy/chart/files/crds
+//go:generate go run -C ../tools ./crds ../deploy/chart/files/crds

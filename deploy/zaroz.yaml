@@ -11,6 +11,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: allocations.zaroz.dev
 spec:
@@ -552,6 +553,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: units.zaroz.dev
 spec:
@@ -1076,6 +1078,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
   name: workloads.zaroz.dev
 spec:
@@ -6238,6 +6241,7 @@ spec:
     targetPort: https
   selector:
     app.kubernetes.io/name: zaroz-controller
+  type: ClusterIP
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -6284,10 +6288,10 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
-        - name: HTTP2_READ_IDLE_TIMEOUT_SECONDS
-          value: "2"
         - name: HTTP2_PING_TIMEOUT_SECONDS
           value: "4"
+        - name: HTTP2_READ_IDLE_TIMEOUT_SECONDS
+          value: "2"
         image: zaroz:dev
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -7186,10 +7190,10 @@ spec:
               fieldPath: metadata.name
         - name: GOGC
           value: "30"
-        - name: GOMEMLIMIT
-          value: 192MiB
         - name: GOMAXPROCS
           value: "2"
+        - name: GOMEMLIMIT
+          value: 192MiB
         image: zaroz:dev
         imagePullPolicy: IfNotPresent
         name: agent

@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,7 +19,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
@@ -37,12 +35,8 @@ type apiFixture struct {
 }
 
 func newAPIFixture(f *fixture) apiFixture {
-	manifest, err := os.ReadFile("../deploy/controller/user-roles.yaml")
-	require.NoError(f.t, err)
-	for document := range strings.SplitSeq(string(manifest), "\n---\n") {
-		role := &rbacv1.ClusterRole{}
-		require.NoError(f.t, yaml.Unmarshal([]byte(document), role))
-		if role.Kind == "ClusterRole" {
+	for _, role := range testenv.Template(f.t, "controller/user-roles.yaml") {
+		if role.GetKind() == "ClusterRole" {
 			require.NoError(f.t, client.IgnoreAlreadyExists(f.admin.Create(f.ctx, role)))
 		}
 	}

@@ -8,10 +8,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -19,11 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv"
@@ -76,11 +72,7 @@ func (m matchmaker) publishCA(ca []byte) {
 	require.NoError(m.t, client.IgnoreAlreadyExists(admin.Create(m.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: system.Namespace}})))
 	require.NoError(m.t, client.IgnoreNotFound(admin.Delete(m.ctx, &corev1.ConfigMap{ObjectMeta: system})))
 	require.NoError(m.t, admin.Create(m.ctx, &corev1.ConfigMap{ObjectMeta: system, Data: map[string]string{"ca.crt": string(ca)}}))
-	manifest, err := os.ReadFile("../deploy/controller/user-roles.yaml")
-	require.NoError(m.t, err)
-	for document := range strings.SplitSeq(string(manifest), "\n---\n") {
-		object := &unstructured.Unstructured{}
-		require.NoError(m.t, yaml.Unmarshal([]byte(document), object))
+	for _, object := range testenv.Template(m.t, "controller/user-roles.yaml") {
 		if object.GetNamespace() == system.Namespace {
 			require.NoError(m.t, client.IgnoreAlreadyExists(admin.Create(m.ctx, object)))
 		}

@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -23,14 +22,10 @@ import (
 	"zaroz.dev/zaroz/internal/testenv"
 )
 
-// install creates the cluster-wide objects of some files in deploy. Their policies hold only in the fixture's namespace.
+// install creates the cluster-wide objects of some templates of the chart. Their policies hold only in the fixture's namespace.
 func (f *fixture) install(files ...string) {
 	for _, file := range files {
-		manifest, err := os.ReadFile("../deploy/" + file)
-		require.NoError(f.t, err)
-		for document := range strings.SplitSeq(string(manifest), "\n---\n") {
-			obj := &unstructured.Unstructured{}
-			require.NoError(f.t, yaml.Unmarshal([]byte(document), obj))
+		for _, obj := range testenv.Template(f.t, file) {
 			if obj.GetKind() == "ValidatingAdmissionPolicyBinding" {
 				here := map[string]string{corev1.LabelMetadataName: f.namespace}
 				require.NoError(f.t, unstructured.SetNestedStringMap(obj.Object, here, "spec", "matchResources", "namespaceSelector", "matchLabels"))

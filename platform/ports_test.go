@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -139,11 +138,7 @@ func TestPassthroughRollsThePoolAndLeavesTheService(t *testing.T) {
 
 func TestWorkloadsPortsAreCheckedWhenItIsApplied(t *testing.T) {
 	f := newFixture(t)
-	manifest, err := os.ReadFile("../deploy/controller/policies.yaml")
-	require.NoError(t, err)
-	for document := range strings.SplitSeq(string(manifest), "\n---\n") {
-		object := &unstructured.Unstructured{}
-		require.NoError(t, yaml.Unmarshal([]byte(document), object))
+	for _, object := range testenv.Template(t, "controller/policies.yaml") {
 		if object.GetKind() == "ValidatingAdmissionPolicyBinding" {
 			// The server may apply a deleted policy for a while, and other tests must not meet it.
 			require.NoError(t, unstructured.SetNestedField(object.Object, f.namespace, "spec", "matchResources", "namespaceSelector", "matchLabels", corev1.LabelMetadataName))

@@ -62,6 +62,8 @@ need_conda() { # PREFIX COMMAND PACKAGE
 
 need_kubectl() { need_conda "$TOOLS" kubectl kubernetes-client=1.34; }
 
+need_helm() { need_conda "$TOOLS" helm kubernetes-helm=4.2; }
+
 need_linters() {
   need_conda "$LINT_TOOLS" golangci-lint golangci-lint=2.12.2
   command -v shellcheck >/dev/null || need_conda "$LINT_TOOLS" shellcheck shellcheck
@@ -69,7 +71,6 @@ need_linters() {
 
 need_generators() {
   need_debian clang=clang llvm-strip=llvm /usr/include/bpf/bpf_helpers.h=libbpf-dev
-  need_kubectl
 }
 
 # need_npm installs what a folder's lock file names. It also puts Node.js 22 on the PATH, which Colyseus needs.
@@ -92,15 +93,16 @@ need_cluster_tools() {
   need_debian ip=iproute2 iptables=iptables nft=nftables conntrack=conntrack ethtool=ethtool \
     bpftool=bpftool openssl=openssl curl=curl pgrep=procps
   need_unpacked containerd=containerd busybox=busybox-static "$(cni_plugins)/bridge=containernetworking-plugins"
-  need_kubectl
   need_api_server
   need_conda "$TOOLS" kubelet kubernetes-node=1.34
   need_conda "$TOOLS" runc runc
   need_conda "$TOOLS" coredns coredns
 }
 
-# need_api_server installs kube-apiserver and etcd, where internal/testenv looks for them. It needs no root.
+# need_api_server installs kube-apiserver, etcd, kubectl and Helm, where internal/testenv looks for them. It needs no root.
 need_api_server() {
+  need_kubectl
+  need_helm
   need_conda "$TOOLS" kube-apiserver kubernetes-server=1.34
   # The packaged etcd is 3.4, on which this API server fails ordinary watches.
   [ -x "$TOOLS/bin/etcd" ] || (

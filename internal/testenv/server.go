@@ -44,7 +44,7 @@ type server struct {
 
 func (s *server) start() error {
 	log.SetLogger(logr.Discard()) // Without a logger, controller-runtime prints a stack trace after 30 s.
-	crds, err := deployPath("crds")
+	crds, err := deployPath("chart/files/crds")
 	if err != nil {
 		return err
 	}
@@ -124,9 +124,8 @@ func (s *server) stop() {
 	}
 }
 
-// writeLauncher puts a launcher for the named binary into dir. The binary is where scripts/tools.sh
-// installs it, or else on the PATH.
-func writeLauncher(dir, name string) error {
+// tool returns the path of a program, which is where scripts/tools.sh installs it, or else on the PATH.
+func tool(name string) (string, error) {
 	cache := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
 	tools := filepath.Join(cache, "zaroz-kubernetes", "bin")
 	binary, err := exec.LookPath(filepath.Join(tools, name))
@@ -134,7 +133,16 @@ func writeLauncher(dir, name string) error {
 		binary, err = exec.LookPath(name)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is neither in %s nor on the PATH: run `make test-unit` once, which installs it", name, tools)
+		return "", fmt.Errorf("%s is neither in %s nor on the PATH: run `make test-unit` once, which installs it", name, tools)
+	}
+	return binary, nil
+}
+
+// writeLauncher puts a launcher for the named binary into dir.
+func writeLauncher(dir, name string) error {
+	binary, err := tool(name)
+	if err != nil {
+		return err
 	}
 	if err := os.Symlink(binary, filepath.Join(dir, name+".real")); err != nil {
 		return err

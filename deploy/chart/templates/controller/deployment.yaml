@@ -2,28 +2,23 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: zaroz-controller
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
   labels: {app.kubernetes.io/name: zaroz-controller}
 spec:
-  replicas: 2
+  replicas: {{ int .Values.controller.replicas }}
   selector:
     matchLabels: {app.kubernetes.io/name: zaroz-controller}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: zaroz-controller}
+      labels:
+        app.kubernetes.io/name: zaroz-controller
+        {{- with .Values.controller.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- include "zaroz.fields" (dict "annotations" .Values.controller.podAnnotations) | nindent 6 }}
     spec:
       serviceAccountName: zaroz-controller
       priorityClassName: zaroz
-      nodeSelector: {kubernetes.io/os: linux}
-      affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-          - weight: 100
-            podAffinityTerm:
-              topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels: {app.kubernetes.io/name: zaroz-controller}
-              matchLabelKeys: [pod-template-hash]
+      {{- include "zaroz.fields" (pick .Values.controller "nodeSelector" "tolerations" "affinity") | nindent 6 }}
+      {{- include "zaroz.fields" (pick .Values "imagePullSecrets") | nindent 6 }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -31,18 +26,20 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: controller
-        image: zaroz:dev
-        imagePullPolicy: IfNotPresent
+        image: {{ include "zaroz.image" . | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
         # The controller keeps a copy of its certificate, so that a container that restarts during an outage
         # can still serve HTTPS and answer 503. /dev/shm lasts as long as the pod, and unlike an emptyDir it
         # does not make kubectl drain refuse the node.
-        args: [controller, --namespace=$(POD_NAMESPACE), --certificate-file=/dev/shm/api.pem]
+        args:
+        - controller
+        - --namespace=$(POD_NAMESPACE)
+        - --certificate-file=/dev/shm/api.pem
+        {{- include "zaroz.flags" .Values.controller.flags | nindent 8 }}
         env:
         - name: POD_NAMESPACE
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
-        # By default client-go takes 45 s to notice that a connection has gone dead.
-        - {name: HTTP2_READ_IDLE_TIMEOUT_SECONDS, value: "2"}
-        - {name: HTTP2_PING_TIMEOUT_SECONDS, value: "4"}
+        {{- include "zaroz.env" .Values.controller.env | nindent 8 }}
         ports:
         - {name: https, containerPort: 8443}
         - {name: metrics, containerPort: 8080}
@@ -59,8 +56,7 @@ spec:
           # Keep serving for a moment: requests arrive until every node has learned that this replica is
           # stopping.
           preStop: {sleep: {seconds: 3}}
-        resources:
-          requests: {cpu: 100m, memory: 192Mi}
+        {{- include "zaroz.fields" (pick .Values.controller "resources") | nindent 8 }}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -70,20 +66,26 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: zaroz-controller
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: zaroz-controller}
 ---
+{{- $service := .Values.api.service }}
 apiVersion: v1
 kind: Service
 metadata:
   name: zaroz-api
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "zaroz.fields" (pick $service "labels" "annotations") | nindent 2 }}
 spec:
+  {{- include "zaroz.fields" (pick $service "type" "loadBalancerClass" "loadBalancerSourceRanges") | nindent 2 }}
   ipFamilyPolicy: PreferDualStack
   selector: {app.kubernetes.io/name: zaroz-controller}
   ports:
-  - {name: https, port: 443, targetPort: https}
+  - name: https
+    port: {{ int $service.port }}
+    targetPort: https
+    {{- include "zaroz.fields" (pick $service "nodePort") | nindent 4 }}

@@ -8,7 +8,7 @@ spec:
   matchConstraints:
     namespaceSelector:
       matchExpressions:
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [zaroz-system]}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .Release.Namespace | quote }}]}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
     - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}

@@ -11,7 +11,7 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
   matchConditions:
   - name: agent
-    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-agent'
   variables:
   - name: node
     expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]
@@ -76,7 +76,7 @@ spec:
     - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [UPDATE], resources: [allocations/status]}
   matchConditions:
   - name: agent
-    expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-agent'
   variables:
   - name: node
     expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]

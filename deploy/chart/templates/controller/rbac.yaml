@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: zaroz-controller
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -63,13 +63,13 @@ metadata:
   name: zaroz-controller
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: zaroz-controller}
 subjects:
-- {kind: ServiceAccount, name: zaroz-controller, namespace: zaroz-system}
+- {kind: ServiceAccount, name: zaroz-controller, namespace: {{ .Release.Namespace | quote }} }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: zaroz-controller
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 rules:
 # RBAC cannot limit create by name.
 - apiGroups: [coordination.k8s.io]
@@ -91,7 +91,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: zaroz-controller
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: zaroz-controller}
 subjects:
-- {kind: ServiceAccount, name: zaroz-controller, namespace: zaroz-system}
+- {kind: ServiceAccount, name: zaroz-controller, namespace: {{ .Release.Namespace | quote }} }

@@ -2,7 +2,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: zaroz-agent
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 ---
 # RBAC cannot limit an agent to its own node. own-node-policy.yaml does that for every write of a pod, a Unit
 # or an Allocation.
@@ -31,4 +31,4 @@ metadata:
   name: zaroz-agent
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: zaroz-agent}
 subjects:
-- {kind: ServiceAccount, name: zaroz-agent, namespace: zaroz-system}
+- {kind: ServiceAccount, name: zaroz-agent, namespace: {{ .Release.Namespace | quote }} }

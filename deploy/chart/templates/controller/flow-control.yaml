@@ -14,7 +14,7 @@ spec:
   distinguisherMethod: {type: ByNamespace}
   rules:
   - subjects:
-    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: zaroz-system}}
+    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: {{ .Release.Namespace | quote }} }}
     resourceRules:
     - {verbs: ["*"], apiGroups: [coordination.k8s.io], resources: [leases], namespaces: ["*"], clusterScope: true}
 ---
@@ -28,8 +28,8 @@ spec:
   distinguisherMethod: {type: ByNamespace}
   rules:
   - subjects:
-    - {kind: ServiceAccount, serviceAccount: {name: zaroz-agent, namespace: zaroz-system}}
-    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: zaroz-system}}
+    - {kind: ServiceAccount, serviceAccount: {name: zaroz-agent, namespace: {{ .Release.Namespace | quote }} }}
+    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: {{ .Release.Namespace | quote }} }}
     resourceRules:
     - {verbs: [list, watch], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
     - {verbs: ["*"], apiGroups: [""], resources: [events], namespaces: ["*"], clusterScope: true}
@@ -44,7 +44,7 @@ spec:
   distinguisherMethod: {type: ByNamespace}
   rules:
   - subjects:
-    - {kind: ServiceAccount, serviceAccount: {name: zaroz-agent, namespace: zaroz-system}}
+    - {kind: ServiceAccount, serviceAccount: {name: zaroz-agent, namespace: {{ .Release.Namespace | quote }} }}
     resourceRules:
     - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
 ---
@@ -58,7 +58,7 @@ spec:
   distinguisherMethod: {type: ByNamespace}
   rules:
   - subjects:
-    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: zaroz-system}}
+    - {kind: ServiceAccount, serviceAccount: {name: zaroz-controller, namespace: {{ .Release.Namespace | quote }} }}
     resourceRules:
     - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true}
 ---

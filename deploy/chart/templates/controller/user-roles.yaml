@@ -47,7 +47,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: zaroz-api-ca-reader
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 rules:
 - apiGroups: [""]
   resources: [configmaps]
@@ -58,7 +58,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: zaroz-api-ca-reader
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: zaroz-api-ca-reader}
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -1,8 +1,9 @@
+{{- $kubelet := include "zaroz.kubeletDir" . -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: zaroz-agent
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
   labels: {app.kubernetes.io/name: zaroz-agent}
 spec:
   selector:
@@ -13,7 +14,9 @@ spec:
     rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: zaroz-agent}
+      labels:
+        app.kubernetes.io/name: zaroz-agent
+        {{- with .Values.agent.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         # The metrics port is not declared as a container port. With hostNetwork that would make it a host port,
         # and the new agent of an upgrade could not start beside the old one.
@@ -21,38 +24,39 @@ spec:
         prometheus.io/port: "9747"
         # On a node that is being removed, the agent is what says that players are still relayed.
         cluster-autoscaler.kubernetes.io/enable-ds-eviction: "false"
+        {{- with .Values.agent.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: zaroz-agent
       priorityClassName: zaroz
-      nodeSelector: {kubernetes.io/os: linux}
-      tolerations: [{operator: Exists}]
+      {{- include "zaroz.fields" (pick .Values.agent "nodeSelector" "tolerations" "affinity") | nindent 6 }}
+      {{- include "zaroz.fields" (pick .Values "imagePullSecrets") | nindent 6 }}
       hostNetwork: true # to attach to the uplinks
       hostPID: true # to see a unit's process exit, and to reach the runtime's socket
       enableServiceLinks: false
       terminationGracePeriodSeconds: 10
       containers:
       - name: agent
-        image: zaroz:dev
-        imagePullPolicy: IfNotPresent
-        args: [agent]
+        image: {{ include "zaroz.image" . | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        args:
+        - agent
+        {{- if .Values.csi.enabled }}
+        - {{ print "--kubelet-dir=" $kubelet | quote }}
+        {{- end }}
+        {{- include "zaroz.flags" .Values.agent.flags | nindent 8 }}
         terminationMessagePolicy: FallbackToLogsOnError
         env:
         - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
         - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-        # docs/performance.md explains these values and the requests. There is no hard limit, because reaching
-        # it would kill the agent.
-        - {name: GOGC, value: "30"}
-        - {name: GOMEMLIMIT, value: 192MiB}
-        - {name: GOMAXPROCS, value: "2"}
+        {{- include "zaroz.env" .Values.agent.env | nindent 8 }}
         startupProbe:
           exec: {command: [/zaroz, serving]}
           periodSeconds: 1
           timeoutSeconds: 5
           failureThreshold: 120
-        resources:
-          requests: {cpu: 100m, memory: 160Mi}
+        {{- include "zaroz.fields" (pick .Values.agent "resources") | nindent 8 }}
         securityContext:
           privileged: true # Kubernetes allows Bidirectional propagation to no other container
           runAsUser: 0
@@ -61,17 +65,25 @@ spec:
         - {name: run, mountPath: /run/zaroz, mountPropagation: Bidirectional}
         - {name: bpf, mountPath: /sys/fs/bpf}
         - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+        {{- if .Values.csi.enabled }}
+        - {name: kubelet-pods, mountPath: {{ print $kubelet "/pods" | quote }}, mountPropagation: Bidirectional}
+        - {name: kubelet-plugins, mountPath: {{ print $kubelet "/plugins_registry" | quote }} }
+        {{- end }}
       volumes:
       - {name: run, hostPath: {path: /run/zaroz, type: DirectoryOrCreate}}
       - {name: bpf, hostPath: {path: /sys/fs/bpf, type: Directory}}
       - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+      {{- if .Values.csi.enabled }}
+      - {name: kubelet-pods, hostPath: {path: {{ print $kubelet "/pods" | quote }}, type: Directory}}
+      - {name: kubelet-plugins, hostPath: {path: {{ print $kubelet "/plugins_registry" | quote }}, type: Directory}}
+      {{- end }}
 ---
 # This Service carries no traffic. Its EndpointSlices tell each agent the other nodes' addresses.
 apiVersion: v1
 kind: Service
 metadata:
   name: zaroz-agent
-  namespace: zaroz-system
+  namespace: {{ .Release.Namespace | quote }}
   labels: {app.kubernetes.io/name: zaroz-agent}
 spec:
   clusterIP: None
