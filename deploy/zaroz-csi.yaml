@@ -6352,7 +6352,7 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')
     name: agent
   matchConstraints:
     resourceRules:
@@ -6435,7 +6435,7 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-agent'
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')
     name: agent
   matchConstraints:
     resourceRules:
@@ -6472,7 +6472,7 @@ metadata:
   name: zaroz-allocation-end
 spec:
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-controller'
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')
     name: controller
   matchConstraints:
     resourceRules:
@@ -6534,7 +6534,7 @@ metadata:
   name: zaroz-controller-nodes
 spec:
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:zaroz-system:zaroz-controller'
+  - expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')
     name: controller
   matchConstraints:
     resourceRules:
@@ -6720,13 +6720,11 @@ metadata:
   name: zaroz-unit-mount
 spec:
   failurePolicy: Fail
+  matchConditions:
+  - expression: object.spec.?serviceAccountName.orValue('') != 'zaroz-agent' || !authorizer.serviceAccount(request.namespace,
+      'zaroz-agent').group('zaroz.dev').resource('units').subresource('status').check('patch').allowed()
+    name: not-the-agent
   matchConstraints:
-    namespaceSelector:
-      matchExpressions:
-      - key: kubernetes.io/metadata.name
-        operator: NotIn
-        values:
-        - zaroz-system
     resourceRules:
     - apiGroups:
       - ""

@@ -6,12 +6,15 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
-    namespaceSelector:
-      matchExpressions:
-      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ .Release.Namespace | quote }}]}
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
     - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+  matchConditions:
+  # The agent mounts all of /run/zaroz. It is known by its permissions, so that it may be installed in any namespace.
+  - name: not-the-agent
+    expression: >-
+      object.spec.?serviceAccountName.orValue('') != 'zaroz-agent' ||
+      !authorizer.serviceAccount(request.namespace, 'zaroz-agent').group('zaroz.dev').resource('units').subresource('status').check('patch').allowed()
   variables:
   - name: volumes
     expression: >-

@@ -1,3 +1,4 @@
+# These policies know an agent by its name alone, because kustomize changes no namespace inside an expression.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -11,7 +12,7 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
   matchConditions:
   - name: agent
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-agent'
+    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')
   variables:
   - name: node
     expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]
@@ -76,7 +77,7 @@ spec:
     - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [UPDATE], resources: [allocations/status]}
   matchConditions:
   - name: agent
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-agent'
+    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')
   variables:
   - name: node
     expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue(['(none)'])[0]

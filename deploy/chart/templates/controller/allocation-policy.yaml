@@ -47,7 +47,7 @@ spec:
     - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [DELETE]}
   matchConditions:
   - name: controller
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-controller'
+    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')
   validations:
   - expression: "oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()"
     message: this replica of the controller is older than the match, and cannot end it; repeat the request after the upgrade

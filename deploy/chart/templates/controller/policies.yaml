@@ -147,7 +147,7 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
   matchConditions:
   - name: controller
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:zaroz-controller'
+    expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')
   variables:
   - name: shields
     expression: >-
