@@ -65,3 +65,21 @@ api:
     loadBalancerSourceRanges: []
     labels: {}
     annotations: {}
+
+monitoring:
+  # PodMonitors and a PrometheusRule need the Prometheus operator. Give them the labels that your Prometheus selects.
+  podMonitors:
+    enabled: false
+    labels: {}
+    # The default is your Prometheus' own.
+    interval: ""
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap with the dashboard, for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    # The default is the release's.
+    namespace: ""
+    labels: {grafana_dashboard: "1"}
+    annotations: {}

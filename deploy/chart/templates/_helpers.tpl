@@ -1,10 +1,11 @@
 {{- define "zaroz.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- $image := .Values.image -}}
+{{ trim $image.repository }}:{{ get $image "tag" | trim | default .Chart.AppVersion }}{{ with get $image "digest" | trim }}@{{ . }}{{ end }}
 {{- end }}
 
 {{/* zaroz.text prints a scalar, or a list with commas. toString would print a million as 1e+06. */}}
 {{- define "zaroz.text" -}}
-{{ if kindIs "slice" . }}{{ join "," . }}{{ else if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end }}
+{{ if kindIs "slice" . }}{{ regexReplaceAll `\s*,\s*` (join "," .) "," | trim }}{{ else if kindIs "string" . }}{{ . }}{{ else }}{{ toJson . }}{{ end }}
 {{- end }}
 
 {{/* zaroz.flags turns a map of flags into items of args. */}}
@@ -32,4 +33,9 @@
 
 {{- define "zaroz.kubeletDir" -}}
 {{ trim .Values.csi.kubeletDir | clean }}
+{{- end }}
+
+{{/* zaroz.agentMetricsPort is empty if the agent serves no metrics. */}}
+{{- define "zaroz.agentMetricsPort" -}}
+{{ .Values.agent.flags | default dict | dig "metrics-address" ":9747" | regexFind "[0-9]+$" }}
 {{- end }}

@@ -17,14 +17,15 @@ spec:
       labels:
         app.kubernetes.io/name: zaroz-agent
         {{- with .Values.agent.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      # The metrics port is not declared as a container port. With hostNetwork that would make it a host port,
+      # and the new agent of an upgrade could not start beside the old one.
+      {{- $annotations := deepCopy (.Values.agent.podAnnotations | default dict) }}
+      {{- with include "zaroz.agentMetricsPort" . }}
+      {{- $_ := merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" .) }}
+      {{- end }}
+      # On a node that is being removed, the agent is what says that players are still relayed.
       annotations:
-        # The metrics port is not declared as a container port. With hostNetwork that would make it a host port,
-        # and the new agent of an upgrade could not start beside the old one.
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "9747"
-        # On a node that is being removed, the agent is what says that players are still relayed.
-        cluster-autoscaler.kubernetes.io/enable-ds-eviction: "false"
-        {{- with .Values.agent.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- merge $annotations (dict "cluster-autoscaler.kubernetes.io/enable-ds-eviction" "false") | toYaml | nindent 8 }}
     spec:
       serviceAccountName: zaroz-agent
       priorityClassName: zaroz
