@@ -64,6 +64,13 @@ need_kubectl() { need_conda "$TOOLS" kubectl kubernetes-client=1.34; }
 
 need_helm() { need_conda "$TOOLS" helm kubernetes-helm=4.2; }
 
+# The chart is also tested with Helm 3, which internal/testenv finds as helm3.
+need_helm3() {
+  need_conda "$CACHE/zaroz-helm3" helm kubernetes-helm=3.19
+  mkdir -p "$TOOLS/bin"
+  ln -sfn "$CACHE/zaroz-helm3/bin/helm" "$TOOLS/bin/helm3"
+}
+
 need_linters() {
   need_conda "$LINT_TOOLS" golangci-lint golangci-lint=2.12.2
   command -v shellcheck >/dev/null || need_conda "$LINT_TOOLS" shellcheck shellcheck

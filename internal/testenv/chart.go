@@ -1,8 +1,6 @@
 package testenv
 
 import (
-	"fmt"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -14,22 +12,11 @@ import (
 
 // rendered returns the whole chart, as Helm renders it for zaroz-system with the CSI driver.
 var rendered = sync.OnceValues(func() (string, error) {
-	helm, err := tool("helm")
-	if err != nil {
-		return "", err
-	}
 	chart, err := deployPath("chart")
 	if err != nil {
 		return "", err
 	}
-	var stderr strings.Builder
-	cmd := exec.Command(helm, "template", "zaroz", chart, "--namespace=zaroz-system", "--set=csi.enabled=true")
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%w: %s", err, &stderr)
-	}
-	return string(output), nil
+	return Offline("helm", "template", "zaroz", chart, "--namespace=zaroz-system", "--set=csi.enabled=true")
 })
 
 // Template returns the objects that one file of deploy/chart/templates installs, such as "agent/rbac.yaml".

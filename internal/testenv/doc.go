@@ -11,4 +11,5 @@
 //
 // Nothing else of Kubernetes runs: no scheduler, kubelet, garbage collector or other controller. A test plays
 // those parts itself. A namespace is never removed, and Nodes and other cluster-wide objects are seen by all tests.
+// A test that installs Zaroz therefore gets a server of its own, from [NewCluster].
 package testenv

@@ -42,12 +42,9 @@ type server struct {
 	alive   io.Closer // the cleaner's standard input
 }
 
-func (s *server) start() error {
+// start starts the server, and installs the CRDs in those folders.
+func (s *server) start(crds ...string) error {
 	log.SetLogger(logr.Discard()) // Without a logger, controller-runtime prints a stack trace after 30 s.
-	crds, err := deployPath("chart/files/crds")
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "zaroz-testenv-")
 	if err != nil {
 		return err
@@ -72,7 +69,7 @@ func (s *server) start() error {
 		ControlPlane:             envtest.ControlPlane{Etcd: etcd, APIServer: apiServer},
 		ControlPlaneStartTimeout: startTimeout,
 		UseExistingCluster:       new(false), // The environment must never point a test at a real cluster.
-		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: []string{crds}, ErrorIfPathMissing: true, MaxTime: startTimeout},
+		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: crds, ErrorIfPathMissing: true, MaxTime: startTimeout},
 	}
 	// envtest makes a directory with certificates for webhooks, which no test uses.
 	defer func() { _ = env.WebhookInstallOptions.Cleanup() }()

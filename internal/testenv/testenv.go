@@ -26,7 +26,13 @@ var shared = func() (*server, error) {
 func Run(m *testing.M) int {
 	s := new(server)
 	defer s.stop()
-	shared = sync.OnceValues(func() (*server, error) { return s, s.start() })
+	shared = sync.OnceValues(func() (*server, error) {
+		crds, err := deployPath("chart/files/crds")
+		if err != nil {
+			return nil, err
+		}
+		return s, s.start(crds)
+	})
 	return m.Run()
 }
 
