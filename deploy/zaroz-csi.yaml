@@ -6071,6 +6071,20 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: zaroz-discovery
+rules:
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - zaroz-agent
+  resources:
+  - clusterrolebindings
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
   name: zaroz-edit
@@ -6209,6 +6223,19 @@ subjects:
 - kind: ServiceAccount
   name: zaroz-controller
   namespace: zaroz-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: zaroz-discovery
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: zaroz-discovery
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
 ---
 apiVersion: v1
 kind: Service

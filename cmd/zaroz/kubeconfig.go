@@ -2,15 +2,19 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -42,10 +46,30 @@ func bindKubeconfig(command *cobra.Command) *kubeconfig {
 	})
 	flags.Lookup("request-timeout").Usage = "how long to wait for one answer of the API server; 0 means 30s"
 	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "the kubeconfig file; kubectl's other connection flags work too")
-	flags.StringVar(&k.systemNamespace, "system-namespace", "zaroz-system", "the namespace that Zaroz is installed in")
+	flags.StringVar(&k.systemNamespace, "system-namespace", "", "the namespace that Zaroz is installed in (default: found in the cluster)")
 	complete(command, "context", k.contexts)
 	return k
 }
+
+// system returns the namespace that Zaroz is installed in. Unless the flag names it, that is the one in the agents'
+// ClusterRoleBinding. A search for their DaemonSet would need more permissions, and any tenant could plant one.
+func (k *kubeconfig) system(ctx context.Context, c client.Reader) (string, error) {
+	if name := tidy(k.systemNamespace); name != "" {
+		return name, nil
+	}
+	var binding rbacv1.ClusterRoleBinding
+	if err := c.Get(ctx, client.ObjectKey{Name: api.AgentName}, &binding); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
+		return "", fmt.Errorf("find Zaroz's namespace: %w", err)
+	}
+	for _, subject := range binding.Subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind && subject.Name == api.AgentName {
+			return subject.Namespace, nil
+		}
+	}
+	return "zaroz-system", nil
+}
+
+func tidy(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 func (k *kubeconfig) contexts() []string {
 	config, err := k.rules.Load()

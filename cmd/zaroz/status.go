@@ -49,9 +49,13 @@ and where its logs are, or how it ended.`,
 		if err != nil {
 			return err
 		}
+		system, err := kube.system(command.Context(), c)
+		if err != nil {
+			return err
+		}
 		question := strings.Join(args, "")
 		ask := func(ctx context.Context) (*status.Report, error) {
-			facts, err := status.Gather(ctx, c, namespace, kube.systemNamespace, question)
+			facts, err := status.Gather(ctx, c, namespace, system, question)
 			if err != nil {
 				return nil, err
 			}
@@ -68,7 +72,8 @@ and where its logs are, or how it ended.`,
 	}
 	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		if c, namespace, err := kube.connect(); err == nil && len(args) == 0 {
-			if facts, err := status.Gather(command.Context(), c, namespace, kube.systemNamespace, ""); err == nil {
+			system, _ := kube.system(command.Context(), c) // Gather meets the same error.
+			if facts, err := status.Gather(command.Context(), c, namespace, system, ""); err == nil {
 				names = facts.Names()
 			}
 		}

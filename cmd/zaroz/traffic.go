@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,8 +33,9 @@ func bindTrafficCheck(command *cobra.Command) func(*output) error {
 		if err != nil {
 			return err
 		}
-		tidy := func(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
-		o.SystemNamespace = tidy(kube.systemNamespace)
+		if o.SystemNamespace, err = kube.system(command.Context(), c); err != nil {
+			return err
+		}
 		o.Namespace = cmp.Or(tidy(kube.overrides.Context.Namespace), o.SystemNamespace)
 		ctx, stop := untilSignal(command)
 		defer stop()

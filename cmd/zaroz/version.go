@@ -11,7 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
 )
 
 // version is set by `make dist`. Other builds use the module version that the go command recorded.
@@ -61,8 +64,17 @@ func serverImages(ctx context.Context, kube *kubeconfig) (images []string, err e
 	} else if err != nil {
 		return nil, err
 	}
+	// Other programs may share the namespace.
+	parts, err := labels.Parse(fmt.Sprintf("%s in (%s, %s)", api.PartLabel, api.AgentName, api.ControllerName))
+	if err != nil {
+		return nil, err
+	}
 	var pods corev1.PodList
-	if err := c.List(ctx, &pods, client.InNamespace(kube.systemNamespace)); err != nil {
+	system, err := kube.system(ctx, c)
+	if err == nil {
+		err = c.List(ctx, &pods, client.InNamespace(system), client.MatchingLabelsSelector{Selector: parts})
+	}
+	if err != nil {
 		return nil, fmt.Errorf("ask the cluster, which --client skips: %w", err)
 	}
 	for _, pod := range pods.Items {

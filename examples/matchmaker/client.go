@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -15,8 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 )
-
-const caPath = "/api/v1/namespaces/zaroz-system/configmaps/zaroz-api-ca"
 
 // refusal is an answer that would be the same if the request were repeated at once.
 type refusal struct {
@@ -34,6 +33,7 @@ func refused(err error, code string) bool {
 // client calls Zaroz's API and Kubernetes' with the pod's own token.
 type client struct {
 	account, namespace      string
+	zarozNamespace          string
 	kubernetesURL, zarozURL string
 	kubernetes              *http.Client
 	zaroz                   atomic.Pointer[http.Client]
@@ -46,6 +46,7 @@ func (c *client) setUp() error {
 		return fmt.Errorf("run this in a pod with a service account: %w", err)
 	}
 	c.namespace, c.kubernetes = strings.TrimSpace(string(namespace)), trusting(ca)
+	c.zarozURL = cmp.Or(c.zarozURL, "https://zaroz-api."+c.zarozNamespace+".svc")
 	c.kubernetesURL, c.zarozURL = strings.TrimRight(c.kubernetesURL, "/"), strings.TrimRight(c.zarozURL, "/")
 	return nil
 }
@@ -71,6 +72,7 @@ func (c *client) connect() (*http.Client, error) {
 		return web, nil
 	}
 	var configMap struct{ Data map[string]string }
+	caPath := "/api/v1/namespaces/" + c.zarozNamespace + "/configmaps/zaroz-api-ca"
 	if err := c.send(c.kubernetes, http.MethodGet, c.kubernetesURL+caPath, nil, &configMap); err != nil {
 		return nil, err
 	}

@@ -31,7 +31,8 @@ func run() error {
 	flag.DurationVar(&l.length, "length", 10*time.Minute, "how long a match has its unit")
 	flag.StringVar(&c.account, "account", "/var/run/secrets/kubernetes.io/serviceaccount", "a folder with the files namespace, token and ca.crt")
 	flag.StringVar(&c.kubernetesURL, "kubernetes", "https://kubernetes.default.svc", "Kubernetes' API")
-	flag.StringVar(&c.zarozURL, "zaroz", "https://zaroz-api.zaroz-system.svc", "Zaroz's API")
+	flag.StringVar(&c.zarozURL, "zaroz", "", "Zaroz's API (default: the Service zaroz-api)")
+	flag.StringVar(&c.zarozNamespace, "zaroz-namespace", "zaroz-system", "where Zaroz is installed")
 	flag.Parse()
 	if l.size < 1 || l.length <= 0 {
 		return errors.New("-size and -length must be more than 0")
