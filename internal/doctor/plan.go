@@ -11,6 +11,7 @@ import (
 
 // The names of the checks.
 const (
+	install      = "install"
 	setup        = "setup"
 	podToPod     = "pod to pod"
 	hostToPod    = "host to pod"
@@ -24,7 +25,7 @@ const (
 	keptFlows    = "kept flows"
 )
 
-var checkOrder = []string{setup, podToPod, hostToPod, outside, relayed, publicPort, fromPod, fromHost, connectedUDP, fullPool, keptFlows}
+var checkOrder = []string{install, setup, podToPod, hostToPod, outside, relayed, publicPort, fromPod, fromHost, connectedUDP, fullPool, keptFlows}
 
 // node is a node under test.
 type node struct {

@@ -11,7 +11,7 @@ import (
 // The results, as in the check of a node.
 const (
 	OK   = "ok"
-	Warn = "warn" // not checked
+	Warn = "warn" // not checked, or no harm to traffic
 	Fail = "FAIL"
 )
 

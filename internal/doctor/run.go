@@ -76,6 +76,7 @@ func Run(ctx context.Context, c client.Client, config *rest.Config, o Options) (
 		return nil, fmt.Errorf("read the agents' DaemonSet: %w", err)
 	}
 	r := &run{Options: o, client: c, config: config, agent: &agents.Spec.Template.Spec}
+	r.report = checkInstall(ctx, c, o.SystemNamespace)
 	names, err := r.findNodes(ctx)
 	if err != nil || len(names) == 0 {
 		return r.report.finish(o), err
