@@ -33,6 +33,9 @@ type Workload struct {
 	Spec WorkloadSpec `json:"spec"`
 	// Status describes the pool. Request units are not counted.
 	//
+	// ---
+	// Without the default, kstatus would take a new Workload for ready.
+	// +kubebuilder:default={observedGeneration: 0}
 	// +optional
 	Status WorkloadStatus `json:"status,omitzero"`
 

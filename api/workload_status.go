@@ -4,7 +4,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // WorkloadStatus describes the pool. Request units are not counted.
 type WorkloadStatus struct {
-	// ObservedGeneration is the metadata.generation that this status is for.
+	// ObservedGeneration is the metadata.generation that this status is for, or 0 until the controller has seen
+	// the Workload.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Selector matches the pool's pods, for a HorizontalPodAutoscaler.
 	Selector string `json:"selector,omitempty"`
@@ -65,7 +66,7 @@ type WorkloadStatus struct {
 	// +listType=atomic
 	GoodTemplates []GoodTemplate `json:"goodTemplates,omitempty"`
 
-	// Conditions has Available, Ready and Headroom, and Stalled while a rollout cannot go on.
+	// Conditions has Available, Ready and Headroom. While Ready is false, it also has Reconciling or Stalled.
 	//
 	// +listType=map
 	// +listMapKey=type
@@ -94,11 +95,14 @@ type SlowStarts struct {
 const (
 	// ConditionAvailable is true while the pool has as many ready units as it wants, of any template.
 	ConditionAvailable = "Available"
-	// ConditionReady is true while, beyond that, no unit is waiting to be replaced.
+	// ConditionReady is true while, beyond that, no unit is waiting to be replaced. A busy pool is Ready even while a
+	// few of its units are starting.
 	ConditionReady = "Ready"
 	// ConditionHeadroom is false while maxReplicas or GrowthLimit keeps the pool from having its spare units.
 	ConditionHeadroom = "Headroom"
-	// ConditionStalled is present, and true, while a rollout stands because its new units fail.
+	// ConditionReconciling is present, and true, while the pool is on its way to being Ready.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present, and true, while a rollout stands because its new units fail, or the spec is invalid.
 	ConditionStalled = "Stalled"
 )
 
@@ -110,6 +114,9 @@ const ReasonAtLimit = "AtLimit"
 
 // ReasonStalled is the reason of a false ConditionReady while ConditionStalled is true.
 const ReasonStalled = "RolloutStalled"
+
+// ReasonInvalidSpec is the reason of the conditions while no pod can be made from the spec.
+const ReasonInvalidSpec = "InvalidSpec"
 
 // ReasonTerminating is the reason of each condition while a deleted Workload waits for its units.
 const ReasonTerminating = "Terminating"

@@ -5509,7 +5509,10 @@ spec:
               message: maxReplicas must not be below replicas
               rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
-            description: Status describes the pool. Request units are not counted.
+            default:
+              observedGeneration: 0
+            description: |
+              Status describes the pool. Request units are not counted.
             properties:
               allocatedReplicas:
                 default: 0
@@ -5537,8 +5540,8 @@ spec:
                 - until
                 type: object
               conditions:
-                description: Conditions has Available, Ready and Headroom, and Stalled
-                  while a rollout cannot go on.
+                description: Conditions has Available, Ready and Headroom. While Ready
+                  is false, it also has Reconciling or Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5656,8 +5659,9 @@ spec:
                 format: date-time
                 type: string
               observedGeneration:
-                description: ObservedGeneration is the metadata.generation that this
-                  status is for.
+                description: |-
+                  ObservedGeneration is the metadata.generation that this status is for, or 0 until the controller has seen
+                  the Workload.
                 format: int64
                 type: integer
               readyReplicas:

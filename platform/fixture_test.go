@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -270,6 +271,16 @@ func (f *fixture) pods() []corev1.Pod {
 	var list corev1.PodList
 	require.NoError(f.t, f.admin.List(f.ctx, &list, client.HasLabels{api.WorkloadLabel}))
 	return list.Items
+}
+
+// writeFiles returns a new folder with these files.
+func (f *fixture) writeFiles(files map[string][]byte) string {
+	dir := f.t.TempDir()
+	for name, content := range files {
+		require.NoError(f.t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700))
+		require.NoError(f.t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
+	return dir
 }
 
 // background runs a function in a goroutine, and returns one that waits for its result.

@@ -5,9 +5,7 @@ package platform
 import (
 	"encoding/pem"
 	"net/http/httptest"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"github.com/stretchr/testify/require"
 )
@@ -19,15 +17,6 @@ func (f apiFixture) listen() (url string, ca []byte) {
 	server := httptest.NewTLSServer(f.handler)
 	f.t.Cleanup(server.Close)
 	return server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-}
-
-// writeFiles returns a new folder with these files.
-func (f *fixture) writeFiles(files map[string][]byte) string {
-	dir := f.t.TempDir()
-	for name, content := range files {
-		require.NoError(f.t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	return dir
 }
 
 // execute runs a command in a folder, and returns its output.

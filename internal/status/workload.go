@@ -129,7 +129,7 @@ func poolFault(w *api.Workload) *Finding {
 // rolloutFault says why a rollout has stalled.
 func rolloutFault(w *api.Workload) *Finding {
 	c := meta.FindStatusCondition(w.Status.Conditions, api.ConditionStalled)
-	if c == nil || w.DeletionTimestamp != nil || w.Status.ObservedGeneration < w.Generation {
+	if c == nil || c.Reason == api.ReasonInvalidSpec || w.DeletionTimestamp != nil || w.Status.ObservedGeneration < w.Generation {
 		return nil
 	}
 	remedy := "Apply a template that works, or put the old one back, which keeps its running units."

@@ -16,6 +16,13 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
+// In a busy pool some unit is always starting, because a match has just ended or begun. So that such a pool can be
+// Ready, one unit may still be starting for every inUsePerStart that are in use.
+const inUsePerStart = 4
+
+// stillStarting holds the reasons that a healthy unit has before it is ready.
+var stillStarting = []string{"Starting", string(api.ReasonWaitingForReady), string(api.ReasonPodNotReady)}
+
 func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 	w, g, size, now := r.w, r.unitGroups, r.size, r.Now
 	members := g.members
@@ -36,7 +43,7 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 		Conditions:         slices.Clone(w.Status.Conditions),
 	}
 	status.Rollout, status.GoodTemplates = r.outcome()
-	reason, message := r.whyNotReady(backOff)
+	reason, message := r.whyNotReady(backOff, 0)
 	write := func(kind string, holds metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: holds, Reason: reason, Message: message, ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
@@ -50,18 +57,32 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 		}
 	}
 	set(api.ConditionAvailable, ready >= size, reason, message)
+	inUse := count(members, view.Unit.InUse)
+	if slices.Contains(stillStarting, reason) && inUse >= inUsePerStart {
+		reason, message = r.whyNotReady(backOff, inUse/inUsePerStart)
+	}
 	if reason == "" {
 		why, note := r.whyReady()
 		write(api.ConditionReady, metav1.ConditionTrue, why, note)
 	} else {
 		write(api.ConditionReady, metav1.ConditionFalse, reason, message)
 	}
-	if r.Stall != nil {
+	// By the convention of kstatus, these two are absent unless they are true, and never both.
+	absent := []string{api.ConditionStalled, api.ConditionReconciling}
+	switch {
+	case r.Stall != nil:
 		write(api.ConditionStalled, metav1.ConditionTrue, r.Stall.Reason, message)
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, api.ConditionStalled)
+		absent = absent[1:]
+	case reason == api.ReasonInvalidSpec:
+		write(api.ConditionStalled, metav1.ConditionTrue, reason, message)
+		absent = absent[1:]
+	case reason != "":
+		write(api.ConditionReconciling, metav1.ConditionTrue, reason, message)
+		absent = absent[:1]
 	}
-	inUse := count(members, view.Unit.InUse)
+	for _, kind := range absent {
+		meta.RemoveStatusCondition(&status.Conditions, kind)
+	}
 	reason, message = "AtMaxReplicas", fmt.Sprintf("maxReplicas leaves no room for %d spare units", w.Spec.Spares(inUse))
 	if g.waiting > 0 {
 		message = fmt.Sprintf("maxReplicas leaves no room for %d spare units and %d callers who wait", w.Spec.Spares(inUse), g.waiting)
@@ -101,6 +122,7 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 		AllocatedReplicas: int32(count(units, view.Unit.Allocated)), DrainingReplicas: int32(len(units)),
 	}
 	meta.RemoveStatusCondition(&status.Conditions, api.ConditionStalled)
+	meta.RemoveStatusCondition(&status.Conditions, api.ConditionReconciling)
 	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionHeadroom} {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 			Type: kind, Status: metav1.ConditionFalse, Reason: api.ReasonTerminating,
@@ -114,8 +136,8 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 // Refused adjusts the plan when the API server has refused the last create of a Unit. The conditions show the message,
 // and one unit is tried once pause is over.
 func (p *Pool) Refused(message string, pause time.Duration) {
-	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady} {
-		if c := meta.FindStatusCondition(p.Status.Conditions, kind); c.Status == metav1.ConditionFalse {
+	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionReconciling} {
+		if c := meta.FindStatusCondition(p.Status.Conditions, kind); c != nil && (c.Status == metav1.ConditionFalse || kind == api.ConditionReconciling) {
 			c.Reason, c.Message = "FailedCreate", message
 		}
 	}
@@ -127,9 +149,10 @@ func (p *Pool) Refused(message string, pause time.Duration) {
 }
 
 // whyNotReady returns the reason and message of the condition Ready, or "" if the pool is complete and up to date.
-func (r *rollout) whyNotReady(backOff *api.BackOff) (reason, message string) {
+// It may lack as many units as slack says.
+func (r *rollout) whyNotReady(backOff *api.BackOff, slack int) (reason, message string) {
 	if err := r.w.Spec.Check(); err != nil {
-		return "InvalidSpec", err.Error()
+		return api.ReasonInvalidSpec, err.Error()
 	}
 	if r.Stall != nil {
 		return api.ReasonStalled, r.describeStall()
@@ -142,7 +165,7 @@ func (r *rollout) whyNotReady(backOff *api.BackOff) (reason, message string) {
 	ready := count(wanted, view.Unit.Ready)
 	// The old units may be gone before a new one has proven itself, as when they made room for it.
 	onTrial := r.Room != nil || r.active && !r.Proven && !atLimit
-	if ready >= size && len(g.moving) == 0 && (len(g.old) == 0 || atLimit) && !onTrial {
+	if ready+slack >= size && len(g.moving) == 0 && (len(g.old) == 0 || atLimit) && !onTrial {
 		return "", ""
 	}
 	worst := -1
