@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds a release into dist/: binaries, an OCI archive of the Linux ones, the manifest and checksums.
+# Builds a release into dist/: binaries, an OCI archive of the Linux ones, the manifests, the chart and
+# checksums.
 # VERSION, IMAGE and PLATFORMS override the defaults.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -21,6 +22,8 @@ mkdir -p bin
 stage=$(mktemp -d "$PWD/bin/dist.XXXXXX")
 trap 'rm -rf "$stage"' EXIT
 manifest "$IMAGE" >"$stage/zaroz-$VERSION.yaml"
+manifest "$IMAGE" zaroz-csi.yaml >"$stage/zaroz-$VERSION-csi.yaml"
+scripts/pack-chart.sh "$VERSION" "$IMAGE" "$stage/zaroz-$VERSION-chart.tgz"
 cp LICENSE "$stage"
 linux=()
 for platform in $PLATFORMS; do
