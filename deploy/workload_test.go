@@ -206,3 +206,16 @@ func TestStoredWorkloadIsCheckedOnlyWhereItIsEdited(t *testing.T) {
 	assert.NoError(t, edit(template))
 	assert.ErrorContains(t, edit("volumeClaimTemplates: [{metadata: {name: other}}]"), "each needs spec.accessModes")
 }
+
+func TestManifestThatOwnsStoppedGetsAWarning(t *testing.T) {
+	installPolicies(t)
+	c, namespace := testenv.SharedCluster(t), testenv.Namespace(t)
+	warns := func(spec string) bool {
+		file := writeFile(t, "unit.yaml", "apiVersion: zaroz.dev/v1\nkind: Unit\nmetadata: {name: world}\nspec: {workload: arena, "+spec+"}")
+		_, err := c.Try("kubectl", "apply", "--dry-run=server", "--warnings-as-errors", "--namespace", namespace, "--filename", file)
+		return err != nil && assert.ErrorContains(t, err, `Warning: Validation failed for ValidatingAdmissionPolicy 'zaroz-unit-stopped'`)
+	}
+	await(t, "the policy is in force", func() bool { return warns("stopped: false") })
+	assert.False(t, warns("stopped: true"))
+	assert.False(t, warns(""))
+}

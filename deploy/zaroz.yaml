@@ -6806,6 +6806,27 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: zaroz-unit-stopped
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - units
+  validations:
+  - expression: object.spec.?stopped.orValue(true) != false
+    message: 'leave "stopped: false" out of a manifest: Zaroz sets that field when
+      the unit stops, and each apply would start it again'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: zaroz-user-data
 spec:
   matchConditions:
@@ -7149,6 +7170,15 @@ spec:
   policyName: zaroz-unit-mount
   validationActions:
   - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-unit-stopped
+spec:
+  policyName: zaroz-unit-stopped
+  validationActions:
+  - Warn
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
