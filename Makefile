@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-clients test-datapath test-kernel test-e2e soak bench
+.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-chart test-clients test-datapath test-kernel test-e2e soak bench
 
 export CGO_ENABLED := 0
 # The race detector would otherwise sleep for a second at the end of each package.
@@ -34,7 +34,7 @@ deploy: ## Install into kubectl's current cluster, from IMAGE=registry/name:tag
 demo: ## Start a cluster on this machine, and fill a unit under live players (root)
 	@e2e/demo.sh
 
-test: lint check-generated test-alerts test-unit test-clients test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
+test: lint check-generated test-alerts test-unit test-chart test-clients test-datapath test-kernel test-e2e ## Everything from here to test-e2e (root)
 
 lint: ## Run go vet, golangci-lint and shellcheck
 	go vet -tags e2e,bench,full ./...
@@ -50,6 +50,9 @@ test-alerts: ## Test the alert rules with promtool
 test-unit: ## Test all that needs no root, with the race detector
 	$(tools) need_api_server; CGO_ENABLED=1 go test -race -p 4 $$(go list ./... | grep -vxFf <(go list $(datapath) $(pure)))
 	go test $(pure)
+
+test-chart: ## Install, upgrade and remove the chart and the manifests, with Helm 3 and 4, kubectl and kustomize
+	$(tools) need_api_server; need_helm3; go test -count=1 -timeout 30m -tags full ./deploy -run TestInstall
 
 # The generator is built first, so that a slow download does not count towards a test's time limit.
 test-clients: ## Test the example matchmaker, the Colyseus example, and clients generated from the OpenAPI file
