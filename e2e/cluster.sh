@@ -4,12 +4,13 @@
 #
 #   cluster.sh up | down | running         start afresh; remove every trace; exit 0 if it is up
 #   cluster.sh install                     build this checkout's images and roll out deploy/zaroz.yaml
+#   cluster.sh images                      build and load those images, and install nothing
 #   cluster.sh install-release             start afresh with the last release; install then upgrades it
 #   cluster.sh test-images                 load the images that only the tests need
 #   cluster.sh colyseus                    load the Colyseus example's image, and print the Node.js for its players
 #   cluster.sh image NAME ENTRYPOINT ROOT  load the folder ROOT as an image; ENTRYPOINT is a JSON array
 #   cluster.sh kubectl ARG...              kubectl as the cluster's admin
-#   cluster.sh shell [ARG...]              bash, where kubectl, zaroz and curl reach the cluster as its admin
+#   cluster.sh shell [ARG...]              bash, where kubectl, helm, zaroz and curl reach it as its admin
 #   cluster.sh node N CMD...               run on node N: bpftool, ctr, conntrack, ...
 #   cluster.sh client CMD...               run on the players' host
 #   cluster.sh far CMD...                  run on a players' host behind a link with MTU 1280
@@ -124,6 +125,7 @@ main() {
   esac
   case $verb in
   install) install_zaroz ;;
+  images) load_zaroz_images ;;
   install-release) install_release ;;
   test-images) load_test_images ;;
   colyseus)
