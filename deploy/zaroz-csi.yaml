@@ -6397,6 +6397,7 @@ spec:
       resources:
       - units
       - units/status
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6405,6 +6406,7 @@ spec:
       - UPDATE
       resources:
       - pods/status
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6413,6 +6415,7 @@ spec:
       - DELETE
       resources:
       - pods
+      scope: '*'
   validations:
   - expression: |-
       [variables.before, variables.after].all(o,
@@ -6478,6 +6481,7 @@ spec:
       - UPDATE
       resources:
       - allocations/status
+      scope: '*'
   validations:
   - expression: oldObject.spec.?candidate.?node.orValue('') == variables.node
     messageExpression: '''an agent may answer only the offers to its own node, which
@@ -6515,6 +6519,7 @@ spec:
       - DELETE
       resources:
       - allocations
+      scope: '*'
   validations:
   - expression: oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()
     message: this replica of the controller is older than the match, and cannot end
@@ -6539,6 +6544,7 @@ spec:
       - UPDATE
       resources:
       - allocations
+      scope: '*'
     - apiGroups:
       - zaroz.dev
       apiVersions:
@@ -6547,6 +6553,7 @@ spec:
       - UPDATE
       resources:
       - units
+      scope: '*'
   validations:
   - expression: size(variables.changed) == 0
     messageExpression: '''spec.'' + variables.changed[0] + '' is written by the controller:
@@ -6577,6 +6584,7 @@ spec:
       - UPDATE
       resources:
       - nodes
+      scope: '*'
   validations:
   - expression: object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels
       && object.metadata.?finalizers == oldObject.metadata.?finalizers && variables.now.all(k,
@@ -6612,6 +6620,7 @@ spec:
       - DELETE
       resources:
       - customresourcedefinitions
+      scope: '*'
   validations:
   - expression: oldObject.metadata.?annotations[?'zaroz.dev/allow-delete'].orValue('')
       == 'true'
@@ -6638,6 +6647,7 @@ spec:
       - workloads
       - units
       - allocations
+      scope: '*'
   validations:
   - expression: '!has(dyn(object.spec).userData) || object.spec.?userDataJSON.orValue('''')
       == '''' || oldObject != null && has(dyn(oldObject.spec).userData) && oldObject.spec.?userDataJSON.orValue('''')
@@ -6660,6 +6670,7 @@ spec:
       - UPDATE
       resources:
       - workloads/scale
+      scope: '*'
   paramKind:
     apiVersion: zaroz.dev/v1
     kind: Workload
@@ -6694,6 +6705,7 @@ spec:
       - UPDATE
       resources:
       - services
+      scope: '*'
   validations:
   - expression: variables.balance in ['', 'local-first', 'cluster']
     message: the annotation zaroz.dev/balance must be local-first or cluster
@@ -6738,6 +6750,7 @@ spec:
       - UPDATE
       resources:
       - services
+      scope: '*'
   validations:
   - expression: size(object.spec.?selector.orValue({})) == 0 || object.spec.?clusterIP.orValue('')
       == 'None'
@@ -6765,6 +6778,7 @@ spec:
       - CREATE
       resources:
       - pods
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6773,6 +6787,7 @@ spec:
       - UPDATE
       resources:
       - pods/ephemeralcontainers
+      scope: '*'
   validations:
   - expression: variables.volumes.all(v, v.hostPath.path.matches('^/run/zaroz/units/?$'))
     message: the hostPath of a Zaroz volume must be /run/zaroz/units
@@ -6811,6 +6826,7 @@ spec:
       - CREATE
       resources:
       - units
+      scope: '*'
   validations:
   - expression: object.spec.?stopped.orValue(true) != false
     message: 'leave "stopped: false" out of a manifest: Zaroz sets that field when
@@ -6840,6 +6856,7 @@ spec:
       - workloads
       - units
       - allocations
+      scope: '*'
   validations:
   - expression: '!variables.text.matches(r''^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}'')'
     message: user data is nested more than 100 levels deep
@@ -6870,6 +6887,7 @@ spec:
       - UPDATE
       resources:
       - workloads
+      scope: '*'
   validations:
   - expression: size(variables.faults) == 0
     messageExpression: '''spec.template: '' + variables.faults.join(''; '').replace(''\n'',
@@ -7001,6 +7019,7 @@ spec:
       - UPDATE
       resources:
       - workloads
+      scope: '*'
   validations:
   - expression: size(variables.unknown) == 0
     messageExpression: '''spec.publicPorts: no container port in the template is named

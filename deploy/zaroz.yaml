@@ -6401,6 +6401,7 @@ spec:
       resources:
       - units
       - units/status
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6409,6 +6410,7 @@ spec:
       - UPDATE
       resources:
       - pods/status
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6417,6 +6419,7 @@ spec:
       - DELETE
       resources:
       - pods
+      scope: '*'
   validations:
   - expression: |-
       [variables.before, variables.after].all(o,
@@ -6482,6 +6485,7 @@ spec:
       - UPDATE
       resources:
       - allocations/status
+      scope: '*'
   validations:
   - expression: oldObject.spec.?candidate.?node.orValue('') == variables.node
     messageExpression: '''an agent may answer only the offers to its own node, which
@@ -6519,6 +6523,7 @@ spec:
       - DELETE
       resources:
       - allocations
+      scope: '*'
   validations:
   - expression: oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()
     message: this replica of the controller is older than the match, and cannot end
@@ -6547,6 +6552,7 @@ spec:
       - UPDATE
       resources:
       - allocations
+      scope: '*'
     - apiGroups:
       - zaroz.dev
       apiVersions:
@@ -6555,6 +6561,7 @@ spec:
       - UPDATE
       resources:
       - units
+      scope: '*'
   validations:
   - expression: size(variables.changed) == 0
     messageExpression: '''spec.'' + variables.changed[0] + '' is written by the controller:
@@ -6585,6 +6592,7 @@ spec:
       - UPDATE
       resources:
       - nodes
+      scope: '*'
   validations:
   - expression: object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels
       && object.metadata.?finalizers == oldObject.metadata.?finalizers && variables.now.all(k,
@@ -6620,6 +6628,7 @@ spec:
       - DELETE
       resources:
       - customresourcedefinitions
+      scope: '*'
   validations:
   - expression: oldObject.metadata.?annotations[?'zaroz.dev/allow-delete'].orValue('')
       == 'true'
@@ -6646,6 +6655,7 @@ spec:
       - workloads
       - units
       - allocations
+      scope: '*'
   validations:
   - expression: '!has(dyn(object.spec).userData) || object.spec.?userDataJSON.orValue('''')
       == '''' || oldObject != null && has(dyn(oldObject.spec).userData) && oldObject.spec.?userDataJSON.orValue('''')
@@ -6668,6 +6678,7 @@ spec:
       - UPDATE
       resources:
       - workloads/scale
+      scope: '*'
   paramKind:
     apiVersion: zaroz.dev/v1
     kind: Workload
@@ -6702,6 +6713,7 @@ spec:
       - UPDATE
       resources:
       - services
+      scope: '*'
   validations:
   - expression: variables.balance in ['', 'local-first', 'cluster']
     message: the annotation zaroz.dev/balance must be local-first or cluster
@@ -6746,6 +6758,7 @@ spec:
       - UPDATE
       resources:
       - services
+      scope: '*'
   validations:
   - expression: size(object.spec.?selector.orValue({})) == 0 || object.spec.?clusterIP.orValue('')
       == 'None'
@@ -6773,6 +6786,7 @@ spec:
       - CREATE
       resources:
       - pods
+      scope: '*'
     - apiGroups:
       - ""
       apiVersions:
@@ -6781,6 +6795,7 @@ spec:
       - UPDATE
       resources:
       - pods/ephemeralcontainers
+      scope: '*'
   validations:
   - expression: variables.volumes.all(v, v.hostPath.path.matches('^/run/zaroz/units/?$'))
     message: the hostPath of a Zaroz volume must be /run/zaroz/units
@@ -6819,6 +6834,7 @@ spec:
       - CREATE
       resources:
       - units
+      scope: '*'
   validations:
   - expression: object.spec.?stopped.orValue(true) != false
     message: 'leave "stopped: false" out of a manifest: Zaroz sets that field when
@@ -6848,6 +6864,7 @@ spec:
       - workloads
       - units
       - allocations
+      scope: '*'
   validations:
   - expression: '!variables.text.matches(r''^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}'')'
     message: user data is nested more than 100 levels deep
@@ -6882,6 +6899,7 @@ spec:
       - UPDATE
       resources:
       - workloads
+      scope: '*'
   validations:
   - expression: size(variables.faults) == 0
     messageExpression: '''spec.template: '' + variables.faults.join(''; '').replace(''\n'',
@@ -7013,6 +7031,7 @@ spec:
       - UPDATE
       resources:
       - workloads
+      scope: '*'
   validations:
   - expression: size(variables.unknown) == 0
     messageExpression: '''spec.publicPorts: no container port in the template is named

@@ -11,6 +11,7 @@ spec:
       apiVersions: ["*"]
       operations: [DELETE]
       resources: [customresourcedefinitions]
+      scope: "*"
   matchConditions:
   - name: ours
     expression: oldObject.metadata.name in ['workloads.zaroz.dev', 'units.zaroz.dev', 'allocations.zaroz.dev']

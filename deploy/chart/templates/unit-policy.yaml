@@ -8,7 +8,7 @@ spec:
   failurePolicy: Ignore
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [CREATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [CREATE], scope: "*"}
   validations:
   - expression: object.spec.?stopped.orValue(true) != false
     message: >-

@@ -7,7 +7,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE], scope: "*"}
   matchConditions:
   - name: edited
     expression: >-
@@ -121,7 +121,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads, units, allocations], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads, units, allocations], operations: [CREATE, UPDATE], scope: "*"}
   validations:
   - expression: >-
       !has(dyn(object.spec).userData) || object.spec.?userDataJSON.orValue('') == '' ||
@@ -146,7 +146,7 @@ spec:
   paramKind: {apiVersion: zaroz.dev/v1, kind: Workload}
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads/scale], operations: [UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads/scale], operations: [UPDATE], scope: "*"}
   validations:
   - expression: >-
       object.spec.?replicas.orValue(0) > 0 || params.metadata.name != object.metadata.name || params.spec.?maxReplicas.orValue(1) == 0 ||

@@ -7,9 +7,9 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [units, units/status]}
-    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status]}
-    - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [units, units/status], scope: "*"}
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status], scope: "*"}
+    - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods], scope: "*"}
   matchConditions:
   - name: agent
     expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')
@@ -74,7 +74,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [UPDATE], resources: [allocations/status]}
+    - {apiGroups: [zaroz.dev], apiVersions: ["*"], operations: [UPDATE], resources: [allocations/status], scope: "*"}
   matchConditions:
   - name: agent
     expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-agent$')

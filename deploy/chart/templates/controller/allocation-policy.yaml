@@ -5,9 +5,9 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [CREATE, UPDATE], scope: "*"}
     # A Unit may be created with these fields, so that a backup of a request unit can be restored.
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [UPDATE], scope: "*"}
   matchConditions:
   # This exempts Zaroz in any namespace, or installing it in another would stop all allocation. Agents have their own policies.
   - name: user
@@ -44,7 +44,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [DELETE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [allocations], operations: [DELETE], scope: "*"}
   matchConditions:
   - name: controller
     expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')

@@ -5,7 +5,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE], scope: "*"}
     objectSelector:
       matchExpressions: [{key: zaroz.dev/workload, operator: Exists}]
   # Exempt two updates that the selector above also matches: one that removes the label, and any update of a
@@ -34,7 +34,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE], scope: "*"}
     objectSelector:
       matchExpressions: [{key: zaroz.dev/workload, operator: Exists}]
   matchConditions:
@@ -76,7 +76,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE], scope: "*"}
   matchConditions:
   - name: edited
     expression: "oldObject == null || object.spec != oldObject.spec"
@@ -144,7 +144,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE], scope: "*"}
   matchConditions:
   - name: controller
     expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$')

@@ -8,7 +8,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads, units, allocations], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads, units, allocations], operations: [CREATE, UPDATE], scope: "*"}
   matchConditions:
   - name: edited
     expression: >-
