@@ -7,7 +7,7 @@ scrape_configs:
     namespaces: {names: [zaroz-system]}
     selectors: [{role: pod, label: app.kubernetes.io/name=zaroz-agent}]
   relabel_configs:
-  # Add the port here, because the agent's pod declares none. deploy/agent/daemonset.yaml says why.
+  # Add the port here, because the agent's pod declares none. The chart's daemonset.yaml says why.
   - {source_labels: [__meta_kubernetes_pod_ip], regex: '([^:]+)', replacement: '$1:9747', target_label: __address__}
   - {source_labels: [__meta_kubernetes_pod_ip], regex: '(.*:.*)', replacement: '[$1]:9747', target_label: __address__}
   - {source_labels: [__meta_kubernetes_pod_node_name], target_label: instance}
