@@ -50,6 +50,13 @@ linters:
           allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/notify, zaroz.dev/zaroz/lb, zaroz.dev/zaroz/unitdir]
           deny:
             - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+        node-csi:
+          files: ["${base-path}/node/csi/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/notify, zaroz.dev/zaroz/node/mounts, zaroz.dev/zaroz/unitdir]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
+            - {pkg: k8s.io/client-go, desc: the driver works without the API server}
         node-record:
           files: ["${base-path}/node/record/**", "!$test"]
           list-mode: lax

@@ -11,7 +11,7 @@ export GORACE := atexit_sleep_ms=0
 # Puts the tools that were fetched on the PATH, and defines the need_* functions that fetch them.
 tools := source scripts/tools.sh;
 # The tests of these packages need root.
-datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/...
+datapath := ./bpf/... ./lb/... ./node/players/... ./node/mounts/... ./node/csi/...
 # These start no goroutine, so the race detector would only make their property tests several times slower.
 pure := ./platform/plan
 clients := platform/testdata/clients

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// What users write on pods, Services and Nodes.
+// What users write on pods, Services, Nodes and namespaces.
 const (
 	// WorkloadLabel puts a pod in a workload, and has a Service balanced over that workload's units.
 	WorkloadLabel = "zaroz.dev/workload"
@@ -38,6 +38,10 @@ const (
 	ReadyGate = "zaroz.dev/ready"
 	// UnitsPath is the host folder that a pod mounts, under the sub-path <pod uid>/zaroz, to be a unit.
 	UnitsPath = "/run/zaroz/units"
+	// CSIDriver is the driver of the volume that a pod may mount in place of UnitsPath.
+	CSIDriver = "zaroz.dev"
+	// UnitsLabel is "allowed" on a namespace whose pods may have that volume.
+	UnitsLabel = "zaroz.dev/units"
 )
 
 // What agents and the controller tell each other.

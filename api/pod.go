@@ -1,24 +1,11 @@
 package api
 
 import (
-	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
-
-// IsUnitsVolume reports whether a volume is the host folder that holds the units' directories.
-func IsUnitsVolume(v corev1.Volume) bool {
-	return v.HostPath != nil && path.Clean(v.HostPath.Path) == UnitsPath
-}
-
-// MountsUnits reports whether a container of the pod has the mount that makes the pod a unit.
-func MountsUnits(pod *corev1.PodSpec, c corev1.Container) bool {
-	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
-		return IsUnitsVolume(v) && slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
-	})
-}
 
 // Gated reports whether the pod waits for the ready signal.
 func Gated(pod *corev1.PodSpec) bool {

@@ -6433,10 +6433,10 @@ spec:
       && variables.labelsBefore.all(k, k == ''zaroz.dev/allocation'' || k in variables.labelsAfter)'
     message: of a pod's labels, an agent may change only zaroz.dev/shielded and zaroz.dev/allocation
     reason: Forbidden
-  - expression: request.operation != 'DELETE' || variables.before.status.phase in
-      ['Succeeded', 'Failed'] || variables.before.spec.restartPolicy == 'Always' &&
-      variables.before.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))
-      && variables.before.spec.?volumes.orValue([]).exists(v, v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units'))
+  - expression: |-
+      request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed'] || variables.before.spec.restartPolicy == 'Always' && variables.before.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) && variables.before.spec.?volumes.orValue([]).exists(v,
+
+        v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units') || v.?csi.?driver.orValue('') == 'zaroz.dev')
     message: an agent may delete only a pod that has finished, or a unit that its
       owner will replace
     reason: Forbidden

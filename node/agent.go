@@ -11,6 +11,7 @@ import (
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/checkpoint"
 	"zaroz.dev/zaroz/node/cri"
+	"zaroz.dev/zaroz/node/csi"
 	"zaroz.dev/zaroz/node/handover"
 	"zaroz.dev/zaroz/node/kube"
 	"zaroz.dev/zaroz/node/metrics"
@@ -29,6 +30,11 @@ func Run(ctx context.Context, c Config) error {
 	}
 	if err := mounts.CheckHost(c.Dir); err != nil {
 		return err
+	}
+	if c.KubeletDir != "" {
+		if err := c.KubeletDir.Check(); err != nil {
+			return err
+		}
 	}
 	runtime, err := cri.Dial(ctx, c.RuntimeSockets)
 	if err != nil {
@@ -102,11 +108,16 @@ func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
 		return err
 	}
 	containers := cri.NewWatcher(runtime, c.Log)
+	driver := &csi.Driver{Node: c.Node, Kubelet: c.KubeletDir, Mounts: mounts.Root(c.Dir), Log: c.Log}
+	var driverFault func() error
+	if c.KubeletDir != "" {
+		driverFault = driver.Fault
+	}
 	units, err := unit.Restore(unit.Config{
 		StateDir: c.stateDir(), ClusterDomain: c.ClusterDomain,
 		Kube: client, Dirs: dirs, Ports: ports.NewTable(c.Public.Range),
 		Datapath: datapath, Players: monitor, Mounts: mounts.Root(c.Dir), Containers: containers, Routes: services,
-		SignalDuration: counters.Signals, Log: c.Log,
+		CSI: driverFault, SignalDuration: counters.Signals, Log: c.Log,
 	})
 	if err != nil {
 		return err
@@ -123,6 +134,9 @@ func serve(ctx context.Context, c Config, runtime *cri.Runtime) (err error) {
 	group.Go(func() error { return c.serveDebug(ctx, datapath, stepDown) })
 	group.Go(func() error { return datapath.Run(ctx) })
 	group.Go(func() error { return monitor.Run(ctx, units.OnPlayers) })
+	if c.KubeletDir != "" {
+		group.Go(func() error { driver.Run(ctx, units.AwaitDirectory); return nil })
+	}
 	for _, loop := range []func(){
 		func() { units.Run(ctx) },
 		func() { services.Run(ctx, client, c.Namespace, units.Refresh, units.OnNodePorts) },

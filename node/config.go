@@ -7,6 +7,7 @@ import (
 
 	"zaroz.dev/zaroz/lb"
 	"zaroz.dev/zaroz/node/cri"
+	"zaroz.dev/zaroz/node/csi"
 	"zaroz.dev/zaroz/node/handover"
 	"zaroz.dev/zaroz/node/ports"
 	"zaroz.dev/zaroz/node/routes"
@@ -24,6 +25,8 @@ type Config struct {
 	Dir string
 	// RuntimeSockets are paths on the node. The first that speaks CRI is used.
 	RuntimeSockets []string
+	// KubeletDir turns the CSI driver on, unless it is empty.
+	KubeletDir csi.KubeletDir
 	// CgroupDir is where the node's /sys/fs/cgroup is mounted.
 	CgroupDir   string
 	SocketHooks bool

@@ -25,6 +25,7 @@ func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
 	return append([]lb.Check{
 		c.checkAgent(),
 		lb.Checked("mounts", "the node's processes are visible, and mounts under "+c.Dir+" reach the kubelet", mounts.CheckHost(c.Dir)),
+		c.checkDriver(),
 		checkRuntime(ctx, c.RuntimeSockets),
 		cgroup,
 		c.checkNodePorts(ctx),
@@ -38,6 +39,21 @@ func (c Config) checkAgent() lb.Check {
 		return lb.Check{Name: "agent", Result: lb.Warn, Detail: "none serves this node, so no signal is heard; if all else is ok, read its log"}
 	}
 	return lb.Checked("agent", "one serves this node", conn.Close())
+}
+
+func (c Config) checkDriver() lb.Check {
+	if c.KubeletDir == "" {
+		return lb.Check{Name: "csi", Result: lb.OK, Detail: "not checked without --kubelet-dir"}
+	}
+	err := c.KubeletDir.Check()
+	if err == nil {
+		var conn net.Conn
+		if conn, err = net.DialTimeout("unix", c.KubeletDir.Socket(), 5*time.Second); err != nil {
+			return lb.Check{Name: "csi", Result: lb.Warn, Detail: "no driver answers, so pods with the CSI volume can neither start nor finish: " + err.Error()}
+		}
+		err = conn.Close()
+	}
+	return lb.Checked("csi", "the driver answers on "+c.KubeletDir.Socket(), err)
 }
 
 func (c Config) checkNodePorts(ctx context.Context) lb.Check {

@@ -45,6 +45,7 @@ func bindNodeFlags(flags *pflag.FlagSet, c *node.Config) {
 	flags.BoolVar(&c.SocketHooks, "socket-hooks", true, "balance clients in pods and on the host; turn off under a service mesh")
 	flags.StringSliceVar(&c.Datapath.Uplinks, "uplinks", nil, "name patterns of the interfaces that players arrive on (default: found by the agent)")
 	flags.StringSliceVar(&c.NodePortAddresses, "nodeport-addresses", nil, `the ranges of the node's addresses that have node ports, or "primary" (default: as kube-proxy says)`)
+	flags.Var(&c.KubeletDir, "kubelet-dir", "the kubelet's --root-dir, such as /var/lib/kubelet; turns the CSI driver on")
 	flags.StringSliceVar(&c.RuntimeSockets, "runtime-socket", node.RuntimeSockets, "the container runtime's socket on the node; the first that answers is used")
 }
 

@@ -14,7 +14,7 @@ func TestNodeCommandsSayWhereTheyBelong(t *testing.T) {
 	}
 }
 
-func TestAgentRefusesBadPortFlags(t *testing.T) {
+func TestAgentRefusesBadFlags(t *testing.T) {
 	for _, name := range []string{"NODE_NAME", "POD_NAMESPACE", "POD_NAME"} {
 		t.Setenv(name, "set")
 	}
@@ -22,6 +22,7 @@ func TestAgentRefusesBadPortFlags(t *testing.T) {
 		"--public-port-range=25000-30000":       "--public-port-range 25000-30000 overlaps the node ports 30000-32767",
 		"--service-node-port-range=20000-22767": "--public-port-range 20000-29999 overlaps the node ports 20000-22767",
 		"--public-port-range=29999-20000":       "the lower number comes first",
+		"--kubelet-dir=var/lib/kubelet":         "give an absolute path",
 		"--public-address-types=ExternalDSN":    "did you mean ExternalDNS",
 	} {
 		command := agentCommand()

@@ -16,6 +16,11 @@ func CheckHost(dir string) error {
 	if os.Getpid() == 1 {
 		return errors.New("the agent cannot see the node's processes; set hostPID: true on its pod")
 	}
+	return CheckShared(dir)
+}
+
+// CheckShared fails, with a remedy, unless the agent's mounts under dir reach the node.
+func CheckShared(dir string) error {
 	self, err := procfs.Self()
 	if err != nil {
 		return err

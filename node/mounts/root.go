@@ -13,6 +13,9 @@ import (
 	"zaroz.dev/zaroz/unitdir"
 )
 
+// Source is what the mount table gives as the source of a unit's tmpfs.
+const Source = "zaroz"
+
 // Root is the path of the agent's folder.
 type Root string
 
@@ -46,7 +49,7 @@ func (m Root) Create(uid types.UID) error {
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return err
 	}
-	if err := unix.Mount("zaroz", home, "tmpfs", flags, limits+",mode=755"); err != nil {
+	if err := unix.Mount(Source, home, "tmpfs", flags, limits+",mode=755"); err != nil {
 		return fmt.Errorf("mount a tmpfs at %s: %w", home, err)
 	}
 	return nil
@@ -59,6 +62,28 @@ func (m Root) Publish(uid types.UID) error {
 
 // Published reports whether a program may have been using the unit's directory.
 func (m Root) Published(uid types.UID) bool { return mounted(filepath.Join(m.units(), string(uid))) }
+
+// Bind mounts at target the folder that the program of a published unit sees. That mount outlasts Remove.
+func (m Root) Bind(uid types.UID, target string, readOnly bool) error {
+	source, attr := filepath.Join(m.units(), string(uid), unitdir.Public), &unix.MountAttr{}
+	if readOnly {
+		attr.Attr_set = unix.MOUNT_ATTR_RDONLY
+	}
+	want, err := os.Lstat(source)
+	if err != nil {
+		return err
+	}
+	// The unit may have had another tmpfs before.
+	if has, err := os.Lstat(target); err == nil && !os.SameFile(has, want) {
+		if err := m.Unbind(target); err != nil {
+			return err
+		}
+	}
+	return bind(source, target, target, attr)
+}
+
+// Unbind undoes Bind, and removes target.
+func (Root) Unbind(target string) error { return unmount(target, target) }
 
 // Remove unmounts and deletes all that a unit has here.
 func (m Root) Remove(uid types.UID) error {
@@ -113,9 +138,9 @@ func bind(source, target, point string, attr *unix.MountAttr) error {
 	return nil
 }
 
-// unmount undoes a mount at target, and removes its mount point, which can be reached as point.
+// unmount undoes the mounts at target, and removes their mount point, which can be reached as point.
 func unmount(target, point string) error {
-	if mounted(target) {
+	for mounted(target) {
 		if err := unix.Unmount(target, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
 			return fmt.Errorf("unmount %s: %w", target, err)
 		}

@@ -25,6 +25,11 @@ type Pod struct {
 	OwnerReplaces bool   `json:"replaced,omitempty"`
 	PrivateName   string `json:"private_name,omitempty"`
 
+	// CSI is set if the pod has its directory through the CSI volume. Refusal then says why it can never be a unit,
+	// or is empty. Of a pod that is refused, little more than the name is known.
+	CSI     bool   `json:"csi,omitempty"`
+	Refusal string `json:"-"`
+
 	// Container is the name of the container that runs the unit's program.
 	Container   string    `json:"container"`
 	UserData    string    `json:"user_data,omitempty"`

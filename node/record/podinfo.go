@@ -39,16 +39,21 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 	info := &PodInfo{}
 	containers := slices.Concat(p.Spec.Containers, p.Spec.InitContainers)
 	info.Claims = hostPortClaims(p, containers)
-	mounting := slices.IndexFunc(containers, func(c corev1.Container) bool { return api.MountsUnits(&p.Spec, c) })
-	if mounting < 0 {
+	mounts := api.UnitMounts(&p.Spec)
+	if len(mounts) == 0 {
 		return info
 	}
-	if mounting >= len(p.Spec.Containers) {
-		mounting = 0 // Only a sidecar or an init container mounts it, and signals for the pod's first container.
-	}
+	// If only a sidecar or an init container mounts it, that signals for the pod's first container.
+	mounting := max(0, slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Name == mounts[0].Container }))
 	info.IsUnit, info.Bytes = true, p.Size()
+	csi := slices.ContainsFunc(mounts, func(m api.UnitMount) bool { return m.CSI })
+	if refusal := csiRefusal(&p.Spec, containers, mounts); csi && refusal != "" {
+		info.Pod = Pod{UID: p.UID, Namespace: p.Namespace, Name: p.Name, CSI: true, Refusal: refusal}
+		info.readStatus(&corev1.Pod{ObjectMeta: p.ObjectMeta, Status: corev1.PodStatus{Phase: p.Status.Phase}})
+		return info
+	}
 	info.Pod = Pod{
-		UID: p.UID, Namespace: p.Namespace, Name: p.Name, Labels: p.Labels,
+		UID: p.UID, Namespace: p.Namespace, Name: p.Name, Labels: p.Labels, CSI: csi,
 		Unit:        types.UID(p.Annotations[api.UnitAnnotation]),
 		Container:   containers[mounting].Name,
 		HostNetwork: p.Spec.HostNetwork,
@@ -73,6 +78,9 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 		info.readContainer(c)
 	}
 	info.readAnnotations(p.Annotations, containers)
+	if csi {
+		info.limit()
+	}
 	info.readPortPolicy(p, containers)
 	info.readStatus(p)
 	return info
@@ -121,6 +129,9 @@ func (info *PodInfo) readStatus(p *corev1.Pod) {
 // value, and a unit never moves to another container or port policy.
 func (info *PodInfo) Update(before Pod) Pod {
 	p := info.Pod
+	if info.Errors[labelsField] != nil {
+		p.Labels = before.Labels
+	}
 	if info.Errors[api.UserDataAnnotation] != nil {
 		p.UserData = before.UserData
 	}

@@ -28,7 +28,9 @@ func (r *Record) ApplySpec(object *api.Unit) error {
 	if status.DrainDeadline != nil && spec.Drain != nil && spec.Drain.PodUID == r.Pod.UID {
 		next.Deadline = status.DrainDeadline.UTC()
 	}
-	if r.Pod.Unit != "" {
+	if r.CheckUnitLabels(object) != nil {
+		next.Labels = r.Spec.Labels
+	} else if r.Pod.Unit != "" {
 		next.Labels = object.Labels
 	}
 	data, err := spec.Compact()

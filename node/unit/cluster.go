@@ -13,6 +13,9 @@ func (u *unit) onPod(info *record.PodInfo) {
 	}
 	u.update(func(r *record.Record) { r.Pod, u.podBytes = info.Update(r.Pod), info.Bytes })
 	rec := u.Record()
+	if info.CSI && info.Refusal == "" && u.CSI == nil {
+		u.Warn(api.VolumeRefusedEvent, "", errNoDriver)
+	}
 	u.Warn("BadPassthrough", "", info.PassthroughErr)
 	if info.PortPolicy != rec.Pod.PortPolicy && info.Errors[api.PortPolicyAnnotation] == nil {
 		u.warnOf("BadAnnotation", api.PortPolicyAnnotation+" has changed, and only a new pod gets the new policy")
@@ -52,6 +55,7 @@ func (u *unit) OnObject(object *api.Unit) (ours bool, err error) {
 
 // applySpec needs the caller to hold the lock.
 func (u *unit) applySpec(object *api.Unit) {
+	u.warnLocked("BadAnnotation", "the Unit's metadata.labels is ignored", u.rec.CheckUnitLabels(object))
 	u.warnLocked("BadUserData", "the Unit's user data is ignored", u.rec.ApplySpec(object))
 }
 

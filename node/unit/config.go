@@ -57,6 +57,8 @@ type Config struct {
 		NodePorts() ports.Claims
 		Synced() bool
 	}
+	// CSI is the Fault of a csi.Driver, or nil if the agent runs none.
+	CSI func() error
 
 	SignalDuration prometheus.Observer
 	Log            *slog.Logger

@@ -12,5 +12,5 @@
 //  3. the locks of lb, players, ports, apihealth, and the one on a unitdir.Dir's files
 //
 // So Dir.Flush, Reset, ClearActivity, Decide and Close are never called under a unit's lock. No other lock is taken
-// under the Manager's.
+// under the Manager's, or under the csiGate's.
 package unit

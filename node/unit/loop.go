@@ -115,6 +115,7 @@ func (u *unit) activate(ctx context.Context, reporter *kube.Reporter) (ok bool, 
 	offers, listed := reporter.Offers()
 	switch {
 	case pod.Gone || pod.Ended,
+		!u.admit(pod),
 		len(pod.PublicPorts) > 0 && !u.portsOpen.Load(),
 		pod.Unit != "" && !pod.HasUnit(object),
 		(!known || !listed) && (pod.ContainerID != "" || published):

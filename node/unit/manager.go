@@ -28,6 +28,7 @@ type Manager struct {
 	checkpoint  checkpoint.Dir[record.Record]
 	changed     notify.Notifier
 	allocations *kube.Allocations
+	csi         csiGate
 	running     sync.WaitGroup
 	// reports is nil until it has been read. syncPorts then sets portsOpen.
 	reports   atomic.Pointer[[]api.Report]
@@ -42,6 +43,7 @@ func Restore(c Config) (*Manager, error) {
 	m := &Manager{
 		config: c, checkpoint: checkpoint.Dir[record.Record](filepath.Join(c.StateDir, "units")),
 		changed: notify.New(), allocations: kube.NewAllocations(c.Kube), units: map[types.UID]*unit{},
+		csi: csiGate{driver: c.CSI},
 	}
 	records, err := m.checkpoint.Load(func(rec record.Record) string { return string(rec.Pod.UID) }, c.Log)
 	if err != nil {
@@ -136,6 +138,9 @@ func (m *Manager) Run(ctx context.Context) {
 	cache := kube.NewCache(client, client.Core.Pods(""), metav1.ListOptions{FieldSelector: "spec.nodeName=" + client.Node}, parse, m.changed)
 	m.running.Go(func() { cache.Run(ctx) })
 	m.running.Go(func() { m.allocations.Run(ctx, m.wakeAll, m.wake) })
+	if m.config.CSI != nil {
+		m.running.Go(func() { m.followNamespaces(ctx) })
+	}
 
 	var seen map[types.UID]*record.PodInfo
 	var pruned bool
@@ -145,6 +150,7 @@ func (m *Manager) Run(ctx context.Context) {
 		if pods == nil {
 			continue
 		}
+		m.csi.setPods(pods)
 		if seen == nil {
 			m.running.Go(func() { m.readReports(ctx, slices.Collect(maps.Values(pods))) })
 		}

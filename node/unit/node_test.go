@@ -52,6 +52,7 @@ type testNode struct {
 	containers fakeContainers
 	routes     fakeRoutes
 	portRange  ports.Range
+	driver     func() error
 	// holdReports, if set, delays the agent's reads of the Unit old-0 until it is closed.
 	holdReports chan struct{}
 	// clockAhead moves the Reporter's clock.
@@ -136,7 +137,7 @@ func (n *testNode) launchAgent() {
 	agent, err := Restore(Config{
 		StateDir: n.stateDir, Kube: kubeClient, Dirs: dirs, Ports: table,
 		Datapath: &n.datapath, Players: &n.players, Mounts: &n.mounts, Containers: &n.containers, Routes: &n.routes,
-		SignalDuration: counters.Signals, Log: log,
+		CSI: n.driver, SignalDuration: counters.Signals, Log: log,
 	})
 	require.NoError(n, err)
 	var running sync.WaitGroup

@@ -126,5 +126,6 @@ func (u *unit) publish() error {
 	}
 	err := u.Mounts.Publish(u.uid)
 	u.published = u.published || err == nil
+	u.csi.notify()
 	return err
 }

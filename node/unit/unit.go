@@ -29,6 +29,7 @@ type unit struct {
 	changed     notify.Notifier   // wakes the unit's loop
 	portsOpen   *atomic.Bool      // the Manager's
 	allocations *kube.Allocations // the Manager's
+	csi         *csiGate          // the Manager's
 	// published says that the kubelet can see the unit's directory. Only the unit's loop uses it.
 	published bool
 
@@ -51,6 +52,7 @@ type unit struct {
 func (m *Manager) newUnit(rec record.Record) *unit {
 	return &unit{
 		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(), portsOpen: &m.portsOpen, allocations: m.allocations,
+		csi:    &m.csi,
 		log:    m.config.Log.With("unit", rec.Pod.Namespace+"/"+rec.Pod.Name),
 		warned: map[string]string{}, warnings: rate.NewLimiter(rate.Every(10*time.Second), 20),
 	}

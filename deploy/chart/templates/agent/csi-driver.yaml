@@ -6,5 +6,7 @@ metadata:
 spec:
   attachRequired: false
   podInfoOnMount: true
+  # The agent sets the modes in a unit's directory. The kubelet must not change them for a pod's fsGroup.
+  fsGroupPolicy: None
   volumeLifecycleModes: [Ephemeral]
 {{- end }}

@@ -44,7 +44,8 @@ spec:
       request.operation != 'DELETE' || variables.before.status.phase in ['Succeeded', 'Failed'] ||
       variables.before.spec.restartPolicy == 'Always' &&
       variables.before.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) &&
-      variables.before.spec.?volumes.orValue([]).exists(v, v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units'))
+      variables.before.spec.?volumes.orValue([]).exists(v,
+        v.?hostPath.?path.orValue('').startsWith('/run/zaroz/units') || v.?csi.?driver.orValue('') == 'zaroz.dev')
     message: an agent may delete only a pod that has finished, or a unit that its owner will replace
     reason: Forbidden
   - expression: >-

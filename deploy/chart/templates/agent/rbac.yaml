@@ -12,6 +12,10 @@ metadata:
   name: zaroz-agent
 rules:
 - {apiGroups: [""], resources: [pods, services, nodes], verbs: [list, watch]}
+{{- if .Values.csi.enabled }}
+# To know which namespaces allow the CSI volume.
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+{{- end }}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [zaroz.dev], resources: [units], verbs: [list, watch, create, patch]}
 - {apiGroups: [zaroz.dev], resources: [units/status], verbs: [patch]}
