@@ -73,7 +73,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 func leaderLoops(c *cluster.Cluster, allocator *allocation.Allocator, options Options) []cluster.Loop {
 	return []cluster.Loop{
 		endpoints.Slices(c), endpoints.Relays(c, options.RelayShieldTimeout),
-		workload.Pools(c), workload.Units(c),
+		workload.Pools(c), workload.Units(c), workload.MissingDrivers(c),
 		allocator.Loop(), allocator.Releases(),
 		faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
 		faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),

@@ -16,15 +16,20 @@ const (
 
 // mountUnit gives the unit's container its /zaroz. The template may already mount the volume in any container, or be
 // pasted from a Deployment that has the whole setup. Each such mount is completed, and none is added twice.
-func mountUnit(pod *corev1.Pod) {
+// The volume is the CSI one if csi is set, or if the template has that.
+func mountUnit(pod *corev1.Pod, csi bool) {
 	spec := &pod.Spec
 	name := unitVolume
 	for _, v := range spec.Volumes {
 		if api.IsUnitsVolume(v) {
-			name = v.Name
+			name, csi = v.Name, csi || api.IsCSIVolume(v)
 		}
 	}
-	setVolume(spec, name, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: api.UnitsPath, Type: new(corev1.HostPathDirectory)}})
+	source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: api.UnitsPath, Type: new(corev1.HostPathDirectory)}}
+	if csi {
+		source = corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: api.CSIDriver}}
+	}
+	setVolume(spec, name, source)
 	mounts := func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == name })
 	}
@@ -57,17 +62,22 @@ func mountUnit(pod *corev1.Pod) {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			if mounts(containers[i]) {
-				restrictMounts(&containers[i], name)
+				restrictMounts(&containers[i], name, csi)
 			}
 		}
 	}
 }
 
-// restrictMounts limits a container's mounts of the volume to the directory of its own pod.
-func restrictMounts(c *corev1.Container, volume string) {
+// restrictMounts limits a container's mounts of the volume to the directory of its own pod. The CSI volume is
+// that directory. POD_UID is set with it too, so that a label on the namespace changes nothing that a program sees.
+func restrictMounts(c *corev1.Container, volume string, csi bool) {
+	subPath := "$(POD_UID)/zaroz"
+	if csi {
+		subPath = ""
+	}
 	for i, m := range c.VolumeMounts {
 		if m.Name == volume {
-			c.VolumeMounts[i].SubPath, c.VolumeMounts[i].SubPathExpr = "", "$(POD_UID)/zaroz"
+			c.VolumeMounts[i].SubPath, c.VolumeMounts[i].SubPathExpr = "", subPath
 		}
 	}
 	uid := corev1.EnvVar{Name: "POD_UID", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.uid"}}}

@@ -20,7 +20,7 @@ import (
 
 // podFor builds a unit's pod from the Workload's template. It does not copy the Unit's labels, because whoever
 // may ask for a unit must not be able to choose its network policies.
-func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
+func podFor(w *api.Workload, u *api.Unit, csi bool) *corev1.Pod {
 	template := w.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -68,7 +68,7 @@ func podFor(w *api.Workload, u *api.Unit) *corev1.Pod {
 		}
 		setVolume(spec, claim.Name, source)
 	}
-	mountUnit(pod)
+	mountUnit(pod, csi)
 	return pod
 }
 

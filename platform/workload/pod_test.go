@@ -20,7 +20,7 @@ func podOf(t *testing.T, origin api.Origin, spec string) *corev1.Pod {
 	pod := podFor(w, &api.Unit{
 		ObjectMeta: metav1.ObjectMeta{Name: "world", Labels: map[string]string{"role": "database"}},
 		Spec:       api.UnitSpec{Origin: origin},
-	})
+	}, false)
 	require.Equal(t, before, w, "the Workload is the store's")
 	return pod
 }
@@ -100,6 +100,12 @@ func TestPastedVolumeIsFoundHoweverItsPathIsSpelled(t *testing.T) {
 		assert.Len(t, pod.Spec.Volumes, 1, path)
 		assert.Equal(t, []corev1.VolumeMount{{Name: "mine", MountPath: "/zaroz", SubPathExpr: "$(POD_UID)/zaroz"}}, pod.Spec.Containers[0].VolumeMounts, path)
 	}
+}
+
+func TestTemplateWithTheCSIVolumeKeepsIt(t *testing.T) {
+	pod := podOf(t, api.OriginPool, `{template: {spec: {containers: [{name: server}], volumes: [{name: mine, csi: {driver: zaroz.dev}}]}}}`)
+	assert.Len(t, pod.Spec.Volumes, 1)
+	assert.Equal(t, []api.UnitMount{{VolumeMount: corev1.VolumeMount{Name: "mine", MountPath: "/zaroz"}, Container: "server", CSI: true}}, api.UnitMounts(&pod.Spec))
 }
 
 func TestActivityBeatsTheTemplatesAnnotation(t *testing.T) {

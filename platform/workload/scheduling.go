@@ -54,7 +54,7 @@ func (r *pools) load(node string) (n int) {
 
 // fits returns a plan.Facts.Fits for the Workload's template.
 func (r *pools) fits(w *api.Workload) func(string) bool {
-	pod := sync.OnceValue(func() *corev1.Pod { return podFor(w, &api.Unit{}) })
+	pod := sync.OnceValue(func() *corev1.Pod { return podFor(w, &api.Unit{}, false) })
 	return func(name string) bool {
 		node, pinned := r.Nodes.Get(cluster.NodeKey(name)), w.Spec.Template.Spec.NodeName
 		return node != nil && w.Spec.Check() == nil && (pinned == "" || pinned == name) && plan.Fits(pod(), nil, node)

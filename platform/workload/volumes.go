@@ -67,7 +67,7 @@ func stuck(ctx context.Context, c *cluster.Cluster, w *api.Workload, u *api.Unit
 	if w.Spec.Check() != nil {
 		return true, nil // There would be no next pod.
 	}
-	pod := podFor(w, u)
+	pod := podFor(w, u, false)
 	var volumes []*corev1.PersistentVolume
 	for _, v := range pod.Spec.Volumes {
 		if v.PersistentVolumeClaim == nil {
