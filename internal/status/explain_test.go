@@ -152,6 +152,21 @@ func TestFindings(t *testing.T) {
 			s.Pods.Items, s.Units.Items, s.Workloads.Items = nil, nil, []api.Workload{{ObjectMeta: metav1.ObjectMeta{Name: "arena"}}}
 			s.enforce("restricted")
 		}, "!HostPathForbidden", "level restricted"},
+		{"a Workload that gets the CSI volume", "arena", func(s scene) {
+			s.Pods.Items, s.Units.Items, s.Workloads.Items = nil, nil, []api.Workload{{ObjectMeta: metav1.ObjectMeta{Name: "arena"}}}
+			s.enforce("restricted")
+			s.Namespace.Labels[api.UnitsLabel] = "allowed"
+		}, "", "arena"},
+		{"a CSI pod that is refused for something else", "servers", func(s scene) {
+			s.pod.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: api.CSIDriver}}
+			s.onlyTemplate()
+			s.enforce("restricted")
+			s.Warnings.Items = []corev1.Event{{Reason: "FailedCreate", Message: "runAsNonRoot != true", InvolvedObject: corev1.ObjectReference{Kind: "ReplicaSet", Name: "servers-5d8f"}}}
+		}, "!PodsRefused", "runAsNonRoot"},
+		{"the CSI volume is refused", "arena-1", func(s scene) {
+			s.Units.Items = nil
+			s.Warnings.Items = []corev1.Event{{Reason: api.VolumeRefusedEvent, Message: "label it", InvolvedObject: corev1.ObjectReference{UID: s.pod.UID}}}
+		}, "!VolumeRefused", "label it"},
 		{"pods refused by something else", "servers", func(s scene) {
 			s.onlyTemplate()
 			s.enforce("privileged")

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +44,7 @@ func (f *Facts) explainOwner(r *Report, o *podOwner) {
 	if !o.short {
 		return
 	}
-	if fault := f.hostPathFault(); fault != nil && mountsUnits(&o.template.Spec) {
+	if fault := f.hostPathFault(); fault != nil && slices.ContainsFunc(api.UnitMounts(&o.template.Spec), func(m api.UnitMount) bool { return !m.CSI }) {
 		r.add(object, fault)
 	} else if e := find(f.Warnings.Items, o.failedToCreate); e != nil {
 		r.add(object, problem("PodsRefused", sentence("Its pods are refused", e.Message), "Correct the pod template, or the quota or policy that is named."))
@@ -62,7 +63,7 @@ func volumeFault(pod *corev1.PodSpec) *Finding {
 	if mountsUnits(pod) {
 		return nil
 	}
-	return problem("NoVolume", "It is not a unit: no container mounts the hostPath "+api.UnitsPath+".",
+	return problem("NoVolume", "It is not a unit: no container mounts the hostPath "+api.UnitsPath+" or the CSI volume.",
 		"Add these to the pod template, the first two to the container:\n"+
 			"env: [{name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}]\n"+
 			"volumeMounts: [{name: zaroz, mountPath: /zaroz, subPathExpr: $(POD_UID)/zaroz}]\n"+
@@ -74,6 +75,25 @@ func noLabel() *Finding {
 		"Put "+api.WorkloadLabel+": NAME in the labels of the pod template, and the same on the Service.")
 }
 
+// workloadVolumeFault is hostPathFault for a Workload's pods, which have the CSI volume wherever they may.
+func (f *Facts) workloadVolumeFault() *Finding {
+	if api.AllowsUnits(&f.Namespace) {
+		return nil
+	}
+	return f.hostPathFault()
+}
+
+// driverFault returns what Zaroz last said about a pod that waits for the CSI driver, or nil.
+func (f *Facts) driverFault(pod *corev1.Pod) *Finding {
+	e := find(f.Warnings.Items, func(e *corev1.Event) bool {
+		return e.InvolvedObject.UID == pod.UID && e.Reason == api.VolumeRefusedEvent
+	})
+	if e == nil {
+		return nil
+	}
+	return problem(api.VolumeRefusedEvent, "Its node does not give it the CSI volume.", sentence("The cause", e.Message))
+}
+
 func (f *Facts) hostPathFault() *Finding {
 	const label = "pod-security.kubernetes.io/enforce"
 	level := f.Namespace.Labels[label]
@@ -81,6 +101,8 @@ func (f *Facts) hostPathFault() *Finding {
 		return nil
 	}
 	return problem("HostPathForbidden", "The namespace enforces the Pod Security level "+level+", which forbids the hostPath volume of a unit.",
-		"Use another namespace, or have its owner lift that level for all of its pods:\n"+
+		"Use the CSI volume: "+api.InstallCSI+", and run\n"+api.AllowUnits(f.Namespace.Name)+"\n"+
+			"A Workload then does so by itself. Other pods need volumes: [{name: zaroz, csi: {driver: "+api.CSIDriver+"}}], and no subPathExpr.\n"+
+			"Or lift that level for all of the namespace's pods:\n"+
 			"kubectl label --overwrite namespace "+f.Namespace.Name+" "+label+"=privileged")
 }

@@ -118,6 +118,8 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 		return problem(string(api.ReasonNoPublicPort), sentence("It lacks public ports on node "+node, report.PortFault),
 			"A Workload replaces it once it has no match. Any other pod waits for its ports, or can be deleted.\n"+
 				"For more room, add nodes or widen the agents' --public-port-range.")
+	case report.PodUID == "" && f.driverFault(m.Pod) != nil:
+		return f.driverFault(m.Pod)
 	case report.PodUID == "" && containerProblem(m.Pod) == "":
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
@@ -169,7 +171,7 @@ func drainWaitsFor(m *member) string {
 
 func (f *Facts) whyNoPod(m *member) *Finding {
 	if !m.Spec.Stopped {
-		return cmp.Or(f.hostPathFault(), problem("NoPod", sentence("It has no pod", m.Status.Message), "See: kubectl describe workload "+m.workload))
+		return cmp.Or(f.workloadVolumeFault(), problem("NoPod", sentence("It has no pod", m.Status.Message), "See: kubectl describe workload "+m.workload))
 	}
 	return f.whyEnded(m)
 }

@@ -51,7 +51,7 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 	members := filter(all, func(m *member) bool { return m.workload == name })
 	if w := find(f.Workloads.Items, func(w *api.Workload) bool { return w.Name == name }); w != nil {
 		if !slices.ContainsFunc(members, func(m *member) bool { return m.Pod != nil }) {
-			r.add(object, f.hostPathFault())
+			r.add(object, f.workloadVolumeFault())
 		}
 		r.add(object, rolloutFault(w), poolFault(w), headroomFault(w))
 	}
