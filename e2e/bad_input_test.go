@@ -17,9 +17,9 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func TestValuesAsPeopleWriteThem(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestValuesAsPeopleWriteThem(t *testing.T) { withBothVolumes(t, valuesAsPeopleWriteThem) }
+
+func valuesAsPeopleWriteThem(t *testing.T, ns *Namespace) {
 	pod := ns.StartUnits(ArenaPod("unit", 1))[0]
 	for _, format := range []string{`False`, `"false"\n`, `FALSE\r\n`, `  false \t\n`, `0`, `\357\273\277false`} {
 		for _, send := range []string{
@@ -38,9 +38,9 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
-func TestBadSignalsChangeNothing(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestBadSignalsChangeNothing(t *testing.T) { withBothVolumes(t, badSignalsChangeNothing) }
+
+func badSignalsChangeNothing(t *testing.T, ns *Namespace) {
 	route := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, TCP)}
 	pods := ns.StartUnits(ArenaPod("sloppy", 1), ArenaPod("neighbour", 1))
 	sloppy := pods[0]
@@ -76,9 +76,9 @@ func TestBadSignalsChangeNothing(t *testing.T) {
 	crowd.Finish()
 }
 
-func TestBadAnnotationsGetAnEvent(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestBadAnnotationsGetAnEvent(t *testing.T) { withBothVolumes(t, badAnnotationsGetAnEvent) }
+
+func badAnnotationsGetAnEvent(t *testing.T, ns *Namespace) {
 	spec := ArenaPod("unit", 2)
 	spec.Annotations = map[string]string{
 		api.UserDataAnnotation: `{"map": harbor}`, api.PublicPortsAnnotation: "gaem", api.ContainerAnnotation: "sever",

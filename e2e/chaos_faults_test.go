@@ -32,6 +32,7 @@ func (c *chaos) shuffledFaults(random *rand.Rand) []fault {
 	outage := func(how string) fault { return fault{"API " + how, func(random *rand.Rand) { c.outage(random, how) }} }
 	faults := slices.Concat(
 		slices.Repeat([]fault{kill(api.AgentName)}, 4),
+		slices.Repeat([]fault{{"no label", c.replaceWithHostPath}}, 2),
 		slices.Repeat([]fault{kill(api.ControllerName), kill("pool"), {"evictions", c.evictAll}}, 3),
 		[]fault{
 			outage("stop"), outage("drop"), outage("freeze"), {"upgrade", c.upgrade},
@@ -77,6 +78,14 @@ func (c *chaos) killOne(random *rand.Rand, victims []*Pod, prefix string) {
 		c.counts["killed: "+prefix]++
 		c.logf("killed %s", p.Name)
 	}
+}
+
+// replaceWithHostPath kills a unit of the pool while the namespace does not allow the CSI volume.
+func (c *chaos) replaceWithHostPath(random *rand.Rand) {
+	defer c.ns.AllowCSI()
+	c.ns.label(api.UnitsLabel, "null")
+	c.killOne(random, c.victims(), "pool")
+	time.Sleep(3 * time.Second)
 }
 
 func (c *chaos) outage(random *rand.Rand, how string) {

@@ -87,10 +87,14 @@ func TestChaos(t *testing.T) {
 	// Players and signals are on four units that live throughout. Matches are on a pool whose units die.
 	svc := ns.Expose(ArenaService("arena"))
 	pool, lobby := fragileWorkload("pool", 4), fragileWorkload("lobby", 1)
-	ns.Create(pool, lobby)
+	// The pool's first pods have the hostPath. Later ones have the CSI volume, unless a fault takes the label away.
+	ns.Create(pool)
+	ns.AwaitPool(pool)
+	ns.AllowCSI()
+	ns.Create(lobby)
 	// After a long cordon the lobby drains for the rest of the run.
 	Cluster(t, "kubectl", "-n", ns.Name, "patch", "workload/lobby", "--type=merge", "-p", `{"spec": {"drainTimeout": "1000h"}}`)
-	units := ns.StartUnits(ArenaPod("a1", 1), ArenaPod("b1", 1), ArenaPod("a2", 2), ArenaPod("b2", 2))
+	units := ns.StartUnits(ArenaPod("a1", 1), WithCSI(ArenaPod("b1", 1)), ArenaPod("a2", 2), WithCSI(ArenaPod("b2", 2)))
 	awaitAll(t, outsideRoutes(svc, 1), "a1", "b1")
 	awaitAll(t, outsideRoutes(svc, 2), "a2", "b2")
 	inPod := []Route{{units[0].Host(), Sendto, svc.ClusterIP(IPv4)}, {units[2].Host(), TCP, svc.ClusterIP(IPv6)}}
@@ -109,7 +113,6 @@ func TestChaos(t *testing.T) {
 	c.lobby = ns.AwaitPool(lobby)[0]
 	crowds = append(crowds, ConnectPlayers(t, 1, publicRoutes(c.lobby)...))
 	c.lobby.AwaitUnit(func(e *assert.CollectT, u *api.Unit) { assert.False(e, u.Status.Quiet) })
-	ns.AwaitPool(pool)
 	makers := [matchmakers]poolClient{byObjects{ns.Client}, &byHTTPS{ns.Matchmaker()}}
 
 	ctx, stop := context.WithCancel(t.Context())

@@ -3,7 +3,7 @@
 # outside. Each host is a set of namespaces and a cgroup. Run it as root; docs/testing.md has the map.
 #
 #   cluster.sh up | down | running         start afresh; remove every trace; exit 0 if it is up
-#   cluster.sh install                     build this checkout's images and roll out deploy/zaroz.yaml
+#   cluster.sh install                     build this checkout's images and roll out deploy/zaroz-csi.yaml
 #   cluster.sh images                      build and load those images, and install nothing
 #   cluster.sh install-release             start afresh with the last release; install then upgrades it
 #   cluster.sh test-images                 load the images that only the tests need

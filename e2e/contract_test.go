@@ -14,9 +14,9 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func TestContractByFile(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestContractByFile(t *testing.T) { withBothVolumes(t, contractByFile) }
+
+func contractByFile(t *testing.T, ns *Namespace) {
 	pod := ns.Start(passivePod("unit", 1))[0]
 	require.Equal(t, "1000\n", pod.Sh("id -u"))
 	pod.AwaitReason(api.ReasonWaitingForReady)
@@ -43,9 +43,9 @@ func TestContractByFile(t *testing.T) {
 	awaitPhase(ns, "unit", corev1.PodSucceeded)
 }
 
-func TestContractBySocket(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestContractBySocket(t *testing.T) { withBothVolumes(t, contractBySocket) }
+
+func contractBySocket(t *testing.T, ns *Namespace) {
 	spec := passivePod("unit", 2)
 	spec.Annotations[api.UserDataAnnotation] = `{"map": "harbor"}`
 	spec.Spec.TerminationGracePeriodSeconds = new(int64(120))
@@ -87,9 +87,9 @@ func TestContractBySocket(t *testing.T) {
 	assert.JSONEq(t, `{"draining": true, "reason": "destroy"}`, longPoll("state", func() { ns.Delete(pod.Pod) }))
 }
 
-func TestLastSignalValueWins(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestLastSignalValueWins(t *testing.T) { withBothVolumes(t, lastSignalValueWins) }
+
+func lastSignalValueWins(t *testing.T, ns *Namespace) {
 	route := Route{Client, UDP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, UDP)}
 	pod := ns.StartUnits(ArenaPod("unit", 1))[0]
 	route.Await(t, "unit")

@@ -28,7 +28,7 @@ func TestDoctor(t *testing.T) {
 	require.Regexp(t, `prog \d+\s+cgroup_id [1-9]\d* +attach_type cgroup_inet4_connect`, before, "bpftool lists the socket hooks")
 
 	t.Run("beside the agent", func(t *testing.T) {
-		out := Cluster(t, "kubectl", "-n", SystemNamespace, "exec", agent.Name, "--", "/zaroz", "doctor", "-o", "json")
+		out := Cluster(t, "kubectl", "-n", SystemNamespace, "exec", agent.Name, "--", "/zaroz", "doctor", "--kubelet-dir="+KubeletDir, "-o", "json")
 		var checks []lb.Check
 		require.NoError(t, json.Unmarshal([]byte(out), &checks))
 		var passed []string
@@ -38,7 +38,7 @@ func TestDoctor(t *testing.T) {
 				passed = append(passed, check.Name)
 			}
 		}
-		assert.Subset(t, passed, []string{"agent", "mounts", "runtime", "cgroup", "kernel", "bpffs", "uplinks", "hooks eth0", "hooks cgroup"}, out)
+		assert.Subset(t, passed, []string{"agent", "mounts", "csi", "runtime", "cgroup", "kernel", "bpffs", "uplinks", "hooks eth0", "hooks cgroup"}, out)
 	})
 
 	t.Run("in a copy of its pod", func(t *testing.T) {

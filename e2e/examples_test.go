@@ -30,10 +30,14 @@ func renderExample(t *testing.T, name, image string) string {
 
 func TestExampleUnits(t *testing.T) {
 	t.Parallel()
-	for name, image := range map[string]string{"shell": ArenaImage, "node": NodeImage} {
-		t.Run(name, func(t *testing.T) {
+	for run, image := range map[string]string{"shell": ArenaImage, "node": NodeImage, "node with csi": NodeImage} {
+		t.Run(run, func(t *testing.T) {
 			t.Parallel()
 			ns := NewNamespace(t)
+			name, csi := strings.CutSuffix(run, " with csi")
+			if csi {
+				ns.AllowCSI()
+			}
 			ns.CreateYAML(renderExample(t, name, image))
 			pod := ns.onlyPod(api.WorkloadLabel, name+"-unit")
 			log, err := Clientset.CoreV1().Pods(ns.Name).GetLogs(pod.Name, &corev1.PodLogOptions{Follow: true}).Stream(t.Context())

@@ -15,6 +15,7 @@ import (
 )
 
 // threeUnits is three units on node 1, with players connected. "full" is allocated and full, and the others accept.
+// "other" has the CSI volume.
 type threeUnits struct {
 	ns                *Namespace
 	full, open, other *Pod
@@ -28,7 +29,8 @@ func startThreeUnits(t *testing.T) *threeUnits {
 	svc := m.ns.Expose(ArenaService("arena"))
 	public := ArenaPod("full", 1)
 	public.Annotations[api.PublicPortsAnnotation] = "game"
-	pods := m.ns.StartUnits(public, ArenaPod("open", 1), ArenaPod("other", 1))
+	m.ns.AllowCSI()
+	pods := m.ns.StartUnits(public, ArenaPod("open", 1), WithCSI(ArenaPod("other", 1)))
 	m.full, m.open, m.other = pods[0], pods[1], pods[2]
 	m.routes = outsideRoutes(svc, 1)
 	all := append(outsideRoutes(svc, 2), m.routes...)

@@ -91,6 +91,12 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 	awaitUnitPhase(ns, "world", api.PhaseRunning)
 	requestUnit := ns.Pod("world")
 
+	restricted := NewNamespace(t)
+	restricted.Restrict()
+	withCSI := restricted.StartUnits(ArenaPod("with-csi", 2))[0]
+	withCSI.Signal("accepting", "false")
+	withCSI.AwaitReason(api.ReasonNotAccepting)
+
 	reboot := sync.OnceFunc(func() { Cluster(t, "reboot", "2") })
 	defer reboot()
 	Cluster(t, "kill", "2")
@@ -110,5 +116,6 @@ func TestDeadNodeIsReplacedAndComesBackClean(t *testing.T) {
 		assert.NoDirExists(c, pooled.Path(""))
 	})
 	awaitRestart(ns, requestUnit)
+	withCSI.AwaitReason("")
 	awaitSystem(t)
 }

@@ -78,20 +78,32 @@ func TestUninstall(t *testing.T) {
 	ns.CreateYAML(`{apiVersion: zaroz.dev/v1, kind: Workload, metadata: {name: pool}, spec: {template: {spec: {containers: [{name: server, image: "` + ArenaImage + `"}]}}}}`)
 	ns.StartUnits(ArenaPod("a", 1), ArenaPod("b", 2))
 	Cluster(t, "kubectl", "-n", ns.Name, "wait", "workload/pool", "--for=condition=Ready", "--timeout=60s")
+	restricted := NewNamespace(t)
+	restricted.Restrict()
+	withCSI := restricted.StartUnits(ArenaPod("a", 1), ArenaPod("b", 2))
 	t.Cleanup(func() { Cluster(t, "install") })
 	leftovers := func(n Node) string {
 		return n.Run(t, "sh", "-c", `grep -F /run/zaroz /proc/1/mountinfo; ls -A /run/zaroz; ls /sys/fs/bpf | grep zaroz
 			bpftool cgroup tree "$(findmnt -nt cgroup2 -o TARGET | head -1)" | grep zaroz; tc filter show dev eth0 ingress
-			nft list tables | grep zaroz; true`)
+			nft list tables | grep zaroz; grep -F '~csi' /proc/1/mountinfo; ls /var/lib/kubelet/plugins_registry; true`)
 	}
 	require.Contains(t, leftovers(1), "zaroz_")
 
 	// These are the steps in docs/install.md.
 	Cluster(t, "kubectl", "delete", "workloads.zaroz.dev", "--all", "--all-namespaces", "--timeout=2m")
 	setAgentArgs(t, "uninstall", "--hold")
+	// The pods with the CSI volume should have gone first. The agents stay until they have.
+	Eventually(t, func(c *assert.CollectT) {
+		out, _ := script("kubectl", "-n", SystemNamespace, "logs", "-l", api.PartLabel+"="+api.AgentName)
+		assert.Contains(c, out, "waiting for the pods with the CSI volume")
+	})
+	for _, pod := range withCSI {
+		pod.Signal("busy", "")
+	}
+	Cluster(t, "kubectl", "-n", restricted.Name, "delete", "pods", "--all", "--timeout=2m")
 	Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=2m", "daemonset/"+api.AgentName)
 	Cluster(t, "kubectl", "annotate", "crd", "workloads.zaroz.dev", "units.zaroz.dev", "allocations.zaroz.dev", "zaroz.dev/allow-delete=true")
-	Cluster(t, "kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
+	Cluster(t, "kubectl", "delete", "-f", "../deploy/zaroz-csi.yaml", "--timeout=2m")
 
 	for _, n := range Nodes {
 		assert.Empty(t, leftovers(n))

@@ -22,9 +22,10 @@ func TestAgentFlags(t *testing.T) {
 	Eventually(t, func(c *assert.CollectT) { assert.LessOrEqual(c, len(Node(1).MapEntries(c, "zaroz_flows")), smallTable) })
 	require.Contains(t, Node(1).Run(t, "bpftool", "cgroup", "tree"), "zaroz", "the socket hooks are on by default")
 	defer rollAgents(t)
-	rollAgents(t, fmt.Sprint("--max-flows=", smallTable), "--socket-hooks=false")
+	rollAgents(t, fmt.Sprint("--max-flows=", smallTable), "--socket-hooks=false", "--kubelet-dir=")
 	t.Run("players survive a flood", playersSurviveAFlood)
 	t.Run("no socket hooks", kubeProxyServesInsideClients)
+	t.Run("no CSI driver", nodeWithoutTheDriverSaysSo)
 }
 
 func playersSurviveAFlood(t *testing.T) {

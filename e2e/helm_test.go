@@ -60,9 +60,10 @@ func TestHelmTakesOverUpgradesAndUninstallsUnderPlayers(t *testing.T) {
 
 	// These are the steps in docs/helm.md.
 	old := systemPodUIDs(t)
-	helm(t, dir, "install", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--take-ownership", "--server-side=false", "--wait")
+	helm(t, dir, "install", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--take-ownership", "--server-side=false", "--wait",
+		"--set", "csi.enabled=true")
 	helm(t, dir, "upgrade", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--wait",
-		"--set", "agent.flags.max-flows=131072,controller.flags.api-name=zaroz.example.com")
+		"--set", "csi.enabled=true,agent.flags.max-flows=131072,controller.flags.api-name=zaroz.example.com")
 	awaitSystem(t)
 	for _, uid := range systemPodUIDs(t) {
 		require.NotContains(t, old, uid, "the upgrade has replaced every pod")

@@ -56,10 +56,10 @@ func setAgentArgs(t *testing.T, args ...string) {
 	Cluster(t, "kubectl", "-n", SystemNamespace, "patch", "daemonset", api.AgentName, "--type=json", "-p", string(patch))
 }
 
-// rollAgents returns once every agent runs with these flags. The manifest has none.
+// rollAgents returns once every agent runs with these flags, after the one that the manifest has.
 func rollAgents(t *testing.T, flags ...string) {
 	t.Helper()
-	setAgentArgs(t, append([]string{"agent"}, flags...)...)
+	setAgentArgs(t, append([]string{"agent", "--kubelet-dir=" + KubeletDir}, flags...)...)
 	awaitSystem(t)
 }
 

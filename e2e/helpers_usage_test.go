@@ -39,6 +39,7 @@ func agentResources(t require.TestingT, n Node) map[string]int {
 	mounts, err := os.ReadFile(n.Path("/proc/1/mountinfo"))
 	require.NoError(t, err)
 	counts["mounts"] = strings.Count(string(mounts), " /run/zaroz/")
+	counts["CSI mounts"] = strings.Count(string(mounts), "/kubernetes.io~csi/")
 
 	for _, dir := range []string{"/run/zaroz/units", "/run/zaroz/state"} {
 		require.NoError(t, filepath.Walk(n.Path(dir), func(_ string, _ os.FileInfo, err error) error {

@@ -17,6 +17,7 @@ import (
 
 func TestFiftyPodsLeaveNothingBehind(t *testing.T) {
 	ns := NewNamespace(t)
+	ns.AllowCSI()
 	service := ns.Expose(ArenaService("arena"))
 	onNode := Node(1).Host(t)
 	var addresses [][16]byte
@@ -25,6 +26,9 @@ func TestFiftyPodsLeaveNothingBehind(t *testing.T) {
 		for i := range count {
 			spec := ArenaPod(fmt.Sprint(wave, i), Nodes[i%2])
 			spec.Annotations[api.PublicPortsAnnotation] = "game"
+			if i%4 >= 2 {
+				WithCSI(spec)
+			}
 			specs = append(specs, spec)
 		}
 		for _, pod := range ns.StartUnits(specs...) {

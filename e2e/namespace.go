@@ -26,7 +26,8 @@ type Namespace struct {
 	// Client puts every object in this namespace. Use it where an error is expected.
 	Client client.Client
 
-	t testing.TB
+	t          testing.TB
+	restricted bool
 }
 
 // NewNamespace creates a namespace that is deleted when the test ends. If the test fails, the namespace's objects,
@@ -58,6 +59,9 @@ func NewNamespace(t testing.TB) *Namespace {
 func (ns *Namespace) Create(objects ...client.Object) {
 	ns.t.Helper()
 	for _, object := range objects {
+		if ns.restricted {
+			restrict(object)
+		}
 		require.NoError(ns.t, ns.Client.Create(ns.t.Context(), object))
 	}
 }

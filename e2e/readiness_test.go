@@ -12,8 +12,10 @@ import (
 )
 
 func TestNoTrafficBeforeReadyNorAfterARestart(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+	withBothVolumes(t, noTrafficBeforeReadyNorAfterARestart)
+}
+
+func noTrafficBeforeReadyNorAfterARestart(t *testing.T, ns *Namespace) {
 	service := ns.Expose(ArenaService("arena"))
 	pods := ns.Start(passivePod("gated", 1), ArenaPod("other", 1))
 	gated := pods[0]
@@ -45,8 +47,10 @@ func TestNoTrafficBeforeReadyNorAfterARestart(t *testing.T) {
 }
 
 func TestReadyRightAfterARestartCounts(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+	withBothVolumes(t, readyRightAfterARestartCounts)
+}
+
+func readyRightAfterARestartCounts(t *testing.T, ns *Namespace) {
 	route := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(2, IPv4, TCP)}
 	pod := ns.StartUnits(ArenaPod("unit", 2))[0]
 	for range 2 {

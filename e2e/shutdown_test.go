@@ -17,9 +17,9 @@ import (
 	"zaroz.dev/zaroz/api"
 )
 
-func TestShutdownCompletesAJob(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestShutdownCompletesAJob(t *testing.T) { withBothVolumes(t, shutdownCompletesAJob) }
+
+func shutdownCompletesAJob(t *testing.T, ns *Namespace) {
 	scripts := map[string]string{
 		"runs-on":       "echo > /zaroz/signals/shutdown; exec sleep 600",
 		"by-socket":     "curl --unix-socket /zaroz/signal.sock -X POST http://unit/shutdown; exec sleep 600",
@@ -45,8 +45,10 @@ func TestShutdownCompletesAJob(t *testing.T) {
 }
 
 func TestShutdownReplacesADeploymentsPod(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+	withBothVolumes(t, shutdownReplacesADeploymentsPod)
+}
+
+func shutdownReplacesADeploymentsPod(t *testing.T, ns *Namespace) {
 	route := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, TCP)}
 	spec := ArenaPod("", 1)
 	ns.Create(&appsv1.Deployment{

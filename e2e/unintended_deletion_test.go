@@ -77,7 +77,7 @@ func TestDeletedInstallAndUnitCRDLoseNothing(t *testing.T) {
 	awaitAllocationFile(pooled, "match")
 	crowds, unchanged := []*Crowd{connectPublicPlayers(t, requestUnit), connectPublicPlayers(t, pooled)}, snapshotFiles(t, pooled)
 
-	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz.yaml", "--timeout=2m")
+	_, err := script("kubectl", "delete", "-f", "../deploy/zaroz-csi.yaml", "--timeout=2m")
 	Cluster(t, "kubectl", "wait", "--for=delete", "namespace/"+SystemNamespace, "--timeout=2m")
 	Cluster(t, "install")
 	require.ErrorContains(t, err, "zaroz.dev/allow-delete=true")

@@ -62,9 +62,9 @@ func TestOnlyTransitionsAreWritten(t *testing.T) {
 	assert.Equal(t, before.Status.ActivitySince, first.Status.ActivitySince)
 }
 
-func TestLabelChangesReachTheUnit(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestLabelChangesReachTheUnit(t *testing.T) { withBothVolumes(t, labelChangesReachTheUnit) }
+
+func labelChangesReachTheUnit(t *testing.T, ns *Namespace) {
 	arena := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(1, IPv4, TCP)}
 	lobby := Route{Client, TCP, ns.Expose(ArenaService("lobby")).NodePort(1, IPv4, TCP)}
 	pod := ns.StartUnits(ArenaPod("unit", 1))[0]
@@ -79,9 +79,9 @@ func TestLabelChangesReachTheUnit(t *testing.T) {
 	arena.Await(t, Refused)
 }
 
-func TestDirectoryIsCapped(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+func TestDirectoryIsCapped(t *testing.T) { withBothVolumes(t, directoryIsCapped) }
+
+func directoryIsCapped(t *testing.T, ns *Namespace) {
 	pods := ns.StartUnits(ArenaPod("greedy", 1), ArenaPod("neighbour", 1))
 	for _, script := range []string{
 		"dd if=/dev/zero of=/zaroz/signals/.big bs=1M count=64",

@@ -22,21 +22,23 @@ import (
 func start(t *testing.T, s *testCluster) {
 	t.Run("alone", func(t *testing.T) {
 		ns, pods := rowNamespace(t), 0
-		starting := func(unit, token bool) func() float64 {
+		ns.AllowCSI()
+		none := func(name string) *corev1.Pod { return e2e.PlainPod(name, 2) }
+		hostPath := func(name string) *corev1.Pod { return e2e.ArenaPod(name, 2) }
+		csi := func(name string) *corev1.Pod { return e2e.WithCSI(hostPath(name)) }
+		starting := func(pod func(name string) *corev1.Pod, token bool) func() float64 {
 			return func() float64 {
 				pods++
-				spec := e2e.PlainPod(fmt.Sprint("pod-", pods), 2)
-				if unit {
-					spec = e2e.ArenaPod(spec.Name, 2)
-				}
+				spec := pod(fmt.Sprint("pod-", pods))
 				spec.Spec.AutomountServiceAccountToken = &token
 				return untilStarted(t, ns, withProbe(spec, serveGame...))
 			}
 		}
 		awaitIdleMachine(t)
-		all := alternate(5, starting(true, true), starting(false, true), starting(true, false), starting(false, false))
+		all := alternate(5, starting(hostPath, true), starting(none, true), starting(hostPath, false), starting(none, false), starting(csi, true))
 		s.addLatencies("pod bound until its program runs", millis, all[0], "without the volume", all[1], atMost(1.1))
 		s.addLatencies("the same for a pod with no token volume", millis, all[2], "without any volume", all[3], atMost(1.1))
+		s.addLatencies("pod with the CSI volume bound until its program runs", millis, all[4], "with the hostPath", all[0], atMost(1.2))
 	})
 
 	var warnings corev1.EventList

@@ -98,7 +98,7 @@ load_zaroz_images() {
 
 install_zaroz() {
   load_zaroz_images
-  roll_out "$REPO/deploy/zaroz.yaml"
+  roll_out "$REPO/deploy/zaroz-csi.yaml"
 }
 
 roll_out() { # MANIFEST
