@@ -192,6 +192,13 @@ linters:
             - zaroz.dev/zaroz/platform/view
           deny:
             - {pkg: zaroz.dev/zaroz, desc: status only reads the cluster}
+        convert:
+          files: ["${base-path}/internal/convert/**", "!$test"]
+          list-mode: lax
+          allow: [zaroz.dev/zaroz/api, zaroz.dev/zaroz/internal/suggest]
+          deny:
+            - {pkg: zaroz.dev/zaroz, desc: convert only turns text into text}
+            - {pkg: k8s.io/client-go, desc: convert needs no cluster}
         doctor:
           files: ["${base-path}/internal/doctor/*.go", "!$test"]
           list-mode: lax

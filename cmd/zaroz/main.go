@@ -37,7 +37,7 @@ func rootCommand(out io.Writer) *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("On your machine:", devCommand(), statusCommand(), doctorCommand())
+	group("On your machine:", devCommand(), statusCommand(), doctorCommand(), convertCommand())
 	group("In the cluster:", append(nodeCommands(), controllerCommand())...)
 	root.AddCommand(versionCommand(), probeCommand())
 	suggestOnTypos(root)

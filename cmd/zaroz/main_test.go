@@ -44,6 +44,9 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 		"status --public-port game": "unknown flag: --public-port: see zaroz status --help",
 		"status -o table":           `unknown format "table" (one of: `,
 
+		"convert --health fiel": "did you mean file?",
+		"convert missing.yaml":  "open missing.yaml",
+
 		"doctor --traffic":                "set KUBECONFIG",
 		"doctor --nodes n1":               "--nodes needs --traffic",
 		"doctor --traffic --timeout 0":    "at least 1s",
