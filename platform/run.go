@@ -74,7 +74,7 @@ func leaderLoops(c *cluster.Cluster, allocator *allocation.Allocator, options Op
 	return []cluster.Loop{
 		endpoints.Slices(c), endpoints.Relays(c, options.RelayShieldTimeout),
 		workload.Pools(c), workload.Units(c), workload.MissingDrivers(c),
-		allocator.Loop(), allocator.Releases(),
+		allocator.Loop(), allocator.Releases(), newTimings(c).loop(),
 		faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
 		faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),
 		faultLoop(c, c.Allocations, func(a *api.Allocation) string { return a.Fault }),

@@ -140,7 +140,7 @@ func (s *Server) Serve(ctx context.Context, address string, certificate func(*tl
 var durations = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
 	Name:    "zaroz_api_request_duration_seconds",
 	Help:    "Time to answer a call to the HTTPS API, with any wait that it asked for.",
-	Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60},
+	Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60},
 }, []string{"call", "code"})
 
 func instrument(call string, handler http.Handler) http.Handler {
