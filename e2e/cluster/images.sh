@@ -76,8 +76,9 @@ load_test_images() {
   need_unpacked "$UNPACKED/usr/sbin/nginx=nginx"
   load_programs zaroz-nginx:dev '["nginx"]' "$UNPACKED/usr/sbin/nginx" "$(command -v curl)"
   load_stock_servers
-  # Traefik is too big to load into every node's memory. Its test runs it on the control plane's host.
+  # These are too big to load into every node's memory. Their tests run them on the control plane's host.
   need_conda "$TOOLS" traefik traefik=3.7
+  need_conda "$TOOLS" prometheus prometheus=2.34 # Debian's cannot discover pods.
 }
 
 load_zaroz_images() {
