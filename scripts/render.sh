@@ -8,7 +8,7 @@ need_kubectl
 
 # A chart can read no file outside its folder, and Helm warns of each symbolic link.
 mkdir -p deploy/chart/files/monitoring
-cp deploy/monitoring/alerts.yaml deploy/chart/files/monitoring
+cp deploy/monitoring/{alerts.yaml,dashboard.json} deploy/chart/files/monitoring
 
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
