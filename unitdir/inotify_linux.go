@@ -33,7 +33,7 @@ type watch struct {
 
 func newEventSource(log *slog.Logger) (_ eventSource, err error) {
 	n := &inotify{log: log, watches: map[int]watch{}}
-	if n.fd, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
+	if n.fd, err = openInotify(); err != nil {
 		return nil, fmt.Errorf("%w (is the sysctl fs.inotify.max_user_instances used up?)", err)
 	}
 	if n.stop, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
