@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -28,6 +29,8 @@ func Doctor(ctx context.Context, c Config, self netip.Addr) []lb.Check {
 		c.checkDriver(),
 		checkRuntime(ctx, c.RuntimeSockets),
 		cgroup,
+		checkLimits("/proc"),
+		checkKubeProxy(ctx, routes.KubeProxyConfigURL),
 		c.checkNodePorts(ctx),
 		lb.Checked("players", "the kernel lists TCP connections", players.Check()),
 	}, lb.Inspect(c.Datapath, self)...)
@@ -54,6 +57,19 @@ func (c Config) checkDriver() lb.Check {
 		err = conn.Close()
 	}
 	return lb.Checked("csi", "the driver answers on "+c.KubeletDir.Socket(), err)
+}
+
+func checkKubeProxy(ctx context.Context, url string) lb.Check {
+	const name = "kube-proxy"
+	config, err := routes.ReadKubeProxy(ctx, url)
+	mode := cmp.Or(config.Mode, "iptables")
+	switch {
+	case err != nil:
+		return lb.Check{Name: name, Result: lb.Warn, Detail: "it does not say its mode (" + err.Error() + "); make sure that it runs, in iptables or nftables mode"}
+	case mode != "iptables" && mode != "nftables":
+		return lb.Check{Name: name, Result: lb.Fail, Detail: "it runs in " + mode + " mode; switch it to iptables or nftables"}
+	}
+	return lb.Checked(name, "it runs in "+mode+" mode", nil)
 }
 
 func (c Config) checkNodePorts(ctx context.Context) lb.Check {

@@ -45,33 +45,43 @@ func ParseNodePortAddresses(list []string) (parsed NodePortAddresses, err error)
 	return parsed, nil
 }
 
-// AskKubeProxy returns the setting of the kube-proxy at url.
-func AskKubeProxy(ctx context.Context, url string) (NodePortAddresses, error) {
+// KubeProxy is the part of kube-proxy's configuration that matters to Zaroz.
+type KubeProxy struct {
+	Mode              string
+	NodePortAddresses []string
+}
+
+// ReadKubeProxy returns the configuration of the kube-proxy at url.
+func ReadKubeProxy(ctx context.Context, url string) (KubeProxy, error) {
 	ctx, cancel := context.WithTimeout(ctx, kubeProxyRetry)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, err
+		return KubeProxy{}, err
 	}
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return KubeProxy{}, err
 	}
 	defer response.Body.Close()
 	var body struct {
-		Config *struct {
-			Mode              string
-			NodePortAddresses []string
-		} `json:"kubeproxy.config.k8s.io"`
+		Config *KubeProxy `json:"kubeproxy.config.k8s.io"`
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&body); err != nil || body.Config == nil {
-		return nil, fmt.Errorf("%s answered %s, without kube-proxy's configuration", url, response.Status)
+		return KubeProxy{}, fmt.Errorf("%s answered %s, without kube-proxy's configuration", url, response.Status)
 	}
-	switch {
-	case len(body.Config.NodePortAddresses) > 0:
-		return ParseNodePortAddresses(body.Config.NodePortAddresses)
-	case body.Config.Mode == "nftables":
+	return *body.Config, nil
+}
+
+// AskKubeProxy returns the setting of the kube-proxy at url.
+func AskKubeProxy(ctx context.Context, url string) (NodePortAddresses, error) {
+	switch config, err := ReadKubeProxy(ctx, url); {
+	case err != nil:
+		return nil, err
+	case len(config.NodePortAddresses) > 0:
+		return ParseNodePortAddresses(config.NodePortAddresses)
+	case config.Mode == "nftables":
 		return NodePortAddresses{primary}, nil
 	}
 	return everyAddress, nil
