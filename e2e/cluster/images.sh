@@ -81,12 +81,17 @@ load_test_images() {
   need_conda "$TOOLS" prometheus prometheus=2.34 # Debian's cannot discover pods.
 }
 
-load_zaroz_images() {
+build_programs() {
   local bin=$REPO/bin/e2e
   say "building zaroz and the example game server"
   # Without the commit ID in it, a binary changes only when its code does.
   CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/zaroz/" ./cmd/zaroz
   CGO_ENABLED=0 go -C "$REPO" build -buildvcs=false -ldflags=-w -o "$bin/" ./examples/arena ./examples/matchmaker
+}
+
+load_zaroz_images() {
+  local bin=$REPO/bin/e2e
+  build_programs
   load_programs zaroz-arena:dev '["arena"]' "$bin/arena" "$bin/matchmaker" "$(command -v curl)"
 
   if ! is_current zaroz:dev "$bin/zaroz/zaroz"; then
