@@ -56,7 +56,6 @@ type WorkloadList struct {
 // WorkloadSpec says what to run, and how many.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.onDemand) || !self.onDemand || has(self.maxReplicas)",message="onDemand needs maxReplicas, or callers could start units without end",fieldPath=".onDemand"
-// +kubebuilder:validation:XValidation:rule="!has(self.maxReplicas) || self.maxReplicas >= self.replicas",message="maxReplicas must not be below replicas",fieldPath=".maxReplicas"
 type WorkloadSpec struct {
 	// Replicas is the size of the pool, or its least size under spare or onDemand.
 	//
@@ -73,7 +72,8 @@ type WorkloadSpec struct {
 	// OnDemand starts a unit for each caller who waits, also without spare, so that a pool can start from nothing. It
 	// needs maxReplicas.
 	OnDemand bool `json:"onDemand,omitempty"`
-	// MaxReplicas caps the pool. Draining units and a rollout's surge come on top.
+	// MaxReplicas caps the pool, also if replicas is higher, as an autoscaler may set it. Draining units and a rollout's
+	// surge come on top.
 	//
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000

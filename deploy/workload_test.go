@@ -167,7 +167,7 @@ func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, t
 	*w = append(*w, text)
 }
 
-func TestScalingToZeroWarnsOfSpares(t *testing.T) {
+func TestSizesThatAPoolWillNotHaveGetAWarning(t *testing.T) {
 	c, config, seen := installPolicies(t), testenv.Config(t), &warnings{}
 	config.WarningHandlerWithContext = seen
 	listening, err := client.New(config, client.Options{Scheme: c.Scheme()})
@@ -186,6 +186,15 @@ func TestScalingToZeroWarnsOfSpares(t *testing.T) {
 	await(t, "the policy warns", func() bool { return strings.Contains(scale(&spare, "0"), "set maxReplicas: 0") })
 	assert.Empty(t, scale(&spare, "1"))
 	assert.Empty(t, scale(&fixed, "0"))
+
+	capped := store(t, c, "maxReplicas: 2, "+template)
+	await(t, "the policy knows the Workload", func() bool { return strings.Contains(scale(&capped, "3"), "within its maxReplicas of 2") })
+	assert.Empty(t, scale(&capped, "2"))
+	await(t, "a manifest gets the warning too", func() bool {
+		*seen = nil
+		assert.NoError(t, client.NewNamespacedClient(listening, capped.Namespace).Create(t.Context(), workload(t, "replicas: 3, maxReplicas: 2, "+template), client.DryRunAll))
+		return strings.Contains(strings.Join(*seen, ""), "maxReplicas of 2, although")
+	})
 }
 
 // A pool never makes claims, so in the first release it ran with any claim template.

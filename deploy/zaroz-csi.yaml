@@ -1192,7 +1192,8 @@ spec:
                   rule: type(self) == int || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               maxReplicas:
-                description: MaxReplicas caps the pool. Draining units and a rollout's
+                description: |-
+                  MaxReplicas caps the pool, also if replicas is higher, as an autoscaler may set it. Draining units and a rollout's
                   surge come on top.
                 format: int32
                 maximum: 1000000
@@ -5504,9 +5505,6 @@ spec:
               message: onDemand needs maxReplicas, or callers could start units without
                 end
               rule: '!has(self.onDemand) || !self.onDemand || has(self.maxReplicas)'
-            - fieldPath: .maxReplicas
-              message: maxReplicas must not be below replicas
-              rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
             default:
               observedGeneration: 0
@@ -6639,6 +6637,30 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: zaroz-max-replicas
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - zaroz.dev
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - workloads
+  validations:
+  - expression: object.spec.?replicas.orValue(1) <= object.spec.?maxReplicas.orValue(1000000)
+      || oldObject != null && object.spec.?replicas == oldObject.spec.?replicas &&
+      object.spec.?maxReplicas == oldObject.spec.?maxReplicas
+    messageExpression: '''the pool stays within its maxReplicas of '' + string(object.spec.maxReplicas)
+      + '', although replicas is higher'''
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: zaroz-one-user-data
 spec:
   matchConstraints:
@@ -6687,6 +6709,9 @@ spec:
       == '0'
     message: 'replicas is only the least size of this pool, and spare keeps units
       running; to empty it, set maxReplicas: 0'
+  - expression: params.metadata.name != object.metadata.name || object.spec.?replicas.orValue(0)
+      <= params.spec.?maxReplicas.orValue(1000000)
+    messageExpression: '''the pool stays within its maxReplicas of '' + string(params.spec.maxReplicas)'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -7136,6 +7161,15 @@ spec:
   policyName: zaroz-keep-crds
   validationActions:
   - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-max-replicas
+spec:
+  policyName: zaroz-max-replicas
+  validationActions:
+  - Warn
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -142,7 +142,6 @@ func TestWrongManifestsAreRefused(t *testing.T) {
 		{"Workload", "ok", template + ", publicPorts: [game], idleTimeout: 1h30m", ""},
 		{"Workload", "7up", template, "metadata.name"},
 		{"Workload", "w", template + ", replicas: -1", "spec.replicas"},
-		{"Workload", "w", template + ", replicas: 3, maxReplicas: 2", "spec.maxReplicas"},
 		{"Workload", "w", template + ", readiness: probe", "spec.readiness"},
 		{"Workload", "w", template + ", activity: players", `spec.activity: Unsupported value: "players": supported values: "signal", "traffic"`},
 		{"Workload", "w", template + ", idleAction: sleep", "spec.idleAction"},

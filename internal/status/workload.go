@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/suggest"
@@ -167,6 +168,9 @@ func headroomFault(w *api.Workload) *Finding {
 		}
 		return problem(api.ReasonNeverFree, "New units are full or busy from their start, so the pool has stopped growing.",
 			"Have the program say ready only when it can take players.")
+	}
+	if most := w.Spec.MaxReplicas; most != nil && ptr.Deref(w.Spec.Replicas, 1) > *most {
+		return problem("AtMaxReplicas", "The pool is at maxReplicas, which is less than replicas.", "Raise maxReplicas, or lower replicas or your autoscaler's maximum.")
 	}
 	return problem("AtMaxReplicas", "The pool is at maxReplicas, and cannot keep its spare units.", "Raise maxReplicas, or release allocations that are over.")
 }

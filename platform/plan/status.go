@@ -87,6 +87,10 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 	if g.waiting > 0 {
 		message = fmt.Sprintf("maxReplicas leaves no room for %d spare units and %d callers who wait", w.Spec.Spares(inUse), g.waiting)
 	}
+	replicas := int(ptr.Deref(w.Spec.Replicas, 1))
+	if replicas > maxReplicas(w) {
+		message = fmt.Sprintf("replicas asks for %d units, and maxReplicas allows %d", replicas, maxReplicas(w))
+	}
 	if size < g.sizeFor(w, inUse) {
 		reason, message = api.ReasonNeverFree, "new units are full or busy from their start, so the pool has stopped growing"
 		if w.Spec.Activity == api.ActivityByTraffic {
@@ -94,7 +98,7 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 				"or a proxy, put its port in " + api.IgnorePortsAnnotation + ", and if it is players, raise spare"
 		}
 	}
-	set(api.ConditionHeadroom, g.demand(w, inUse) <= size, reason, message)
+	set(api.ConditionHeadroom, max(replicas, g.demand(w, inUse)) <= size, reason, message)
 	return status
 }
 

@@ -136,7 +136,7 @@ spec:
   policyName: zaroz-one-user-data
   validationActions: [Deny]
 ---
-# kubectl scale sees only replicas. This policy looks the Workload up, to warn that 0 will not empty its pool.
+# kubectl scale sees only replicas. This policy looks the Workload up, to warn of a number that its pool will not have.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -153,6 +153,8 @@ spec:
       string(params.spec.?spare.orValue(0)) == '0'
     message: >-
       replicas is only the least size of this pool, and spare keeps units running; to empty it, set maxReplicas: 0
+  - expression: params.metadata.name != object.metadata.name || object.spec.?replicas.orValue(0) <= params.spec.?maxReplicas.orValue(1000000)
+    messageExpression: "'the pool stays within its maxReplicas of ' + string(params.spec.maxReplicas)"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -161,4 +163,28 @@ metadata:
 spec:
   policyName: zaroz-scale-to-zero
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Warn]
+---
+# This only warns, because an autoscaler may have set replicas, and the Workload must then still take edits.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: zaroz-max-replicas
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE]}
+  validations:
+  - expression: >-
+      object.spec.?replicas.orValue(1) <= object.spec.?maxReplicas.orValue(1000000) || oldObject != null &&
+      object.spec.?replicas == oldObject.spec.?replicas && object.spec.?maxReplicas == oldObject.spec.?maxReplicas
+    messageExpression: "'the pool stays within its maxReplicas of ' + string(object.spec.maxReplicas) + ', although replicas is higher'"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: zaroz-max-replicas
+spec:
+  policyName: zaroz-max-replicas
   validationActions: [Warn]

@@ -117,7 +117,8 @@ spec:
                   rule: type(self) == int || self.matches('^(([0-9]+([.][0-9]+)?(ms|s|m|h))+|0)$')
                     && duration(self) >= duration('0s')
               maxReplicas:
-                description: MaxReplicas caps the pool. Draining units and a rollout's
+                description: |-
+                  MaxReplicas caps the pool, also if replicas is higher, as an autoscaler may set it. Draining units and a rollout's
                   surge come on top.
                 format: int32
                 maximum: 1000000
@@ -4429,9 +4430,6 @@ spec:
               message: onDemand needs maxReplicas, or callers could start units without
                 end
               rule: '!has(self.onDemand) || !self.onDemand || has(self.maxReplicas)'
-            - fieldPath: .maxReplicas
-              message: maxReplicas must not be below replicas
-              rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
           status:
             default:
               observedGeneration: 0
