@@ -60,7 +60,8 @@ func (r *Reporter) podWrites(s *State) []write {
 }
 
 // protectionWrites returns the write, if one is needed, that protects a pod according to what is at stake. A
-// Workload's pod gets the shield label, and a ReplicaSet's pod gets a deletion cost. The same write names the pod's match.
+// Workload's pod gets the shield label, and a ReplicaSet's pod gets a deletion cost. The same write names the pod's match,
+// and tells cluster-autoscaler whether the pod's volume is a reason to keep the node.
 func (r *Reporter) protectionWrites(s *State) []write {
 	p, stake := s.Pod, s.Stake(s.Status.Players)
 	var has, want string
@@ -80,7 +81,13 @@ func (r *Reporter) protectionWrites(s *State) []write {
 	}
 	marked := r.matchID.or(p.MatchID)
 	id := matchID(s, marked)
-	if has == want && id == marked {
+	listed := r.localVolumes.or(p.LocalVolumes)
+	volumes := listed
+	if p.HostVolumes != "" {
+		volumes = localVolumes(listed, p.HostVolumes, stake)
+		annotations[record.LocalVolumesAnnotation] = orNull(volumes)
+	}
+	if has == want && id == marked && volumes == listed {
 		return nil
 	}
 	labels[api.AllocationKey], annotations[api.AllocationKey] = nil, orNull(id)
@@ -94,9 +101,10 @@ func (r *Reporter) protectionWrites(s *State) []write {
 		}
 		r.protection.set(want)
 		r.matchID.set(id)
+		r.localVolumes.set(volumes)
 		return nil
 	}}
-	if raises && has != want || id != marked {
+	if raises && has != want || id != marked || len(volumes) < len(listed) {
 		w.urgency = mandatory // The write that lowered it was routine, which bounds the rate. Callers pace the ids.
 	}
 	return []write{w}

@@ -66,6 +66,7 @@ type Reporter struct {
 	copiedLabels map[string]string // the pod's labels as they were last sent to its Unit, or nil
 	gate         lastWrite[bool]
 	protection   lastWrite[string]
+	localVolumes lastWrite[string]
 	matchID      lastWrite[string]
 }
 

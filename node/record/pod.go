@@ -68,6 +68,10 @@ type Pod struct {
 	// Shield and DeletionCost are the values of that label and that annotation.
 	Shield       string `json:"shield,omitempty"`
 	DeletionCost string `json:"deletion_cost,omitempty"`
+	// HostVolumes lists the units' hostPath volumes of a pod that cluster-autoscaler could otherwise move, with commas.
+	// LocalVolumes is the value of LocalVolumesAnnotation.
+	HostVolumes  string `json:"-"`
+	LocalVolumes string `json:"-"`
 	// MatchID is the value of the annotation api.AllocationKey.
 	MatchID string `json:"match_id,omitempty"`
 	// SidecarFailed is set if another container has failed and will not be restarted.
@@ -101,3 +105,6 @@ func (p *Pod) HasUnit(object *api.Unit) bool {
 // acts at once on a changed annotation, but not on a changed phase alone. It may also overwrite the phase with an older
 // one, and the annotation then says that the pod has to be marked again.
 const ShutdownAnnotation = "zaroz.dev/shutdown"
+
+// LocalVolumesAnnotation lists the local volumes of a pod that are no reason for cluster-autoscaler to keep its node.
+const LocalVolumesAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"

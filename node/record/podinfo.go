@@ -70,6 +70,9 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 	if owner := metav1.GetControllerOf(p); owner != nil {
 		info.InReplicaSet = owner.Kind == "ReplicaSet" || owner.Kind == "ReplicationController"
 		info.OwnerReplaces = p.Spec.RestartPolicy == corev1.RestartPolicyAlways && owner.Kind != "Node" // A Node owns a static pod.
+		if info.InReplicaSet || owner.Kind == "StatefulSet" || owner.Kind == "Job" {
+			info.HostVolumes, info.LocalVolumes = hostVolumes(p), p.Annotations[LocalVolumesAnnotation]
+		}
 	}
 	if p.Spec.Hostname != "" && p.Spec.Subdomain != "" {
 		info.PrivateName = strings.Join([]string{p.Spec.Hostname, p.Spec.Subdomain, p.Namespace, "svc", domain}, ".")
@@ -84,6 +87,16 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 	info.readPortPolicy(p, containers)
 	info.readStatus(p)
 	return info
+}
+
+func hostVolumes(p *corev1.Pod) string {
+	var names []string
+	for _, v := range p.Spec.Volumes {
+		if v.HostPath != nil && api.IsUnitsVolume(v) {
+			names = append(names, v.Name)
+		}
+	}
+	return strings.Join(names, ",")
 }
 
 func (p *Pod) readContainer(c corev1.Container) {
