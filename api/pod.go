@@ -2,6 +2,7 @@ package api
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -64,4 +65,16 @@ func TargetPort(port corev1.ServicePort, pod *corev1.PodSpec) int32 {
 		}
 	}
 	return 0
+}
+
+// SandboxOf returns "gVisor" or "Kata" if the name of a runtime or its handler is of one of these, and else "". Their
+// programs run on a kernel of their own, so what they do in /zaroz may never reach the node's.
+func SandboxOf(runtime string) string {
+	switch runtime = strings.ToLower(runtime); {
+	case strings.Contains(runtime, "runsc"), strings.Contains(runtime, "gvisor"):
+		return "gVisor"
+	case strings.Contains(runtime, "kata"):
+		return "Kata"
+	}
+	return ""
 }

@@ -127,6 +127,10 @@ func TestFindings(t *testing.T) {
 			s.unit.Status.PortFault = "the range has no room"
 		}, "!NoPublicPort", "on node n1: the range has no room"},
 		{"never ready", "arena-1", func(s scene) { s.leave(api.ReasonWaitingForReady) }, "!WaitingForReady", "echo > /zaroz/signals/ready"},
+		{"never ready in a sandbox", "arena-1", func(s scene) {
+			s.leave(api.ReasonWaitingForReady)
+			s.pod.Spec.RuntimeClassName = new("isolated")
+		}, "!WaitingForReady", "RuntimeClass isolated, and signals may not get out of a sandbox"},
 		{"a failing probe", "arena-1", func(s scene) { s.leave(api.ReasonPodNotReady) }, "!PodNotReady", "A probe fails"},
 		{"full", "arena-1", func(s scene) { s.leave(api.ReasonNotAccepting) }, "NotAccepting", "keeps its players"},
 		{"all full", "arena", func(s scene) { s.leave(api.ReasonNotAccepting) }, "!PlayersRefused NotAccepting", "add units"},

@@ -123,6 +123,10 @@ func (f *Facts) whyOutOfSet(m *member, agent *Finding) *Finding {
 	case report.PodUID == "" && containerProblem(m.Pod) == "":
 		return problem("NoReport", fmt.Sprintf("The agent on node %s has not reported on it.", node),
 			"That takes a moment for a new pod. If it lasts, see that an agent runs there, and read its log.")
+	case report.Reason == api.ReasonWaitingForReady && m.Pod.Spec.RuntimeClassName != nil:
+		return problem(string(report.Reason), "Its program runs, but no ready has come from it. Its pod has the RuntimeClass "+*m.Pod.Spec.RuntimeClassName+
+			", and signals may not get out of a sandbox such as gVisor or Kata.",
+			"If that class is a sandbox, remove runtimeClassName. If not, have the program run: echo > /zaroz/signals/ready")
 	case report.Reason == api.ReasonWaitingForReady:
 		return problem(string(report.Reason), "Its program runs, but has not said ready since its container started. "+
 			"Containers that have /zaroz: "+strings.Join(unitContainers(&m.Pod.Spec), ", ")+".",

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/kubenet"
 	"zaroz.dev/zaroz/node/record"
 )
@@ -140,34 +141,39 @@ func (r *Runtime) readySandboxes(ctx context.Context) (map[types.UID]string, err
 	return ids, nil
 }
 
-func (r *Runtime) addresses(ctx context.Context, sandboxID string) ([]netip.Addr, error) {
+// inspectPod returns the addresses of a pod's sandbox, and the handler of its RuntimeClass.
+func (r *Runtime) inspectPod(ctx context.Context, sandboxID string) (addrs []netip.Addr, handler string, err error) {
 	sandbox, err := r.client.PodSandboxStatus(ctx, &runtimeapi.PodSandboxStatusRequest{PodSandboxId: sandboxID})
 	if err != nil {
-		return nil, fmt.Errorf("inspect sandbox: %w", err)
+		return nil, "", fmt.Errorf("inspect sandbox: %w", err)
 	}
 	network := sandbox.GetStatus().GetNetwork()
-	addrs := kubenet.Addrs(network.GetIp())
+	addrs = kubenet.Addrs(network.GetIp())
 	for _, ip := range network.GetAdditionalIps() {
 		// Like the kubelet, take one address of each family. Any others are on networks outside the cluster.
 		if more := kubenet.Addrs(ip.GetIp()); len(addrs) == 1 && len(more) == 1 && more[0].Is4() != addrs[0].Is4() {
 			addrs = append(addrs, more...)
 		}
 	}
-	return addrs, nil
+	return addrs, sandbox.GetStatus().GetRuntimeHandler(), nil
 }
 
 // inspect describes a running container with its addresses and its process.
 func (r *Runtime) inspect(ctx context.Context, c *runtimeapi.Container) (out record.Container, err error) {
 	out = describe(c)
-	if out.Addrs, err = r.addresses(ctx, c.GetPodSandboxId()); err != nil {
+	var handler string
+	if out.Addrs, handler, err = r.inspectPod(ctx, c.GetPodSandboxId()); err != nil {
 		return out, err
 	}
 	status, err := r.client.ContainerStatus(ctx, &runtimeapi.ContainerStatusRequest{ContainerId: c.GetId(), Verbose: true})
 	if err != nil {
 		return out, fmt.Errorf("inspect container: %w", err)
 	}
-	var info struct{ Pid int }
-	_ = json.Unmarshal([]byte(status.GetInfo()["info"]), &info) // CRI does not promise this field.
-	out.PID, out.Inspected = info.Pid, true
+	var info struct {
+		Pid         int
+		RuntimeType string
+	}
+	_ = json.Unmarshal([]byte(status.GetInfo()["info"]), &info) // CRI does not promise these fields.
+	out.PID, out.Sandbox, out.Inspected = info.Pid, api.SandboxOf(handler+" "+info.RuntimeType), true
 	return out, nil
 }

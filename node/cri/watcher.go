@@ -150,7 +150,7 @@ func (w *Watcher) findAddresses(ctx context.Context, u Unit, sandboxes func() (m
 	if !found {
 		return err
 	}
-	addrs, err := w.runtime.addresses(ctx, id)
+	addrs, _, err := w.runtime.inspectPod(ctx, id)
 	if err == nil {
 		u.OnAddresses(addrs)
 	}

@@ -26,8 +26,10 @@ type fakeRuntime struct {
 	runtimeapi.RuntimeServiceClient
 	pids      map[string]int
 	sandboxes []*runtimeapi.PodSandbox
-	err       error
-	listings  atomic.Int32
+	// handler is that of the pods' RuntimeClass, and shim what containerd runs for it.
+	handler, shim string
+	err           error
+	listings      atomic.Int32
 }
 
 func (r *fakeRuntime) ListContainers(context.Context, *runtimeapi.ListContainersRequest, ...grpc.CallOption) (*runtimeapi.ListContainersResponse, error) {
@@ -46,13 +48,13 @@ func (r *fakeRuntime) ListPodSandbox(context.Context, *runtimeapi.ListPodSandbox
 }
 
 func (r *fakeRuntime) PodSandboxStatus(context.Context, *runtimeapi.PodSandboxStatusRequest, ...grpc.CallOption) (*runtimeapi.PodSandboxStatusResponse, error) {
-	return &runtimeapi.PodSandboxStatusResponse{Status: &runtimeapi.PodSandboxStatus{Network: &runtimeapi.PodSandboxNetworkStatus{
+	return &runtimeapi.PodSandboxStatusResponse{Status: &runtimeapi.PodSandboxStatus{RuntimeHandler: r.handler, Network: &runtimeapi.PodSandboxNetworkStatus{
 		Ip: "10.0.0.2", AdditionalIps: []*runtimeapi.PodIP{{Ip: "192.0.2.1"}, {Ip: "fd00::2"}, {Ip: "fd01::2"}},
 	}}}, nil
 }
 
 func (r *fakeRuntime) ContainerStatus(_ context.Context, in *runtimeapi.ContainerStatusRequest, _ ...grpc.CallOption) (*runtimeapi.ContainerStatusResponse, error) {
-	return &runtimeapi.ContainerStatusResponse{Info: map[string]string{"info": fmt.Sprintf(`{"pid": %d}`, r.pids[in.GetContainerId()])}}, nil
+	return &runtimeapi.ContainerStatusResponse{Info: map[string]string{"info": fmt.Sprintf(`{"pid": %d, "runtimeType": %q}`, r.pids[in.GetContainerId()], r.shim)}}, nil
 }
 
 // fakeUnit keeps the container that was inspected for it, and passes exits on.
@@ -149,4 +151,18 @@ func TestAUnitWithPublicPortsGetsItsAddressesBeforeItsContainer(t *testing.T) {
 func TestMissingRuntimeComesWithARemedy(t *testing.T) {
 	_, err := Dial(t.Context(), []string{filepath.Join(t.TempDir(), "none.sock")})
 	require.ErrorContains(t, err, "--runtime-socket")
+}
+
+func TestSandboxesAreRecognised(t *testing.T) {
+	for _, c := range []struct{ handler, shim, want string }{
+		{"", "io.containerd.runc.v2", ""},
+		{"nvidia", "io.containerd.runc.v2", ""},
+		{"untrusted", "io.containerd.runsc.v1", "gVisor"},
+		{"kata-qemu", "", "Kata"},
+	} {
+		runtime := &Runtime{client: &fakeRuntime{handler: c.handler, shim: c.shim}}
+		container, err := runtime.inspect(t.Context(), &runtimeapi.Container{})
+		require.NoError(t, err)
+		require.Equal(t, c.want, container.Sandbox, c)
+	}
 }

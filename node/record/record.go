@@ -43,6 +43,8 @@ type Container struct {
 	// Inspected is set once this agent has asked for Addrs and PID. PID stays 0 if the runtime names no process.
 	Inspected bool `json:"-"`
 	PID       int  `json:"-"`
+	// Sandbox is "gVisor" or "Kata" if the container runs under one of these.
+	Sandbox string `json:"-"`
 }
 
 // ContainerState is empty until the unit has had a container.

@@ -45,6 +45,10 @@ func (u *unit) OnAddresses(addrs []netip.Addr) {
 
 // OnRunning takes the addresses and the process of the container that OnContainer was last given.
 func (u *unit) OnRunning(c record.Container) {
+	if c.Sandbox != "" {
+		u.warnOf("Sandboxed", "the pod runs under "+c.Sandbox+", whose kernel is not the node's: its program may not reach signal.sock or notice "+
+			"changes of the files in /zaroz, its signal files may come late or never, and its players cannot be counted; remove its runtimeClassName")
+	}
 	u.update(func(r *record.Record) {
 		c.Unreported = r.Container.Unreported
 		r.Container = c
