@@ -73,6 +73,7 @@ agent:
   resources: {requests: {cpu: 0.5}, limits: {memory: 1Gi}}
   nodeSelector: {pool: games}
   tolerations: [{key: games, operator: Exists}]
+  priorityClassName: system-node-critical
   affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: DoesNotExist}]}]}}}
   podLabels: {team: arena}
   podAnnotations: {prometheus.io/scrape: "false"}
@@ -115,7 +116,10 @@ func TestValuesReachTheirObjects(t *testing.T) {
 	assert.Equal(t, []string{"500m", "160Mi", "1Gi"}, []string{c.Resources.Requests.Cpu().String(), c.Resources.Requests.Memory().String(), c.Resources.Limits.Memory().String()})
 	assert.Equal(t, map[string]string{"kubernetes.io/os": "linux", "pool": "games"}, agent.Spec.NodeSelector)
 	assert.Equal(t, []corev1.Toleration{{Key: "games", Operator: "Exists"}}, agent.Spec.Tolerations)
-	assert.Contains(t, agent.Spec.Affinity.String(), "gpu")
+	terms := agent.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	require.Len(t, terms, 1)
+	assert.Regexp(t, "gpu.*fargate.*virtual-kubelet", terms[0].String())
+	assert.Equal(t, "system-node-critical", agent.Spec.PriorityClassName)
 	assert.Equal(t, map[string]string{"app.kubernetes.io/name": "zaroz-agent", "team": "arena"}, agent.Labels)
 	assert.Subset(t, agent.Annotations, map[string]string{"prometheus.io/scrape": "false", "prometheus.io/port": "9100"})
 

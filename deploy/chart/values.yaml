@@ -18,9 +18,13 @@ agent:
   env: {GOGC: "30", GOMEMLIMIT: 192MiB, GOMAXPROCS: "2"}
   resources:
     requests: {cpu: 100m, memory: 160Mi}
+  # Under pressure the kubelet evicts the agent last. With system-node-critical it never does, but the second agent
+  # of an upgrade then preempts a pod on a full node, which may end a match.
+  priorityClassName: zaroz
   # Units can run only on nodes that have an agent.
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
+  # Fargate and virtual-kubelet nodes are left out whatever this says.
   affinity: {}
   podLabels: {}
   podAnnotations: {}

@@ -28,8 +28,9 @@ spec:
         {{- merge $annotations (dict "cluster-autoscaler.kubernetes.io/enable-ds-eviction" "false") | toYaml | nindent 8 }}
     spec:
       serviceAccountName: zaroz-agent
-      priorityClassName: zaroz
-      {{- include "zaroz.fields" (pick .Values.agent "nodeSelector" "tolerations" "affinity") | nindent 6 }}
+      priorityClassName: {{ .Values.agent.priorityClassName | default "zaroz" | quote }}
+      {{- include "zaroz.fields" (pick .Values.agent "nodeSelector" "tolerations") | nindent 6 }}
+      affinity: {{- include "zaroz.agentAffinity" .Values.agent.affinity | nindent 8 }}
       {{- include "zaroz.fields" (pick .Values "imagePullSecrets") | nindent 6 }}
       hostNetwork: true # to attach to the uplinks
       hostPID: true # to see a unit's process exit, and to reach the runtime's socket
