@@ -151,7 +151,7 @@ linters:
           deny:
             - {pkg: zaroz.dev/zaroz, desc: imports run one way; hand the part a function or an interface}
         platform-reconcilers:
-          files: ["${base-path}/platform/allocation/**", "${base-path}/platform/endpoints/**", "${base-path}/platform/workload/**", "!$test"]
+          files: ["${base-path}/platform/allocation/**", "${base-path}/platform/endpoints/**", "${base-path}/platform/disruption/**", "${base-path}/platform/workload/**", "!$test"]
           list-mode: lax
           allow:
             - zaroz.dev/zaroz/api

@@ -90,6 +90,26 @@ const (
 	Finalizer = "zaroz.dev/drain"
 )
 
+// What the controller puts on Nodes. The admission policy zaroz-controller-nodes lists all of it.
+const (
+	// NodeShieldsAnnotation lists the annotations for autoscalers that the controller has set, so that it removes no others.
+	NodeShieldsAnnotation = "zaroz.dev/shields"
+	// DriftAnnotation holds since when the node is being emptied, so that Karpenter can replace it.
+	DriftAnnotation = "zaroz.dev/drift-since"
+	// SpotWarningAnnotation holds when the cloud said that it is taking the node's spot instance back.
+	SpotWarningAnnotation = "zaroz.dev/spot-warning"
+	// NodeUIDLabel holds the Node's own UID, so that a pod can be kept off it in a way that Karpenter accepts.
+	NodeUIDLabel = "zaroz.dev/node-uid"
+)
+
+// Karpenter's names.
+const (
+	// KarpenterPoolLabel names the NodePool of each node that Karpenter has started.
+	KarpenterPoolLabel = "karpenter.sh/nodepool"
+	// DoNotDisrupt is the annotation that keeps Karpenter off a pod or a node. It cannot be "false".
+	DoNotDisrupt = "karpenter.sh/do-not-disrupt"
+)
+
 // SplitNames splits a typed list of Kubernetes names, which are lower case and hold no blank or quote.
 func SplitNames(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {

@@ -5846,6 +5846,13 @@ metadata:
   namespace: zaroz-system
 rules:
 - apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -6036,6 +6043,14 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  - nodeclaims
+  verbs:
+  - get
+  - list
 - apiGroups:
   - ""
   resources:
@@ -6592,16 +6607,22 @@ spec:
       - nodes
       scope: '*'
   validations:
-  - expression: object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels
-      && object.metadata.?finalizers == oldObject.metadata.?finalizers && variables.now.all(k,
-      k in variables.shields || variables.old[?k] == variables.now[?k]) && variables.old.all(k,
-      k in variables.shields || k in variables.now)
-    message: the controller may change only the annotations that shield a node from
-      autoscalers
+  - expression: |-
+      object.?spec == oldObject.?spec && object.metadata.?finalizers == oldObject.metadata.?finalizers && variables.labels.all(k, variables.oldLabels[?k] == variables.labels[?k] ||
+
+        k == 'zaroz.dev/node-uid' && variables.labels[k] == dyn(object).metadata.uid) &&
+      variables.oldLabels.all(k, k in variables.labels) && variables.now.all(k, k in variables.shields || variables.old[?k] == variables.now[?k]) && variables.old.all(k, k in variables.shields || k in variables.now)
+    message: the controller may change only its annotations for autoscalers, and set
+      the label zaroz.dev/node-uid to the node's UID
   variables:
   - expression: '[''zaroz.dev/shields'', ''cluster-autoscaler.kubernetes.io/scale-down-disabled'',
-      ''karpenter.sh/do-not-disrupt'', ''zaroz.dev/relay-only-since'', ''delay-deletion.cluster-autoscaler.kubernetes.io/zaroz'']'
+      ''karpenter.sh/do-not-disrupt'', ''zaroz.dev/relay-only-since'', ''delay-deletion.cluster-autoscaler.kubernetes.io/zaroz'',
+      ''zaroz.dev/drift-since'', ''zaroz.dev/spot-warning'']'
     name: shields
+  - expression: object.metadata.?labels.orValue({})
+    name: labels
+  - expression: oldObject.metadata.?labels.orValue({})
+    name: oldLabels
   - expression: object.metadata.?annotations.orValue({})
     name: now
   - expression: oldObject.metadata.?annotations.orValue({})

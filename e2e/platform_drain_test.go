@@ -112,7 +112,7 @@ func TestKubectlDrainWaitsForMatches(t *testing.T) {
 		Eventually(t, func(c *assert.CollectT) {
 			annotations := ns.Pod(pod.Name).Annotations
 			assert.Equal(c, strconv.FormatBool(evictable), annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
-			assert.Equal(c, strconv.FormatBool(!evictable), annotations["karpenter.sh/do-not-disrupt"])
+			assert.Equal(c, map[bool]string{false: "true"}[evictable], annotations["karpenter.sh/do-not-disrupt"])
 		})
 	}
 

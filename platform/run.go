@@ -15,6 +15,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/disruption"
 	"zaroz.dev/zaroz/platform/endpoints"
 	"zaroz.dev/zaroz/platform/httpapi"
 	"zaroz.dev/zaroz/platform/pki"
@@ -75,6 +76,7 @@ func leaderLoops(c *cluster.Cluster, allocator *allocation.Allocator, options Op
 		endpoints.Slices(c), endpoints.Relays(c, options.RelayShieldTimeout),
 		workload.Pools(c), workload.Units(c), workload.MissingDrivers(c),
 		allocator.Loop(), allocator.Releases(), newTimings(c).loop(),
+		disruption.Drift(c), disruption.SpotWarnings(c),
 		faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),
 		faultLoop(c, c.Units, func(u *api.Unit) string { return u.Fault }),
 		faultLoop(c, c.Allocations, func(a *api.Allocation) string { return a.Fault }),

@@ -64,10 +64,12 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	if m.workload == "" {
 		r.add(object, noLabel().noteIf(len(report.PublicEndpoints) > 0))
 	}
-	switch m.Node.State {
-	case view.Cordoned:
+	switch {
+	case m.Node.Drifted:
+		r.add(object, note("NodeDrifted", fmt.Sprintf("Karpenter waits to replace node %s, so its units are allocated last, and leave if they can.", u.Node), ""))
+	case m.Node.State == view.Cordoned:
 		r.add(object, note("NodeCordoned", fmt.Sprintf("Node %s is cordoned, so its units are allocated last, and leave if that lasts and they can.", u.Node), ""))
-	case view.Doomed:
+	case m.Node.State == view.Doomed:
 		r.add(object, note("NodeDoomed", fmt.Sprintf("Node %s is about to be removed, so its units drain and get no allocation.", u.Node), ""))
 	}
 	if failure := m.SidecarFailure(); failure != "" {

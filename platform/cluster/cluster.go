@@ -9,10 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -51,6 +54,10 @@ type Cluster struct {
 	Budgets  *Store[*policyv1.PodDisruptionBudget]
 	// Agents holds the agents' pods.
 	Agents *Store[*corev1.Pod]
+	// DaemonSets holds the agents' DaemonSet, which says where an agent should run.
+	DaemonSets *Store[*appsv1.DaemonSet]
+	// NodeWarnings holds the Events of type Warning about Nodes.
+	NodeWarnings *Store[*corev1.Event]
 	// Namespaces is watched for the UIDs, which the owner references of pods need.
 	Namespaces *Store[*corev1.Namespace]
 	// View joins the objects of the stores.
@@ -105,6 +112,13 @@ func New(ctx context.Context, config *rest.Config, namespace string, clk clock.C
 	c.Budgets.selector = ours
 	c.Agents.namespace, c.Agents.selector = namespace, labels.Set{api.PartLabel: api.AgentName}.AsSelector()
 	c.Agents.trim, c.Agents.indexKeys = trimPod, agentIndexKeys
+	c.DaemonSets = newStore(direct, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{})
+	c.DaemonSets.namespace, c.DaemonSets.fields = namespace, fields.OneTermEqualSelector(metav1.ObjectNameField, api.AgentName)
+	c.NodeWarnings = newStore(direct, &corev1.Event{}, &corev1.EventList{})
+	c.NodeWarnings.namespace = metav1.NamespaceDefault // where the Events of Nodes go
+	c.NodeWarnings.fields = fields.Set{"involvedObject.kind": "Node", "type": corev1.EventTypeWarning}.AsSelector()
+	c.NodeWarnings.trim = func(e *corev1.Event) { e.Message = "" }
+	c.NodeWarnings.indexKeys = func(e *corev1.Event) []IndexKey { return []IndexKey{{ByNode, NodeKey(e.InvolvedObject.Name)}} }
 	c.View = c.newViewer()
 	return c, nil
 }
@@ -115,7 +129,7 @@ type anyStore interface {
 }
 
 func (c *Cluster) stores() []anyStore {
-	return []anyStore{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces}
+	return []anyStore{c.Workloads, c.Units, c.Allocations, c.Nodes, c.Pods, c.Services, c.Slices, c.Budgets, c.Agents, c.Namespaces, c.DaemonSets, c.NodeWarnings}
 }
 
 // Watch starts the watches that keep the stores current until ctx ends.
@@ -145,10 +159,16 @@ func (c *Cluster) Warn(obj runtime.Object, reason, message string) {
 // CRDKind is the kind of a CRD. The client can read only its metadata.
 var CRDKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 
+// Karpenter's kinds, which the client can read as unstructured objects.
+var (
+	NodePoolKind  = schema.GroupVersionKind{Group: "karpenter.sh", Version: "v1", Kind: "NodePool"}
+	NodeClaimKind = NodePoolKind.GroupVersion().WithKind("NodeClaim")
+)
+
 // kinds returns the kinds that the client knows. Discovery would find the same, but it needs the API server.
 func kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(api.AddToScheme, corev1.AddToScheme, discoveryv1.AddToScheme, policyv1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(api.AddToScheme, appsv1.AddToScheme, corev1.AddToScheme, discoveryv1.AddToScheme, policyv1.AddToScheme)
 	err := builder.AddToScheme(scheme)
 
 	mapper := meta.NewDefaultRESTMapper(nil)
@@ -158,6 +178,8 @@ func kinds() (*runtime.Scheme, meta.RESTMapper, error) {
 	for _, kind := range []string{"Node", "Namespace", "PersistentVolume"} {
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
 	}
-	mapper.Add(CRDKind, meta.RESTScopeRoot)
+	for _, kind := range []schema.GroupVersionKind{CRDKind, NodePoolKind, NodeClaimKind} {
+		mapper.Add(kind, meta.RESTScopeRoot)
+	}
 	return scheme, mapper, err
 }

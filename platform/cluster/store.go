@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -39,6 +40,7 @@ type Store[T Object] struct {
 	emptyList client.ObjectList
 	namespace string
 	selector  labels.Selector
+	fields    fields.Selector    // may be nil
 	trim      func(T)            // removes the fields that nobody reads; it may run twice on one object
 	indexKeys func(T) []IndexKey // the index entries that hold an object
 	synced    chan struct{}

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *Store[T]) run(ctx context.Context) {
-	scope := &client.ListOptions{Namespace: s.namespace, LabelSelector: s.selector}
+	scope := &client.ListOptions{Namespace: s.namespace, LabelSelector: s.selector, FieldSelector: s.fields}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			return s.list(ctx, scope)

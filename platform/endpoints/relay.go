@@ -17,8 +17,6 @@ import (
 
 // The controller's annotations on a Node. The admission policy zaroz-controller-nodes lists them all.
 const (
-	// ownShieldsAnnotation lists those of nodeShields that the controller has set, so that it removes no others.
-	ownShieldsAnnotation = "zaroz.dev/shields"
 	// relayOnlyAnnotation holds when the node was first seen to relay with no match of its own.
 	relayOnlyAnnotation = "zaroz.dev/relay-only-since"
 	// delayAnnotation makes cluster-autoscaler wait between tainting the node and deleting it. The taint takes the node
@@ -26,7 +24,7 @@ const (
 	delayAnnotation = "delay-deletion.cluster-autoscaler.kubernetes.io/zaroz"
 )
 
-var nodeShields = []string{"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"}
+var nodeShields = []string{"cluster-autoscaler.kubernetes.io/scale-down-disabled", api.DoNotDisrupt}
 
 // Relays returns the loop that shields a node from autoscalers while players reach other nodes through it. A load
 // balancer never stops sending players to a node, so one with no match of its own is shielded for timeout at most.
@@ -59,7 +57,7 @@ func Relays(c *cluster.Cluster, timeout time.Duration) cluster.Loop {
 					metav1.SetMetaDataAnnotation(&n.ObjectMeta, delayAnnotation, "true")
 				}
 			})
-			if err == nil && relaying && node.Annotations[ownShieldsAnnotation] != "" && patched.Annotations[ownShieldsAnnotation] == "" {
+			if err == nil && relaying && node.Annotations[api.NodeShieldsAnnotation] != "" && patched.Annotations[api.NodeShieldsAnnotation] == "" {
 				c.Warn(node, "RelayShieldEnded", fmt.Sprintf("the node has only relayed for %v, so autoscalers may now remove it, although players "+
 					"still pass through it: to empty it first, label it %s=true", timeout, corev1.LabelNodeExcludeBalancers))
 			}
@@ -86,7 +84,7 @@ func timeRelay(node *metav1.ObjectMeta, relaying, hosting bool, timeout time.Dur
 // shieldNode sets or removes the annotations for autoscalers. It leaves alone any that somebody else has set.
 func shieldNode(node *metav1.ObjectMeta, on bool) {
 	var ours []string
-	recorded := strings.Split(node.Annotations[ownShieldsAnnotation], ",")
+	recorded := strings.Split(node.Annotations[api.NodeShieldsAnnotation], ",")
 	for _, key := range nodeShields {
 		if _, set := node.Annotations[key]; set && !slices.Contains(recorded, key) {
 			continue
@@ -97,8 +95,8 @@ func shieldNode(node *metav1.ObjectMeta, on bool) {
 			ours = append(ours, key)
 		}
 	}
-	delete(node.Annotations, ownShieldsAnnotation)
+	delete(node.Annotations, api.NodeShieldsAnnotation)
 	if len(ours) > 0 {
-		node.Annotations[ownShieldsAnnotation] = strings.Join(ours, ",")
+		node.Annotations[api.NodeShieldsAnnotation] = strings.Join(ours, ",")
 	}
 }

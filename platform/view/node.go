@@ -31,6 +31,8 @@ type Node struct {
 	Warning time.Duration
 	// These two are set only in the state AgentDown: the node is cordoned as well, and no agent runs on it at all.
 	Unschedulable, NoAgent bool
+	// Drifted is set if the node counts as Cordoned only because Karpenter waits to replace it.
+	Drifted bool
 }
 
 // doomTaints are the taints of autoscalers and termination handlers, each with the warning time that its cloud gives.
@@ -41,7 +43,7 @@ var doomTaints = map[string]time.Duration{
 	"aws-node-termination-handler/asg-lifecycle-termination": 0,
 	"aws-node-termination-handler/scheduled-maintenance":     0,
 	"aws-node-termination-handler/rebalance-recommendation":  0,
-	"aws-node-termination-handler/spot-itn":                  2 * time.Minute,
+	"aws-node-termination-handler/spot-itn":                  awsWarning,
 	// GKE sets this both an hour before maintenance and 30 s before a preemption. In the second case the
 	// kubelet's own shutdown sends SIGTERM.
 	"cloud.google.com/impending-node-termination": 0,
@@ -50,6 +52,8 @@ var doomTaints = map[string]time.Duration{
 }
 
 const (
+	// These are how long each cloud leaves a spot instance after its warning.
+	awsWarning, azureWarning = 2 * time.Minute, 30 * time.Second
 	// silenceGrace is how long a node must stay silent before its units are replaced. After an outage, Kubernetes may
 	// mark a healthy node not Ready every second, and each time would start replacements.
 	silenceGrace = 5 * time.Second
@@ -85,6 +89,8 @@ func NodeOf(node *corev1.Node) Node {
 		state.State = Doomed
 	} else if node.Spec.Unschedulable {
 		state.State = Cordoned
+	} else if since, err := time.Parse(time.RFC3339, node.Annotations[api.DriftAnnotation]); err == nil {
+		state = Node{State: Cordoned, Since: since, Drifted: true}
 	}
 	for _, taint := range node.Spec.Taints {
 		var since time.Time
@@ -95,6 +101,13 @@ func NodeOf(node *corev1.Node) Node {
 			state = Node{State: Doomed, Since: since, Warning: warning}
 		} else if taint.Key == corev1.TaintNodeUnschedulable && state.State == Cordoned {
 			state.Since = since
+		}
+	}
+	// This comes from an Event, which many may write, so it dooms no node by itself.
+	if since, err := time.Parse(time.RFC3339, node.Annotations[api.SpotWarningAnnotation]); err == nil && (state.State == Doomed || node.Spec.Unschedulable) {
+		state = Node{State: Doomed, Since: since, Warning: awsWarning}
+		if strings.HasPrefix(node.Spec.ProviderID, "azure:") {
+			state.Warning = azureWarning
 		}
 	}
 	return state
@@ -127,7 +140,7 @@ func AgentRuns(agent *corev1.Pod) bool {
 
 // Avoided reports whether the controller must keep new pods off the node. In the other bad states the scheduler does.
 func (n Node) Avoided(now time.Time) bool {
-	return n.State == Doomed || n.State == AgentDown && !n.Since.After(now)
+	return n.State == Doomed || n.Drifted || n.State == AgentDown && !n.Since.After(now)
 }
 
 // GraceLeft returns how much longer to wait for a silent node, or for an agent that is down, to come back.

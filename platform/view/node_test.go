@@ -31,6 +31,8 @@ func TestNodeStates(t *testing.T) {
 		{ready + ", spec: {unschedulable: true, taints: [{key: karpenter.sh/disrupted}, {key: node.kubernetes.io/unschedulable}]}", serving, Doomed, true},
 		{ready + ", metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", serving, Doomed, true},
 		{"status: {conditions: [{type: Ready, status: 'False', message: node is shutting down}]}", serving, Doomed, true},
+		{ready + ", metadata: {annotations: {zaroz.dev/drift-since: '2026-01-01T00:00:00Z'}}", serving, Cordoned, true},
+		{ready + ", metadata: {annotations: {zaroz.dev/spot-warning: '2026-01-01T00:00:00Z'}}", serving, Healthy, false},
 		{"status: {conditions: [{type: Ready, status: Unknown}]}", nil, Silent, false},
 		{ready, nil, AgentDown, true},
 		{ready, faulty, AgentDown, true},

@@ -89,10 +89,7 @@ func setVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 }
 
-const (
-	safeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	doNotDisrupt = "karpenter.sh/do-not-disrupt"
-)
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 // syncPod updates the parts of a running pod that can change. w may be nil.
 func (r units) syncPod(ctx context.Context, u view.Unit, w *api.Workload, shield bool) error {
@@ -148,10 +145,14 @@ func annotate(pod *corev1.Pod, w *api.Workload, key, value string) {
 // keeps its value. w may be nil.
 func setAutoscalerAnnotations(pod *corev1.Pod, w *api.Workload) {
 	on := pod.Labels[api.ShieldLabel] != "false"
-	// Unless it is told that it may, cluster-autoscaler evicts no pod with a hostPath.
-	for key, value := range map[string]bool{safeToEvict: !on, doNotDisrupt: on} {
-		if w == nil || w.Spec.Template.Annotations[key] == "" {
-			pod.Annotations[key] = strconv.FormatBool(value)
+	ours := func(key string) bool { return w == nil || w.Spec.Template.Annotations[key] == "" }
+	// Unless it is told that it may, cluster-autoscaler evicts no pod that has a hostPath or an owner of an unknown kind.
+	if ours(safeToEvict) {
+		pod.Annotations[safeToEvict] = strconv.FormatBool(!on)
+	}
+	if ours(api.DoNotDisrupt) {
+		if delete(pod.Annotations, api.DoNotDisrupt); on {
+			pod.Annotations[api.DoNotDisrupt] = "true"
 		}
 	}
 }

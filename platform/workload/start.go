@@ -3,7 +3,6 @@ package workload
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,8 +60,7 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	}
 	pod := podFor(w, u, api.AllowsUnits(namespace))
 	addNamespaceOwner(pod, namespace)
-	nodes := r.Nodes.All()
-	avoidNodes(pod, slices.Concat(r.portFaults.nodesToAvoid(nodes, pod), nodesToAvoid(r.View, nodes, pod)))
+	r.avoidNodes(ctx, pod)
 	_, err = r.Pods.Create(ctx, pod)
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "hostPath") && !api.AllowsUnits(namespace) {
 		return fmt.Errorf("%w; to give units the CSI volume instead, %s, and run: %s", err, api.InstallCSI, api.AllowUnits(u.Namespace))

@@ -152,18 +152,25 @@ spec:
   - name: shields
     expression: >-
       ['zaroz.dev/shields', 'cluster-autoscaler.kubernetes.io/scale-down-disabled', 'karpenter.sh/do-not-disrupt',
-      'zaroz.dev/relay-only-since', 'delay-deletion.cluster-autoscaler.kubernetes.io/zaroz']
+      'zaroz.dev/relay-only-since', 'delay-deletion.cluster-autoscaler.kubernetes.io/zaroz',
+      'zaroz.dev/drift-since', 'zaroz.dev/spot-warning']
+  - name: labels
+    expression: object.metadata.?labels.orValue({})
+  - name: oldLabels
+    expression: oldObject.metadata.?labels.orValue({})
   - name: now
     expression: object.metadata.?annotations.orValue({})
   - name: old
     expression: oldObject.metadata.?annotations.orValue({})
   validations:
   - expression: >-
-      object.?spec == oldObject.?spec && object.metadata.?labels == oldObject.metadata.?labels &&
-      object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+      object.?spec == oldObject.?spec && object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+      variables.labels.all(k, variables.oldLabels[?k] == variables.labels[?k] ||
+        k == 'zaroz.dev/node-uid' && variables.labels[k] == dyn(object).metadata.uid) &&
+      variables.oldLabels.all(k, k in variables.labels) &&
       variables.now.all(k, k in variables.shields || variables.old[?k] == variables.now[?k]) &&
       variables.old.all(k, k in variables.shields || k in variables.now)
-    message: the controller may change only the annotations that shield a node from autoscalers
+    message: the controller may change only its annotations for autoscalers, and set the label zaroz.dev/node-uid to the node's UID
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -37,11 +37,15 @@ rules:
 - apiGroups: [""]
   resources: [services]
   verbs: [list, watch, create]
-# The admission policy zaroz-controller-nodes limits patch to the annotations for autoscalers.
+# The admission policy zaroz-controller-nodes limits patch to the annotations and the label for autoscalers.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch, patch]
-# Only an Event tells that the kubelet has killed a container for a failed probe.
+# To learn which nodes Karpenter waits to replace.
+- apiGroups: [karpenter.sh]
+  resources: [nodepools, nodeclaims]
+  verbs: [get, list]
+# Only an Event tells that the kubelet has killed a container for a failed probe, or that a spot instance is going.
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch, list, watch]
@@ -71,6 +75,10 @@ metadata:
   name: zaroz-controller
   namespace: {{ .Release.Namespace | quote }}
 rules:
+# To tell which nodes should have an agent.
+- apiGroups: [apps]
+  resources: [daemonsets]
+  verbs: [list, watch]
 # RBAC cannot limit create by name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
