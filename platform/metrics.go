@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
+	"zaroz.dev/zaroz/platform/plan"
 	"zaroz.dev/zaroz/platform/view"
 )
 
@@ -50,6 +53,7 @@ var (
 	poolDesc        = prometheus.NewDesc("zaroz_workload_units", "The counts in a Workload's status.", []string{"workload_namespace", "workload", "state"}, nil)
 	playersDesc     = prometheus.NewDesc("zaroz_unit_players", "A running unit's players, where its node can tell.", []string{"workload_namespace", "workload", "unit"}, nil)
 	noShowDesc      = prometheus.NewDesc("zaroz_workload_no_show_allocations", "Matches to which nobody has come for ten minutes.", []string{"workload_namespace", "workload"}, nil)
+	agentDesc       = prometheus.NewDesc("zaroz_controller_agent_running", "Whether an agent runs on a Ready node that should have one.", []string{"node"}, nil)
 	allocationsDesc = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
 )
 
@@ -81,6 +85,9 @@ func (c gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(unitsDesc, n, string(phase))
 	}
 	c.collectNoShows(out)
+	for node, runs := range c.agentsByNode() {
+		gauge(agentDesc, one[runs], node)
+	}
 	allocations := map[api.AllocationPhase]int32{api.Pending: 0, api.Allocated: 0}
 	for _, al := range c.Allocations.All() {
 		allocations[al.Status.Phase]++
@@ -111,4 +118,20 @@ func (c gauges) collectNoShows(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(noShowDesc, prometheus.GaugeValue, count, workload.Namespace, workload.Name)
 		}
 	}
+}
+
+// agentsByNode says of each Ready node that the DaemonSet selects whether an agent runs there. Prometheus cannot tell by
+// itself, because a pod that is refused or not scheduled gives it no target.
+func (c gauges) agentsByNode() map[string]bool {
+	runs := map[string]bool{}
+	for _, set := range c.DaemonSets.All() {
+		pod := &corev1.Pod{Spec: set.Spec.Template.Spec}
+		pod.Spec.Containers = nil // A node that is too small for the agent should have one all the same.
+		for _, node := range c.Nodes.All() {
+			if view.ReadyCondition(node).Status == corev1.ConditionTrue && plan.Fits(pod, nil, node) {
+				runs[node.Name] = slices.ContainsFunc(c.Agents.By(cluster.ByNode, cluster.KeyOf(node)), view.AgentRuns)
+			}
+		}
+	}
+	return runs
 }

@@ -6,14 +6,22 @@ tests:
   - {series: 'up{job="zaroz-agent", instance="n1"}', values: 0x40}
   - {series: 'up{job="zaroz-agent", instance="n2"}', values: 1x26 0 0 0 0 1x9}
   - {series: 'up{job="other", instance="n2"}', values: 0x40}
+  - {series: 'zaroz_controller_agent_running{instance="controller-a", node="n1"}', values: 0x40}
+  - {series: 'zaroz_controller_agent_running{instance="controller-a", node="n2"}', values: 1x40}
+  - {series: 'zaroz_controller_agent_running{instance="controller-a", node="pending"}', values: 0x27 stale}
+  - {series: 'zaroz_controller_agent_running{instance="controller-b", node="pending"}', values: _x28 0x12}
+  - {series: 'zaroz_controller_agent_running{instance="controller-b", node="booting"}', values: _x28 0 0 0 1x9}
   alert_rule_test:
   - {alertname: ZarozAgentDown, eval_time: 1m}
   - alertname: ZarozAgentDown
     eval_time: 30m
     exp_alerts:
-    - exp_labels: {severity: critical, job: zaroz-agent, instance: n1}
+    - exp_labels: {severity: critical, instance: n1}
       exp_annotations:
-        summary: "The agent on n1 is down, so no signal is heard and no unit starts there. Run zaroz doctor in a copy of its pod."
+        summary: "The agent on n1 is down, so no signal is heard and no unit starts there. Describe its pod, or the DaemonSet if there is none. If it crashes, run zaroz doctor in a copy of it."
+    - exp_labels: {severity: critical, instance: pending}
+      exp_annotations:
+        summary: "The agent on pending is down, so no signal is heard and no unit starts there. Describe its pod, or the DaemonSet if there is none. If it crashes, run zaroz doctor in a copy of it."
 - interval: 1m
   input_series:
   - {series: 'zaroz_units_behind{instance="n1"}', values: 1x40}

@@ -3,13 +3,15 @@
 groups:
 - name: zaroz
   rules:
+  # A pod that is refused, or has no node yet, is no target. Only the controller knows that it is missing.
   - alert: ZarozAgentDown
     expr: >-
-      up{job="zaroz-agent"} == 0
+      max by (instance) (up{job="zaroz-agent"}) == 0
+      or max by (instance) (label_replace(zaroz_controller_agent_running, "instance", "$1", "node", "(.*)")) == 0
     for: 5m
     labels: {severity: critical}
     annotations:
-      summary: "The agent on {{ $labels.instance }} is down, so no signal is heard and no unit starts there. Run zaroz doctor in a copy of its pod."
+      summary: "The agent on {{ $labels.instance }} is down, so no signal is heard and no unit starts there. Describe its pod, or the DaemonSet if there is none. If it crashes, run zaroz doctor in a copy of it."
   - alert: ZarozUnitsBehind
     expr: >-
       zaroz_units_behind > 0
