@@ -1,28 +1,36 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-var errNoAgentPod = errors.New("run doctor from the agent's pod on the node, or add --traffic: see zaroz doctor --help")
+var errNoAgentPod = errors.New("run the check of a node in its agent's pod: see zaroz doctor --help")
 
 func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check that traffic flows through the cluster, or that a node has what the agent needs",
+		Short: "Check a cluster's settings, its traffic, or one of its nodes",
 		Long: `Check an install, and give the remedy for what is wrong. The exit code is 1 if a check fails.
 
-With --traffic, run it wherever kubectl works. It starts two small pods on each node, sends
-flows over every path, fills the units, and removes what it has made. The pods go into
-Zaroz's own namespace, unless you pass --namespace.
+Wherever kubectl works, it reads the cluster's settings: its platform, kernels, network
+plugin, autoscaler and load balancer. That changes nothing, and works before an install.
 
-Without --traffic, it checks that one node has what the agent needs. That changes nothing,
-and is safe beside a running agent. Run it in the agent's pod, with the agent's flags.`,
-		Example: `  # The whole cluster, or two of its nodes
+With --traffic, it starts two small pods on each node, sends flows over every path, fills
+the units, and removes what it has made. The pods go into Zaroz's own namespace, unless you
+pass --namespace.
+
+In an agent's pod, it checks that the node has what the agent needs. That changes nothing,
+and is safe beside the running agent. Give it the agent's flags.`,
+		Example: `  # The cluster's settings
+  zaroz doctor
+
+  # The traffic of the whole cluster, or of two nodes
   zaroz doctor --traffic
   zaroz doctor --traffic --nodes node-a,node-b
 
@@ -37,30 +45,37 @@ and is safe beside a running agent. Run it in the agent's pod, with the agent's 
 		Args: cobra.NoArgs,
 	}
 	flags := command.Flags()
-	checkTraffic := bindTrafficCheck(command)
-	// Each check refuses the other's flags, which it would otherwise ignore.
-	forTraffic := map[string]bool{}
-	flags.VisitAll(func(f *pflag.Flag) { forTraffic[f.Name] = true })
+	// Each check refuses the others' flags, which it would otherwise ignore.
+	const anyCheck, cluster, traffic, node = "any", "cluster", "traffic", "node"
+	owners := map[string]string{}
+	claimNew := func(owner string) {
+		flags.VisitAll(func(f *pflag.Flag) { owners[f.Name] = cmp.Or(owners[f.Name], owner) })
+	}
+	kube := bindKubeconfig(command)
+	owners["namespace"] = traffic
+	claimNew(cluster)
+	checkTraffic := bindTrafficCheck(command, kube)
+	claimNew(traffic)
 	out := bindOutput(command)
+	withTraffic := flags.Bool("traffic", false, "send flows through the cluster")
+	claimNew(anyCheck)
 	checkNode := bindNodeCheck(command, out)
-	traffic := flags.Bool("traffic", false, "send flows through the cluster, instead of checking this node")
-	command.RunE = func(*cobra.Command, []string) (err error) {
-		flags.Visit(func(f *pflag.Flag) {
-			switch {
-			case f.Name == "output" || f.Name == "traffic" || forTraffic[f.Name] == *traffic:
-			case *traffic:
-				err = fmt.Errorf("--%s is for the check of a node, and does not go with --traffic", f.Name)
-			default:
-				err = fmt.Errorf("--%s needs --traffic", f.Name)
-			}
-		})
-		if err != nil {
-			return err
-		}
-		if *traffic {
+	claimNew(node)
+	command.RunE = func(*cobra.Command, []string) error {
+		given := map[string]string{}
+		flags.Visit(func(f *pflag.Flag) { given[owners[f.Name]] = f.Name })
+		inAgentPod := os.Getenv("NODE_NAME") != "" && os.Getenv("POD_NAME") != ""
+		switch {
+		case given[node] != "" && (*withTraffic || given[cluster] != ""):
+			return fmt.Errorf("--%s is for the check of a node, and does not go with --%s", given[node], cmp.Or(given[cluster], "traffic"))
+		case *withTraffic:
 			return checkTraffic(out)
+		case given[traffic] != "":
+			return fmt.Errorf("--%s needs --traffic", given[traffic])
+		case given[node] != "" || inAgentPod && given[cluster] == "":
+			return checkNode()
 		}
-		return checkNode()
+		return checkCluster(command, kube, out)
 	}
 	return command
 }

@@ -36,7 +36,7 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 		"status -o jsno":   "did you mean json?",
 		"status a b":       "give one name",
 		"status":           "set KUBECONFIG",
-		"doctor":           "from the agent's pod",
+		"doctor":           "set KUBECONFIG",
 		"version --cleint": "did you mean --client?",
 
 		"dev --public-prot game=1":  "did you mean --public-port?",

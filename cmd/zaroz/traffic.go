@@ -13,11 +13,11 @@ import (
 )
 
 // bindTrafficCheck adds the flags of doctor --traffic, and returns that check.
-func bindTrafficCheck(command *cobra.Command) func(*output) error {
-	kube, flags := bindKubeconfig(command), command.Flags()
+func bindTrafficCheck(command *cobra.Command, kube *kubeconfig) func(*output) error {
+	flags := command.Flags()
 	o := doctor.Options{Progress: func(step string) { command.PrintErrln(step) }}
 	flags.Lookup("namespace").Usage = "the namespace for the pods of --traffic (default: Zaroz's own)"
-	flags.StringSliceVar(&o.Nodes, "nodes", nil, "the nodes for --traffic, by name (default: all that the DaemonSet's nodeSelector matches)")
+	flags.StringSliceVar(&o.Nodes, "nodes", nil, "the nodes for --traffic, by name (default: all that should have an agent)")
 	flags.StringVarP(&o.Selector, "selector", "l", "", "the nodes for --traffic, by label")
 	flags.DurationVar(&o.Timeout, "timeout", 5*time.Minute, "how long --traffic may take in all")
 	flags.DurationVar(&o.Patience, "patience", 15*time.Second, "how long --traffic waits for a path to work")
@@ -41,14 +41,36 @@ func bindTrafficCheck(command *cobra.Command) func(*output) error {
 		defer stop()
 		context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait for the cleanup.
 		report, err := doctor.Run(ctx, c, config, o)
-		if len(report) > 0 {
-			err = errors.Join(out.print(command, report), err)
-		}
-		if err == nil && report.Failed() {
-			return errors.New("a check has failed")
-		}
+		return printChecks(command, out, report, err)
+	}
+}
+
+// checkCluster is doctor without --traffic, outside an agent's pod.
+func checkCluster(command *cobra.Command, kube *kubeconfig, out *output) error {
+	config, _, err := kube.load()
+	if err != nil {
 		return err
 	}
+	c, err := newClient(config)
+	if err != nil {
+		return err
+	}
+	system, err := kube.system(command.Context(), c)
+	if err != nil {
+		return err
+	}
+	report, err := doctor.Inspect(command.Context(), c, config, system)
+	return printChecks(command, out, report, err)
+}
+
+func printChecks(command *cobra.Command, out *output, report doctor.Report, err error) error {
+	if len(report) > 0 {
+		err = errors.Join(out.print(command, report), err)
+	}
+	if err == nil && report.Failed() {
+		return errors.New("a check has failed")
+	}
+	return err
 }
 
 func probeCommand() *cobra.Command {

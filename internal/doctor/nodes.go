@@ -9,42 +9,39 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/internal/paging"
 	"zaroz.dev/zaroz/internal/suggest"
 )
 
 // findNodes returns the chosen nodes that can run a unit, and reports the others.
 func (r *run) findNodes(ctx context.Context) ([]string, error) {
-	list, err := paging.List(ctx, r.client, &corev1.NodeList{}, func(o client.Object) { o.(*corev1.Node).Status.Images = nil })
+	list, err := listAll[*corev1.Node](ctx, r.client, &corev1.NodeList{})
 	if err != nil {
 		return nil, fmt.Errorf("list the nodes: %w", err)
 	}
 	all := map[string]*corev1.Node{}
-	for _, n := range list.Items {
-		all[n.(*corev1.Node).Name] = n.(*corev1.Node)
+	for _, n := range list {
+		all[n.Name] = n
 	}
-	chosen, err := chooseNodes(all, r.Options, r.agent.NodeSelector)
+	chosen, err := chooseNodes(all, r.Options, r.agent)
 	if err != nil {
 		return nil, err
 	}
-	var agents corev1.PodList
-	if err := r.client.List(ctx, &agents, client.InNamespace(r.SystemNamespace), client.MatchingLabels{api.PartLabel: api.AgentName}); err != nil {
+	agents, err := listAll[*corev1.Pod](ctx, r.client, &corev1.PodList{}, client.InNamespace(r.SystemNamespace), client.MatchingLabels{api.PartLabel: api.AgentName})
+	if err != nil {
 		return nil, fmt.Errorf("list the agents: %w", err)
 	}
-	served := map[string]bool{}
-	for _, agent := range agents.Items {
-		served[agent.Spec.NodeName] = served[agent.Spec.NodeName] || api.Holds(&agent, corev1.PodReady)
-	}
+	served := servedNodes(agents)
 	return slices.DeleteFunc(chosen, func(name string) bool {
 		switch {
-		case !slices.ContainsFunc(all[name].Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}):
+		case !isReady(all[name]):
 			r.fail(&fault{NodeNotReady, name, "nothing was checked there"})
 		case !served[name]:
 			r.fail(&fault{NoAgent, name, "no agent's pod is ready, so nothing was checked there"})
@@ -55,9 +52,9 @@ func (r *run) findNodes(ctx context.Context) ([]string, error) {
 	}), nil
 }
 
-// chooseNodes returns the names that the options pick, in order. Unless they name nodes, only those count that match
-// the agents' node selector.
-func chooseNodes(all map[string]*corev1.Node, o Options, agents labels.Set) ([]string, error) {
+// chooseNodes returns the names that the options pick, in order. Unless they name nodes, only those count that
+// should have an agent.
+func chooseNodes(all map[string]*corev1.Node, o Options, agent *corev1.PodSpec) ([]string, error) {
 	selector, err := labels.Parse(o.Selector)
 	if err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)
@@ -71,10 +68,34 @@ func chooseNodes(all map[string]*corev1.Node, o Options, agents labels.Set) ([]s
 	}
 	chosen := slices.DeleteFunc(known, func(name string) bool {
 		has := labels.Set(all[name].Labels)
-		return !selector.Matches(has) || !slices.Contains(named, name) && (len(named) > 0 || !agents.AsSelector().Matches(has))
+		return !selector.Matches(has) || !slices.Contains(named, name) && (len(named) > 0 || !selects(agent, all[name]))
 	})
 	if len(chosen) == 0 {
 		return nil, errors.New("no node matches: see kubectl get nodes --show-labels")
 	}
 	return chosen, nil
+}
+
+// selects reports whether the agents' DaemonSet wants a pod on a node. It tolerates the taints of a node's state by itself.
+func selects(agent *corev1.PodSpec, node *corev1.Node) bool {
+	matches, err := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *agent}).Match(node)
+	return err == nil && matches && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(t.Key, "node.kubernetes.io/") &&
+			!scheduling.TolerationsTolerateTaint(logr.Discard(), agent.Tolerations, &t, true)
+	})
+}
+
+func isReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// servedNodes returns the set of nodes on which an agent is ready.
+func servedNodes(agents []*corev1.Pod) map[string]bool {
+	served := map[string]bool{}
+	for _, agent := range agents {
+		served[agent.Spec.NodeName] = served[agent.Spec.NodeName] || api.Holds(agent, corev1.PodReady)
+	}
+	return served
 }

@@ -26,7 +26,7 @@ func TestChooseNodes(t *testing.T) {
 		{selector: "pool=none", err: "no node matches"},
 		{selector: "a b c", err: "--selector"},
 	} {
-		got, err := chooseNodes(all, Options{Nodes: strings.Split(c.nodes, ","), Selector: c.selector}, map[string]string{"os": "linux"})
+		got, err := chooseNodes(all, Options{Nodes: strings.Split(c.nodes, ","), Selector: c.selector}, &corev1.PodSpec{NodeSelector: map[string]string{"os": "linux"}})
 		assert.Equal(t, c.want, strings.Join(got, " "), c)
 		if c.err != "" {
 			assert.ErrorContains(t, err, c.err)

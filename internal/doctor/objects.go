@@ -42,9 +42,13 @@ func ownedBy(job *batchv1.Job, suffix string) metav1.ObjectMeta {
 	}
 }
 
+func agentContainer(agent *corev1.PodSpec) corev1.Container {
+	return agent.Containers[max(0, slices.IndexFunc(agent.Containers, func(c corev1.Container) bool { return c.Name == "agent" }))]
+}
+
 // podSpec names its node and requests nothing, so the pod preempts no other and makes no autoscaler add a node.
 func podSpec(agent *corev1.PodSpec, node string) corev1.PodSpec {
-	from := agent.Containers[max(0, slices.IndexFunc(agent.Containers, func(c corev1.Container) bool { return c.Name == "agent" }))]
+	from := agentContainer(agent)
 	return corev1.PodSpec{
 		NodeName: node, Tolerations: agent.Tolerations, ImagePullSecrets: agent.ImagePullSecrets,
 		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),

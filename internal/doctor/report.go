@@ -11,7 +11,7 @@ import (
 // The results, as in the check of a node.
 const (
 	OK   = "ok"
-	Warn = "warn" // not checked, or no harm to traffic
+	Warn = "warn" // not checked, or it works with a drawback
 	Fail = "FAIL"
 )
 
@@ -83,7 +83,7 @@ func (r *Report) addTrials(trials []*trial, policies bool) {
 // finish sorts the checks, and gives each failure its remedy.
 func (r Report) finish(o Options) Report {
 	for i, c := range r {
-		r[i].Remedy = strings.NewReplacer("NAMESPACE", o.Namespace, "SYSTEM", o.SystemNamespace).Replace(remedies[c.Cause])
+		r[i].Remedy = strings.NewReplacer("NAMESPACE", o.Namespace, "SYSTEM", o.SystemNamespace).Replace(cmp.Or(remedies[c.Cause], clusterRemedies[c.Cause]))
 	}
 	slices.SortStableFunc(r, func(a, b Check) int {
 		return cmp.Compare(slices.Index(checkOrder, a.Name), slices.Index(checkOrder, b.Name))
@@ -95,15 +95,19 @@ func (r Report) finish(o Options) Report {
 func (r Report) String() string {
 	var lines, causes []string
 	for _, c := range r {
-		nodes := strings.Join(c.Nodes, ", ")
-		if len(c.Nodes) > 5 {
-			nodes = fmt.Sprintf("%s and %d more", strings.Join(c.Nodes[:4], ", "), len(c.Nodes)-4)
-		}
-		parts := slices.DeleteFunc([]string{nodes, strings.Join(c.Flows, " "), string(c.Cause), c.Detail}, func(s string) bool { return s == "" })
+		parts := slices.DeleteFunc([]string{someOf(c.Nodes), strings.Join(c.Flows, " "), string(c.Cause), c.Detail}, func(s string) bool { return s == "" })
 		lines = append(lines, fmt.Sprintf("%-4s  %-13s  %s\n", c.Result, c.Name, strings.Join(parts, "; ")))
 		if remedy := fmt.Sprintf("\n%s: %s\n", c.Cause, c.Remedy); c.Cause != "" && !slices.Contains(causes, remedy) {
 			causes = append(causes, remedy)
 		}
 	}
 	return strings.Join(append(lines, causes...), "")
+}
+
+// someOf lists names, and leaves out the rest of a long list.
+func someOf(names []string) string {
+	if len(names) > 5 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:4], ", "), len(names)-4)
+	}
+	return strings.Join(names, ", ")
 }
