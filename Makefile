@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-chart test-clients test-datapath test-kernel test-e2e soak bench
+.PHONY: help build dist generate deploy demo test lint check-generated test-alerts test-unit test-chart test-clients test-datapath test-kernel test-e2e test-node soak bench
 
 export CGO_ENABLED := 0
 # The race detector would otherwise sleep for a second at the end of each package.
@@ -69,6 +69,9 @@ test-kernel: ## Test the BPF programs on Debian's 6.1 kernel, in QEMU
 
 test-e2e: ## Test on a real cluster; RUN=pattern picks tests (root)
 	go test -tags e2e -count=1 -timeout 60m -run '$(RUN)' -v ./e2e
+
+test-node: ## Run a node with cgroup v2 alone and Debian's default limits, in QEMU (root)
+	e2e/vm.sh
 
 soak: ## Run the chaos test for SOAK (30m), with SEED=n (root)
 	SOAK=$(or $(SOAK),30m) go test -tags e2e -count=1 -timeout 0 -run '^TestChaos$$' -v ./e2e

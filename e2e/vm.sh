@@ -8,12 +8,14 @@ SELF=$(realpath "$0")
 REPO=${SELF%/e2e/*}
 source "$REPO/scripts/tools.sh"
 source "$REPO/scripts/kernel.sh"
+source "$REPO/e2e/cluster/images.sh"
 
 cluster() { "$REPO/e2e/cluster.sh" "$@"; }
 in_agent() { cluster kubectl -n zaroz-system exec daemonset/zaroz-agent -- /zaroz "$@"; }
 
 # check is what runs in the virtual machine.
 check() {
+  local network
   say "Linux $(uname -r), with $(stat -f -c %T /sys/fs/cgroup) at /sys/fs/cgroup"
   CLUSTER_NODES=1 cluster up
   [ "$(cluster node 1 stat -f -c %T /sys/fs/cgroup)" = cgroup2fs ] || die "the node has cgroup v1"
@@ -28,7 +30,9 @@ check() {
   sysctl -qw fs.inotify.max_user_instances=1
   cluster kubectl -n zaroz-system delete pods -l app.kubernetes.io/name=zaroz-agent
   cluster kubectl -n zaroz-system rollout status --timeout 2m daemonset/zaroz-agent
-  cluster shell -c 'zaroz doctor --traffic'
+  cluster shell -c 'zaroz doctor && zaroz doctor --traffic'
+  # One node is not enough for doctor to check the way in from outside.
+  for network in udp tcp; do cluster client "$REPO/bin/e2e/arena" play -n 10 -network "$network" 198.18.0.11:30777; done
   echo "node test passed"
 }
 
@@ -52,8 +56,8 @@ mkdir -p dev proc sys run tmp var/lib var/log
 ln -s /run var/run
 ln -s usr/bin usr/sbin usr/lib usr/lib64 .
 mkdir -p lib/modules
-ln -s '$KERNEL'/lib/modules/* lib/modules/
-[ -e sbin/modprobe ] || ln -s '$(command -v busybox)' sbin/modprobe
+ln -s '$(echo "$KERNEL"/lib/modules/*)' lib/modules/
+ln -sf '$(command -v busybox)' sbin/modprobe
 mount -t proc proc proc
 mount -t sysfs sysfs sys
 mount -t devtmpfs devtmpfs dev
@@ -76,7 +80,7 @@ boot() {
   trap 'umount --recursive "$work" && rmdir "$work"' EXIT
   mount -t tmpfs tmpfs "$work"
   # The same build in the virtual machine then has nothing to compile.
-  (source "$REPO/e2e/cluster/images.sh" && build_programs)
+  build_programs
   share /usr /etc "$REPO" "$CACHE" "$(go env GOROOT)" "$(go env GOCACHE)" "$(go env GOMODCACHE)"
 
   install -D "$(command -v busybox)" "$work/root/bin/busybox"
@@ -84,7 +88,10 @@ boot() {
   write_init "$work/root"
   /usr/lib/qemu/virtiofsd --socket-path="$work/socket" -o source="$work/shared",cache=always,log_level=err &
   server=$!
-  until [ -S "$work/socket" ]; do kill -0 "$server" && sleep 0.1 || die "virtiofsd did not start"; done
+  until [ -S "$work/socket" ]; do
+    kill -0 "$server" || die "virtiofsd did not start"
+    sleep 0.1
+  done
   # With -icount the guest's clock counts instructions, so its timeouts hold however slow or busy this machine is.
   boot_kernel "$work/root" 80m -icount shift=0 -m 6G -object memory-backend-memfd,id=ram,size=6G,share=on -numa node,memdev=ram \
     -chardev socket,id=host,path="$work/socket" -device vhost-user-fs-pci,chardev=host,tag=host | tee "$work/console"
