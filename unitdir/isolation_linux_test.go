@@ -148,7 +148,12 @@ func TestFullFileSystemWithNothingToDelete(t *testing.T) {
 
 	allocate(1, largestUserData)(&u.view)
 	drain(&u.view)
-	require.ErrorIs(t, u.SetView(u.view), unix.ENOSPC)
+	err := u.SetView(u.view)
+	if reserveFiles*os.Getpagesize() > len(largestUserData) {
+		require.NoError(t, err, "with such large pages the reserve has room for everything")
+		return
+	}
+	require.ErrorIs(t, err, unix.ENOSPC)
 	require.Equal(t, "null\n", u.read(allocationFile), "no allocation without its user data")
 	require.Contains(t, u.read(stateFile), "replace")
 	require.Contains(t, u.call("GET", "/allocation", "").body, "match")
