@@ -19,7 +19,7 @@ import (
 
 func TestValuesAsPeopleWriteThem(t *testing.T) { withBothVolumes(t, valuesAsPeopleWriteThem) }
 
-func valuesAsPeopleWriteThem(t *testing.T, ns *Namespace) {
+func valuesAsPeopleWriteThem(_ *testing.T, ns *Namespace) {
 	pod := ns.StartUnits(ArenaPod("unit", 1))[0]
 	for _, format := range []string{`False`, `"false"\n`, `FALSE\r\n`, `  false \t\n`, `0`, `\357\273\277false`} {
 		for _, send := range []string{
