@@ -6672,6 +6672,7 @@ spec:
       - UPDATE
       resources:
       - workloads
+      scope: '*'
   validations:
   - expression: object.spec.?replicas.orValue(1) <= object.spec.?maxReplicas.orValue(1000000)
       || oldObject != null && object.spec.?replicas == oldObject.spec.?replicas &&

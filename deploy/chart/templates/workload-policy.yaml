@@ -174,7 +174,7 @@ spec:
   failurePolicy: Ignore
   matchConstraints:
     resourceRules:
-    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE]}
+    - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [workloads], operations: [CREATE, UPDATE], scope: "*"}
   validations:
   - expression: >-
       object.spec.?replicas.orValue(1) <= object.spec.?maxReplicas.orValue(1000000) || oldObject != null &&
