@@ -327,15 +327,15 @@ func (c *cluster) requireConfined(namespace string) {
 	}
 
 	for want, request := range map[string]func() error{
-		"only the pods and Units of its own node": func() error {
+		"'zaroz-agent-own-node' denied": func() error {
 			return agent.Status().Patch(ctx, objects["Unit/world"], patch(`{"status": {"ready": true}}`))
 		},
-		"only the offers to its own node": func() error {
+		"'zaroz-agent-own-offers' denied": func() error {
 			return agent.Status().Patch(ctx, objects["Allocation/match"], patch(`{"status": {"declined": "x"}}`))
 		},
-		"only the annotations that shield a node": func() error { return controller.Patch(ctx, node, patch(`{"spec": {"unschedulable": true}}`)) },
+		"'zaroz-controller-nodes' denied": func() error { return controller.Patch(ctx, node, patch(`{"spec": {"unschedulable": true}}`)) },
 		// The name of the agents' account is worth nothing in another namespace.
-		"must be /run/zaroz/units": func() error { return agentPod("default") },
+		"'zaroz-unit-mount' denied": func() error { return agentPod("default") },
 	} {
 		await(t, "a request is refused with: "+want, func() bool { return strings.Contains(fmt.Sprint(request()), want) })
 	}
