@@ -463,8 +463,9 @@ spec:
                   That match's own Allocation has its roster.
                 type: string
               message:
-                description: Message says what a Pending allocation waits for, or
-                  how the match ended.
+                description: |-
+                  Message says what a Pending allocation waits for, why an edit of the user data was not taken, or how the match
+                  ended.
                 type: string
               observedUserData:
                 description: ObservedUserData is a digest of the user data that the
@@ -5752,6 +5753,9 @@ spec:
                         description: Reason is Crashing, NeverReady, NeverStarts or
                           NoRoom.
                         type: string
+                      unit:
+                        description: Unit is the name of that unit, if it has ended.
+                        type: string
                     required:
                     - at
                     - message
@@ -6544,6 +6548,7 @@ spec:
   - expression: oldObject.?status.?phase.orValue('') != 'Allocated' || !oldObject.spec.?candidate.?node.hasValue()
     message: this replica of the controller is older than the match, and cannot end
       it; repeat the request after the upgrade
+    reason: RequestEntityTooLarge
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -6553,6 +6558,9 @@ spec:
   matchConditions:
   - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-(controller|agent)$'')'
     name: user
+  - expression: oldObject != null || !dyn(object.spec).?candidate.?version.hasValue()
+      || dyn(object.spec).?candidate.?node.hasValue()
+    name: not-saved
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -6914,6 +6922,10 @@ spec:
   validations:
   - expression: '!variables.text.matches(r''^(?:[^"]|"(?:[^"\\]|\\.)*")*?(?:[\[{](?:[^\[\]{}"]|"(?:[^"\\]|\\.)*")*){101}'')'
     message: user data is nested more than 100 levels deep
+  - expression: request.kind.kind != 'Allocation' || oldObject == null || !dyn(object.spec).?userData.hasValue()
+      || !dyn(object.spec).?userDataJSON.hasValue()
+    message: 'userData and userDataJSON would both be set: remove the one that has
+      the old roster'
   variables:
   - expression: dyn(object.spec).?userData.orValue(dyn(0))
     name: value
@@ -6946,8 +6958,8 @@ spec:
   - expression: size(variables.faults) == 0
     messageExpression: '''spec.template: '' + variables.faults.join(''; '').replace(''\n'',
       '' '')'
-  - expression: variables.claims.all(c, size(c.?spec.?accessModes.orValue([])) > 0
-      && c.spec.?resources.?requests.?storage.hasValue())
+  - expression: oldObject != null && object.spec.?volumeClaimTemplates == oldObject.spec.?volumeClaimTemplates
+      || variables.claims.all(c, size(c.?spec.?accessModes.orValue([])) > 0 && c.spec.?resources.?requests.?storage.hasValue())
     message: 'spec.volumeClaimTemplates: each needs spec.accessModes and spec.resources.requests.storage'
   variables:
   - expression: dyn(object.spec.template.spec)
