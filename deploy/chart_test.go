@@ -114,6 +114,7 @@ func TestValuesReachTheirObjects(t *testing.T) {
 	assert.Subset(t, c.Env, []corev1.EnvVar{{Name: "GOMAXPROCS", Value: "4"}, {Name: "GOMEMLIMIT", Value: "192MiB"}, {Name: "HTTPS_PROXY", Value: "http://proxy:3128 # x: {y}"}})
 	assert.NotContains(t, c.Env, corev1.EnvVar{Name: "GOGC", Value: "30"})
 	assert.Equal(t, []string{"500m", "160Mi", "1Gi"}, []string{c.Resources.Requests.Cpu().String(), c.Resources.Requests.Memory().String(), c.Resources.Limits.Memory().String()})
+	assert.Equal(t, "100Mi", c.Resources.Requests.StorageEphemeral().String(), "or a full disk would evict the agent before the games")
 	assert.Equal(t, map[string]string{"kubernetes.io/os": "linux", "pool": "games"}, agent.Spec.NodeSelector)
 	assert.Equal(t, []corev1.Toleration{{Key: "games", Operator: "Exists"}}, agent.Spec.Tolerations)
 	terms := agent.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms

@@ -7347,6 +7347,7 @@ spec:
         resources:
           requests:
             cpu: 100m
+            ephemeral-storage: 100Mi
             memory: 160Mi
         securityContext:
           privileged: true

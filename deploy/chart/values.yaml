@@ -17,7 +17,7 @@ agent:
   # would kill the agent.
   env: {GOGC: "30", GOMEMLIMIT: 192MiB, GOMAXPROCS: "2"}
   resources:
-    requests: {cpu: 100m, memory: 160Mi}
+    requests: {cpu: 100m, memory: 160Mi, ephemeral-storage: 100Mi}
   # Under pressure the kubelet evicts the agent last. With system-node-critical it never does, but the second agent
   # of an upgrade then preempts a pod on a full node, which may end a match.
   priorityClassName: zaroz

@@ -138,7 +138,9 @@ boot_node() { # N
   eventually ctr version
   kubelet --config "$home/kubelet.yaml" --kubeconfig "$DIR/kubeconfig" --housekeeping-interval 1m \
     --node-ip "198.18.0.1$1,$(ipv6_of "18.0.1$1")" >>"$home/kubelet.log" 2>&1 &
-  eventually kubectl --kubeconfig "$DIR/kubeconfig" --cache-dir "$DIR/kubectl-cache" get "node/n$1"
+  # The kubelet is spared measuring its disk, so it reports none, and the agent requests some.
+  eventually kubectl --kubeconfig "$DIR/kubeconfig" --cache-dir "$DIR/kubectl-cache" patch "node/n$1" --subresource=status \
+    -p '{"status": {"capacity": {"ephemeral-storage": "100Gi"}, "allocatable": {"ephemeral-storage": "100Gi"}}}'
   kube-proxy --kubeconfig "$DIR/kubeconfig" --proxy-mode "$mode" --cluster-cidr 198.19.0.0/17,2001:db8:19::/56 \
     --nodeport-addresses 198.18.0.0/16,2001:db8:18::/48 --conntrack-max-per-core 0 --oom-score-adj 0 >>"$home/kube-proxy.log" 2>&1 &
   [ -z "$CNI" ] || KUBECONFIG=$DIR/kubeconfig "$CNI" "$1" "$home/cni" "$home/cni-bin" >>"$home/cni.log" 2>&1 &
