@@ -96,7 +96,7 @@ const (
 	// ConditionAvailable is true while the pool has as many ready units as it wants, of any template.
 	ConditionAvailable = "Available"
 	// ConditionReady is true while, beyond that, no unit is waiting to be replaced. A busy pool is Ready even while a
-	// few of its units are starting.
+	// few of its units are starting, unless an edit has asked for them.
 	ConditionReady = "Ready"
 	// ConditionHeadroom is false while maxReplicas or GrowthLimit keeps the pool from having its spare units.
 	ConditionHeadroom = "Headroom"

@@ -16,9 +16,15 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// In a busy pool some unit is always starting, because a match has just ended or begun. So that such a pool can be
-// Ready, one unit may still be starting for every inUsePerStart that are in use.
-const inUsePerStart = 4
+const (
+	// In a busy pool some unit is always starting, because a match has just ended or begun. So that such a pool can be
+	// Ready, one unit may still be starting for every inUsePerStart that are in use.
+	inUsePerStart = 4
+	// The units that are created within editWindow of an edit count as the edit's own, and Ready waits for them all.
+	editWindow = 10 * time.Second
+)
+
+const failedCreate = "FailedCreate"
 
 // stillStarting holds the reasons that a healthy unit has before it is ready.
 var stillStarting = []string{"Starting", string(api.ReasonWaitingForReady), string(api.ReasonPodNotReady)}
@@ -43,6 +49,10 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 		Conditions:         slices.Clone(w.Status.Conditions),
 	}
 	status.Rollout, status.GoodTemplates = r.outcome()
+	if w.Status.ObservedGeneration != w.Generation {
+		// Reconciling begins anew, so that its time is that of the edit.
+		meta.RemoveStatusCondition(&status.Conditions, api.ConditionReconciling)
+	}
 	reason, message := r.whyNotReady(backOff, 0)
 	write := func(kind string, holds metav1.ConditionStatus, reason, message string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
@@ -58,7 +68,7 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 	}
 	set(api.ConditionAvailable, ready >= size, reason, message)
 	inUse := count(members, view.Unit.InUse)
-	if slices.Contains(stillStarting, reason) && inUse >= inUsePerStart {
+	if slices.Contains(stillStarting, reason) && inUse >= inUsePerStart && !r.awaitsEdit() {
 		reason, message = r.whyNotReady(backOff, inUse/inUsePerStart)
 	}
 	if reason == "" {
@@ -102,6 +112,20 @@ func (r *rollout) status(backOff *api.BackOff) api.WorkloadStatus {
 	return status
 }
 
+// awaitsEdit reports whether the units that the last edit asked for may still be starting.
+func (r *rollout) awaitsEdit() bool {
+	if r.w.Status.ObservedGeneration != r.w.Generation {
+		return true
+	}
+	reconciling := meta.FindStatusCondition(r.w.Status.Conditions, api.ConditionReconciling)
+	if reconciling == nil {
+		return false
+	}
+	end := reconciling.LastTransitionTime.Add(editWindow)
+	return r.Now.Before(end) || reconciling.Reason == failedCreate ||
+		slices.ContainsFunc(r.members, func(u view.Unit) bool { return !u.Ready() && u.CreationTimestamp.Time.Before(end) })
+}
+
 // whyReady returns the reason and message of a true condition Ready. The message explains a pool that may surprise.
 func (r *rollout) whyReady() (reason, message string) {
 	if len(r.old) > 0 {
@@ -142,7 +166,7 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 func (p *Pool) Refused(message string, pause time.Duration) {
 	for _, kind := range []string{api.ConditionAvailable, api.ConditionReady, api.ConditionReconciling} {
 		if c := meta.FindStatusCondition(p.Status.Conditions, kind); c != nil && (c.Status == metav1.ConditionFalse || kind == api.ConditionReconciling) {
-			c.Reason, c.Message = "FailedCreate", message
+			c.Reason, c.Message = failedCreate, message
 		}
 	}
 	p.Start = min(p.Start, 1)
@@ -187,7 +211,7 @@ func (r *rollout) whyNotReady(backOff *api.BackOff, slack int) (reason, message 
 	switch {
 	case worst >= needsHelp:
 	case len(refused) > 0:
-		reason, message = "FailedCreate", howItEnded(refused[0])
+		reason, message = failedCreate, howItEnded(refused[0])
 	case backOff != nil:
 		reason, message = "BackOff", "units end soon after they start; "+backOff.Message
 	case len(g.lost) > 0:
@@ -211,7 +235,7 @@ const needsHelp = 3
 func whyUnitNotReady(u view.Unit) (weight int, reason, message string) {
 	if u.Pod == nil {
 		if u.Status.Message != "" {
-			return 4, "FailedCreate", u.Status.Message
+			return 4, failedCreate, u.Status.Message
 		}
 		return 0, "Starting", "its pod is being created"
 	}
