@@ -6549,7 +6549,8 @@ metadata:
   name: zaroz-controller-fields
 spec:
   matchConditions:
-  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-(controller|agent)$'')'
+  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-(controller|agent)$'')
+      || !authorizer.group(''zaroz.dev'').resource(''units'').subresource(''status'').check(''patch'').allowed()'
     name: user
   - expression: oldObject != null || !dyn(object.spec).?candidate.?version.hasValue()
       || dyn(object.spec).?candidate.?node.hasValue()

@@ -40,9 +40,13 @@ func (f *fixture) install(files ...string) {
 
 // as returns a client that makes dry runs as one of Zaroz's service accounts, with a token from that node.
 func (f *fixture) as(account, node string) client.Client {
+	return f.asAccountOf("zaroz-system", account, node)
+}
+
+func (f *fixture) asAccountOf(namespace, account, node string) client.Client {
 	config := testenv.Config(f.t)
 	config.Impersonate = rest.ImpersonationConfig{
-		UserName: "system:serviceaccount:zaroz-system:" + account, Extra: map[string][]string{"authentication.kubernetes.io/node-name": {node}},
+		UserName: "system:serviceaccount:" + namespace + ":" + account, Extra: map[string][]string{"authentication.kubernetes.io/node-name": {node}},
 	}
 	c, err := client.New(config, client.Options{Scheme: f.admin.Scheme(), DryRun: new(true)})
 	require.NoError(f.t, err)
@@ -135,6 +139,11 @@ func TestOnlyTheControllerWritesItsFields(t *testing.T) {
 	f.awaitVerdict("", "a plain one", create(user, func(*api.AllocationSpec) {}))
 	f.awaitVerdict("", "a roster", edit(`spec: {userDataJSON: "2", backfill: {id: b, userData: 3}}`))
 	f.awaitVerdict("", "the controller", create(controller, expires))
+	for _, name := range []string{api.ControllerName, api.AgentName} {
+		f.create(fmt.Sprintf("apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %s}, "+
+			"roleRef: {kind: ClusterRole, name: zaroz-controller}, subjects: [{kind: ServiceAccount, name: %[1]s}]", name))
+		f.awaitVerdict("spec.expires is written", "a team's own "+name, create(f.asAccountOf(f.namespace, name, "n1"), expires))
+	}
 
 	remove := func(c client.Client) func() error { return func() error { return c.Delete(f.ctx, &match) } }
 	f.awaitVerdict("older than the match", "a controller of the first release", remove(controller))

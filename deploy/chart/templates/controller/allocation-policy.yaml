@@ -9,9 +9,12 @@ spec:
     # A Unit may be created with these fields, so that a backup of a request unit can be restored.
     - {apiGroups: [zaroz.dev], apiVersions: [v1], resources: [units], operations: [UPDATE], scope: "*"}
   matchConditions:
-  # This exempts Zaroz in any namespace, or installing it in another would stop all allocation. Agents have their own policies.
+  # Zaroz's own accounts are known by a permission that holds in all namespaces, since kustomize could not change the name
+  # of a namespace here. Agents have their own policies.
   - name: user
-    expression: "!request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-(controller|agent)$')"
+    expression: >-
+      !request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-(controller|agent)$') ||
+      !authorizer.group('zaroz.dev').resource('units').subresource('status').check('patch').allowed()
   # A saved Allocation of the first release can be created again. Its candidate names no node, and so is no offer.
   - name: not-saved
     expression: >-
