@@ -218,13 +218,24 @@ func TestStoredWorkloadIsCheckedOnlyWhereItIsEdited(t *testing.T) {
 
 func TestManifestThatOwnsStoppedGetsAWarning(t *testing.T) {
 	installPolicies(t)
-	c, namespace := testenv.SharedCluster(t), testenv.Namespace(t)
-	warns := func(spec string) bool {
-		file := writeFile(t, "unit.yaml", "apiVersion: zaroz.dev/v1\nkind: Unit\nmetadata: {name: world}\nspec: {workload: arena, "+spec+"}")
-		_, err := c.Try("kubectl", "apply", "--dry-run=server", "--warnings-as-errors", "--namespace", namespace, "--filename", file)
-		return err != nil && assert.ErrorContains(t, err, `Warning: Validation failed for ValidatingAdmissionPolicy 'zaroz-unit-stopped'`)
+	for _, serverSide := range []string{"--server-side=false", "--server-side=true"} {
+		t.Run(serverSide, func(t *testing.T) {
+			c, namespace := testenv.SharedCluster(t), testenv.Namespace(t)
+			warns := func(args ...string) bool {
+				_, err := c.Try("kubectl", append(args, "--warnings-as-errors", "--namespace", namespace)...)
+				return err != nil && assert.ErrorContains(t, err, `Warning: Validation failed for ValidatingAdmissionPolicy 'zaroz-unit-stopped'`)
+			}
+			apply := func(spec string, flags ...string) []string {
+				file := writeFile(t, "unit.yaml", "apiVersion: zaroz.dev/v1\nkind: Unit\nmetadata: {name: world}\nspec: {workload: arena, "+spec+"}")
+				return append([]string{"apply", serverSide, "--filename", file}, flags...)
+			}
+			const dryRun = "--dry-run=server"
+			await(t, "the policy is in force", func() bool { return warns(apply("stopped: false", dryRun)...) })
+			assert.False(t, warns(apply("stopped: true")...))
+			assert.True(t, warns(apply("stopped: false", dryRun)...), "an edit of the manifest")
+			assert.False(t, warns("patch", "unit/world", dryRun, "--type=merge", `--patch={"spec": {"stopped": false}}`), "a single start")
+			assert.False(t, warns(apply("")...))
+			assert.Empty(t, c.Run("kubectl", "get", "unit/world", "--namespace", namespace, "--output=jsonpath={.spec.stopped}"), "that starts it")
+		})
 	}
-	await(t, "the policy is in force", func() bool { return warns("stopped: false") })
-	assert.False(t, warns("stopped: true"))
-	assert.False(t, warns(""))
 }

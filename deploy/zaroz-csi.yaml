@@ -6879,6 +6879,9 @@ metadata:
   name: zaroz-unit-stopped
 spec:
   failurePolicy: Ignore
+  matchConditions:
+  - expression: '!object.spec.?stopped.orValue(true) && (oldObject == null || oldObject.spec.?stopped.orValue(true))'
+    name: set-to-false
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -6887,13 +6890,19 @@ spec:
       - v1
       operations:
       - CREATE
+      - UPDATE
       resources:
       - units
       scope: '*'
   validations:
-  - expression: object.spec.?stopped.orValue(true) != false
-    message: 'leave "stopped: false" out of a manifest: Zaroz sets that field when
-      the unit stops, and each apply would start it again'
+  - expression: oldObject != null && !variables.applied
+    message: 'leave "stopped: false" out of a manifest, which starts the unit too:
+      Zaroz sets that field when the unit stops, and each apply would start it again'
+  variables:
+  - expression: object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'].orValue('').contains('"stopped":false')
+      || dyn(object.metadata).?managedFields.orValue([]).exists(m, m.operation ==
+      'Apply' && m.?fieldsV1[?'f:spec'][?'f:stopped'].hasValue())
+    name: applied
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
