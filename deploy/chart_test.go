@@ -79,7 +79,7 @@ agent:
   podAnnotations: {prometheus.io/scrape: "false"}
 controller:
   replicas: 3
-  flags: {api-name: [zaroz.example.com, 192.0.2.1], relay-shield-timeout: 0}
+  flags: {api-name: [zaroz.example.com, 192.0.2.1, "2001:db8::1"], relay-shield-timeout: 0}
   env: {GOGC: 50}
   resources: {requests: null, limits: {cpu: 2}}
   nodeSelector: {pool: system}
@@ -138,7 +138,7 @@ func TestValuesReachTheirObjects(t *testing.T) {
 	pod := controller.Template
 	c = pod.Spec.Containers[0]
 	assert.EqualValues(t, 3, *controller.Replicas)
-	assert.Subset(t, c.Args, []string{"--api-name=zaroz.example.com,192.0.2.1", "--relay-shield-timeout=0"})
+	assert.Subset(t, c.Args, []string{"--api-name=zaroz.example.com,192.0.2.1,2001:db8::1", "--relay-shield-timeout=0"})
 	assert.Contains(t, c.Env, corev1.EnvVar{Name: "GOGC", Value: "50"})
 	assert.Equal(t, corev1.ResourceRequirements{Limits: corev1.ResourceList{"cpu": resource.MustParse("2")}}, c.Resources)
 	assert.Equal(t, []string{"system", "system", "core", "ana"}, []string{pod.Spec.NodeSelector["pool"], pod.Spec.Tolerations[0].Key, pod.Labels["team"], pod.Annotations["owner"]})
@@ -217,6 +217,9 @@ func TestWrongValueFailsWithItsName(t *testing.T) {
 		`agent: {nodeSelector: {games: true}}`:                     `/agent/nodeSelector/games`,
 		`agent: {podLabels: {app.kubernetes.io/name: other}}`:      `agent.podLabels cannot change`,
 		`agent: {env: {NODE_NAME: n1}}`:                            `agent.env.NODE_NAME`,
+		`agent: {podAnnotations: {"my team": arena}}`:              `'my team' not allowed`,
+		`controller: {flags: {api-name: "https://a.example"}}`:     `controller.flags.api-name has "https://a.example"`,
+		`controller: {flags: {api-name: ["a.example:443"]}}`:       `controller.flags.api-name has "a.example:443"`,
 		`controller: {replicas: -1}`:                               `/controller/replicas`,
 		`controller: {flags: {relay-shield-timeout: 60}}`:          `/controller/flags/relay-shield-timeout`,
 		`controller: {affinity: {nodeSelector: {}}}`:               `'nodeSelector' not allowed`,

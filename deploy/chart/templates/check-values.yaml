@@ -44,12 +44,15 @@
   "public-address-types" (list "(?i)^((ex|in)ternal(ip|dns)|hostname)$" "ExternalIP, InternalIP, ExternalDNS, InternalDNS or Hostname")
   "nodeport-addresses" (list "(?i)^(primary|localhost|all|[0-9a-f.:]+/[0-9]{1,3})$" "primary, all, or a range such as 10.0.0.0/8")
   "runtime-socket" (list "^/" "an absolute path")
+  "api-name" (list `(?i)^([\w.*-]*|[0-9a-f]*:[0-9a-f]*:[0-9a-f.:]*)$` "a host name or an IP address, without a scheme or a port")
 }}
-{{- range $name, $rule := $lists }}
-{{- if hasKey $flags $name }}
-{{- range include "zaroz.text" (get $flags $name) | splitList "," }}
+{{- range $part, $values := pick .Values "agent" "controller" }}
+{{- range $name, $value := $values.flags }}
+{{- with $rule := get $lists $name }}
+{{- range include "zaroz.text" $value | splitList "," }}
 {{- if not (regexMatch (first $rule) (trim .)) }}
-{{- fail (printf "agent.flags.%s has %q: give %s" $name . (last $rule)) }}
+{{- fail (printf "%s.flags.%s has %q: give %s" $part $name . (last $rule)) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
