@@ -6832,6 +6832,10 @@ spec:
       'zaroz-agent').group('zaroz.dev').resource('units').subresource('status').check('patch').allowed()
     name: not-the-agent
   matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: Exists
     resourceRules:
     - apiGroups:
       - ""

@@ -6,6 +6,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    # This selects every namespace. Left out, it would stay as it was in an install that Helm takes over.
+    namespaceSelector:
+      matchExpressions: [{key: kubernetes.io/metadata.name, operator: Exists}]
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: "*"}
     - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers], scope: "*"}
