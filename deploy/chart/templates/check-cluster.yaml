@@ -15,6 +15,15 @@ This file renders nothing. It refuses an install that would not work, or would h
 {{- end }}
 {{- end }}
 
+{{- /* An upgrade with --set forgets the earlier values. A pod with the CSI volume could then neither start nor finish. */}}
+{{- if and (not .Values.csi.enabled) (lookup "storage.k8s.io/v1" "CSIDriver" "" "zaroz.dev") }}
+{{- range (lookup "v1" "Namespace" "" "").items }}
+{{- if eq (dig "metadata" "labels" "zaroz.dev/units" "" . | lower) "allowed" }}
+{{- fail (printf "these values would remove the CSI driver, which the namespace %s uses: set csi.enabled, or first remove its label zaroz.dev/units and its pods with the volume" .metadata.name) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- /* Taking over must not drop a flag that somebody has added by hand. */}}
 {{- range $part, $kind := dict "agent" "DaemonSet" "controller" "Deployment" }}
 {{- $live := lookup "apps/v1" $kind $namespace (print "zaroz-" $part) }}
