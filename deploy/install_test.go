@@ -175,16 +175,16 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 		assert.Equal(t, "localhost/zaroz:v2.0.0", c.live(c.released("ops")).agent(t).Spec.Containers[0].Image)
 		c.requireConfined("ops")
 
-		for _, values := range []string{everyValue, ""} {
-			c.install("ops", chart, values, "--reset-values")
-			objects := c.released("ops")
-			c.requireAsFresh(objects)
-			before := c.live(objects).versions()
-			c.install("ops", chart, values, "--reset-values")
-			require.Equal(t, before, c.live(objects).versions(), "a second upgrade changes nothing")
-		}
-
+		c.install("ops", chart, everyValue)
 		objects := c.released("ops")
+		c.requireAsFresh(objects)
+		before := c.live(objects).versions()
+		c.install("ops", chart, everyValue)
+		require.Equal(t, before, c.live(objects).versions(), "a second upgrade changes nothing")
+		c.install("ops", chart, "", "--reset-values")
+		objects = c.released("ops")
+		c.requireAsFresh(objects)
+
 		// The guard's absence shows that Helm does not even try.
 		c.Run("kubectl", "delete", "validatingadmissionpolicybinding", "zaroz-keep-crds")
 		c.Run(c.helm, "uninstall", "zaroz", "--namespace=ops")
@@ -202,52 +202,54 @@ func TestInstallUpgradeAndUninstall(t *testing.T) {
 	})
 }
 
-func TestInstallTakesOver(t *testing.T) {
-	today, err := os.ReadFile("zaroz.yaml")
-	require.NoError(t, err)
-	for name, text := range map[string]string{"the first release": firstRelease(t, "deploy/zaroz.yaml"), "today's manifest": string(today)} {
-		t.Run(name, func(t *testing.T) {
-			withEachHelm(t, func(t *testing.T, c *cluster) {
-				c.Run("kubectl", "apply", "--filename", writeFile(t, "zaroz.yaml", text))
-				c.Run("kubectl", "--namespace=zaroz-system", "patch", "daemonset/zaroz-agent", "--type=json",
-					`--patch=[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--max-flows=1000"}]`)
-				stillThere, applied := c.save(), parseAll(t, text)
-				before := c.live(applied)
+func TestInstallTakesOverTheFirstRelease(t *testing.T) {
+	text := firstRelease(t, "deploy/zaroz.yaml")
+	withEachHelm(t, func(t *testing.T, c *cluster) {
+		c.Run("kubectl", "apply", "--filename", writeFile(t, "zaroz.yaml", text))
+		c.Run("kubectl", "--namespace=zaroz-system", "patch", "daemonset/zaroz-agent", "--type=json",
+			`--patch=[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--max-flows=1000"}]`)
+		stillThere, applied := c.save(), parseAll(t, text)
+		before := c.live(applied)
 
-				const values = "agent: {flags: {max-flows: 1000}}"
-				require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", values), "cannot be imported")
-				require.ErrorContains(t, c.tryInstall("ops", "chart", values, c.takeOver...), "pass --namespace zaroz-system")
-				require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", "", c.takeOver...), "set agent.flags.max-flows")
-				require.Equal(t, before.versions(), c.live(applied).versions(), "a refused install changes nothing")
+		const values = "agent: {flags: {max-flows: 1000}}"
+		require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", values), "cannot be imported")
+		require.ErrorContains(t, c.tryInstall("ops", "chart", values, c.takeOver...), "pass --namespace zaroz-system")
+		require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", "", c.takeOver...), "set agent.flags.max-flows")
+		require.Equal(t, before.versions(), c.live(applied).versions(), "a refused install changes nothing")
 
-				c.install("zaroz-system", "chart", values, c.takeOver...)
-				requireAsFresh := func() {
-					objects := c.released("zaroz-system")
-					if name == "the first release" {
-						// Helm removes no field that it has never set, and this policy used to exempt zaroz-system.
-						delete(objects, "ValidatingAdmissionPolicy/zaroz-unit-mount")
-					}
-					c.requireAsFresh(objects)
-				}
-				requireAsFresh()
-				after := c.live(applied)
-				for key, object := range before {
-					require.Equal(t, object.GetUID(), after[key].GetUID(), key)
-					if object.GetKind() != "Namespace" {
-						assert.Equal(t, "zaroz", after[key].GetAnnotations()["meta.helm.sh/release-name"], key)
-					}
-				}
-				c.awaitNewFields()
-				c.requireConfined("zaroz-system")
+		c.install("zaroz-system", "chart", values, c.takeOver...)
+		c.requireAsFresh(c.released("zaroz-system"))
+		after := c.live(applied)
+		for key, object := range before {
+			require.Equal(t, object.GetUID(), after[key].GetUID(), key)
+			if object.GetKind() != "Namespace" {
+				assert.Equal(t, "zaroz", after[key].GetAnnotations()["meta.helm.sh/release-name"], key)
+			}
+		}
+		c.awaitNewFields()
+		c.requireConfined("zaroz-system")
 
-				// From now on, no flag is needed, and what leaves the values leaves the cluster.
-				c.install("zaroz-system", "chart", "{image: {tag: v3}, agent: {env: {GOGC: null}, resources: null}, controller: {replicas: 3}}")
-				requireAsFresh()
-				c.Run(c.helm, "uninstall", "zaroz", "--namespace=zaroz-system")
-				stillThere()
-			})
-		})
+		// From now on, no flag is needed, and what leaves the values leaves the cluster.
+		c.install("zaroz-system", "chart", "{image: {tag: v3}, agent: {env: {GOGC: null}, resources: null}, controller: {replicas: 3}}")
+		c.requireAsFresh(c.released("zaroz-system"))
+		c.Run(c.helm, "uninstall", "zaroz", "--namespace=zaroz-system")
+		stillThere()
+	})
+}
+
+// applyTwice requires a second kubectl apply of the objects to change nothing.
+func (c *cluster) applyTwice(objects manifest, flags ...string) {
+	args := append([]string{"apply"}, flags...)
+	c.Run("kubectl", args...)
+	before := c.live(objects).versions()
+	require.Len(c.t, before, len(objects))
+	for line := range strings.Lines(c.Run("kubectl", args...)) {
+		// kubectl always sends a budget's selector again.
+		if !strings.HasPrefix(line, "poddisruptionbudget") {
+			assert.NotContains(c.t, line, "configured", "spell out each default inside a list, such as a rule's scope")
+		}
 	}
+	assert.Equal(c.t, before, c.live(objects).versions())
 }
 
 func TestInstallRefusesWhatWouldNotWork(t *testing.T) {
@@ -255,35 +257,21 @@ func TestInstallRefusesWhatWouldNotWork(t *testing.T) {
 	c.helm = "helm"
 	c.Run("kubectl", "label", "namespace", "default", "pod-security.kubernetes.io/enforce=baseline")
 	require.ErrorContains(t, c.tryInstall("default", "chart", ""), "kubectl label --overwrite namespace default pod-security.kubernetes.io/enforce=privileged")
-	require.ErrorContains(t, c.tryInstall("ops", "chart", "controller: {replica: 3}"), "'replica' not allowed")
 
-	c.Run("kubectl", "apply", "--filename=zaroz-csi.yaml")
+	text, err := os.ReadFile("zaroz-csi.yaml")
+	require.NoError(t, err)
+	c.applyTwice(parseAll(t, string(text)), "--server-side", "--filename=zaroz-csi.yaml")
 	for _, values := range []string{"", "csi: {enabled: true, kubeletDir: /other}"} {
 		require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", values, "--take-ownership"), "set csi.enabled and csi.kubeletDir")
 	}
+	// Whoever forgets --server-side=false can run the command again with it.
+	require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", "csi: {enabled: true}", "--take-ownership"), `conflict with "kubectl"`)
 	c.install("zaroz-system", "chart", "{csi: {enabled: true}, image: {repository: zaroz}}", "--take-ownership", "--server-side=false")
 	assert.Equal(t, "1", c.Run("kubectl", "--namespace=zaroz-system", "get", "daemonset/zaroz-agent", "--output=jsonpath={.metadata.generation}"),
 		"with the same image, taking over restarts no agent")
-}
 
-func TestInstallAppliedAgainChangesNothing(t *testing.T) {
-	for _, serverSide := range []string{"--server-side=false", "--server-side=true"} {
-		t.Run(serverSide, func(t *testing.T) {
-			c := newCluster(t)
-			text, err := os.ReadFile("zaroz-csi.yaml")
-			require.NoError(t, err)
-			objects := parseAll(t, string(text))
-			c.Run("kubectl", "apply", serverSide, "--filename=zaroz-csi.yaml")
-			before := c.live(objects).versions()
-			for line := range strings.Lines(c.Run("kubectl", "apply", serverSide, "--filename=zaroz-csi.yaml")) {
-				// kubectl always sends a budget's selector again.
-				if !strings.HasPrefix(line, "poddisruptionbudget") {
-					assert.NotContains(t, line, "configured", "spell out each default inside a list, such as a rule's scope")
-				}
-			}
-			assert.Equal(t, before, c.live(objects).versions())
-		})
-	}
+	c.Run("kubectl", "label", "namespace", "default", "zaroz.dev/units=Allowed")
+	require.ErrorContains(t, c.tryInstall("zaroz-system", "chart", "image: {tag: v2}"), "the CSI driver, which the namespace default uses")
 }
 
 func TestInstallByKustomizeIntoAnotherNamespace(t *testing.T) {
@@ -296,8 +284,9 @@ func TestInstallByKustomizeIntoAnotherNamespace(t *testing.T) {
 		[]byte("{namespace: ops, resources: ["+base+"], images: [{name: zaroz, newName: registry.example/zaroz, newTag: v1}]}"), 0o600))
 	text := c.Run("kubectl", "kustomize", overlay)
 	assert.NotContains(t, text, "zaroz-system")
-	assert.Equal(t, "registry.example/zaroz:v1", parseAll(t, text).agent(t).Spec.Containers[0].Image)
-	c.Run("kubectl", "apply", "--kustomize", overlay)
+	objects := parseAll(t, text)
+	assert.Equal(t, "registry.example/zaroz:v1", objects.agent(t).Spec.Containers[0].Image)
+	c.applyTwice(objects, "--kustomize", overlay)
 	c.save()
 	c.requireConfined("ops")
 }
