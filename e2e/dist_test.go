@@ -53,6 +53,6 @@ func TestDistInstallsOnAFreshCluster(t *testing.T) {
 	}
 	assert.Contains(t, released("version"), "Server Image: localhost/zaroz:v0.0.1\n")
 	assert.NotRegexp(t, "NoAgent|NoController", released("status", "--namespace", ns.Name, "arena"))
-	assert.NotContains(t, released("doctor", "--traffic"), "warn  install")
+	assert.NotRegexp(t, "warn +install", released("doctor", "--traffic"))
 	crowd.Finish()
 }

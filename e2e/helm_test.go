@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,19 +47,14 @@ func TestHelmTakesOverUpgradesAndUninstallsUnderPlayers(t *testing.T) {
 	withVolume(t, ns, w)
 	ns.Create(w)
 	world, pool := startRequestUnit(ns, ns.Matchmaker()), ns.AwaitPool(w)
-	plain := NewNamespace(t)
-	svc := plain.Expose(ArenaService("arena"))
-	plain.StartUnits(ArenaPod("a", 1), ArenaPod("b", 2))
-	awaitAll(t, outsideRoutes(svc, 1), "a")
-	awaitAll(t, outsideRoutes(svc, 2), "b")
-	balanced := ConnectPlayers(t, 1, slices.Concat(outsideRoutes(svc, 1), outsideRoutes(svc, 2))...)
+	plain := startThreeUnits(t) // One has the CSI volume, and some of their players are relayed.
 	allocateUnit(t, ns, pool[0], "before")
-	crowds := []*Crowd{balanced, connectPublicPlayers(t, pool[0]), connectPublicPlayers(t, world)}
+	crowds := []*Crowd{plain.crowd, connectPublicPlayers(t, pool[0]), connectPublicPlayers(t, world)}
 	checks := []func(){snapshotPod(t, ns, pool[0]), snapshotPod(t, ns, world)}
 
 	// These are the steps in docs/helm.md.
 	old := systemPodUIDs(t)
-	helm(t, dir, "install", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--take-ownership", "--server-side=false", "--wait",
+	helm(t, dir, "upgrade", "--install", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--take-ownership", "--server-side=false", "--wait",
 		"--set", "csi.enabled=true")
 	helm(t, dir, "upgrade", "zaroz", "zaroz.tgz", "--namespace", SystemNamespace, "--wait",
 		"--set", "csi.enabled=true,agent.flags.max-flows=131072,controller.flags.api-name=zaroz.example.com")
@@ -83,6 +77,7 @@ func TestHelmTakesOverUpgradesAndUninstallsUnderPlayers(t *testing.T) {
 
 	Cluster(t, "install")
 	awaitSocket(t, pool[0])
+	awaitSocket(t, plain.other)
 	awaitAllocation(ns, "before", api.Allocated)
 	for _, unchanged := range checks {
 		unchanged()
