@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"sync"
@@ -23,8 +24,10 @@ func RemoveAgent(t testing.TB, n Node) (end func()) {
 	patch := func(spec string) {
 		Cluster(t, "kubectl", "-n", SystemNamespace, "patch", "daemonset", api.AgentName, "--type=merge", "-p", `{"spec": `+spec+`}`)
 	}
+	// Only the same template as before leaves the other node's agent running.
+	affinity := Cluster(t, "kubectl", "-n", SystemNamespace, "get", "daemonset", api.AgentName, "-o", "jsonpath={.spec.template.spec.affinity}")
 	end = sync.OnceFunc(func() {
-		patch(`{"updateStrategy": {"type": "RollingUpdate"}, "template": {"spec": {"affinity": null}}}`)
+		patch(`{"updateStrategy": {"type": "RollingUpdate"}, "template": {"spec": {"affinity": ` + cmp.Or(affinity, "null") + `}}}`)
 		Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=5m", "daemonset/"+api.AgentName)
 	})
 	t.Cleanup(end)
