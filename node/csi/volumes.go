@@ -44,7 +44,9 @@ func (v *volumes) NodeGetCapabilities(context.Context, *spec.NodeGetCapabilities
 	return &spec.NodeGetCapabilitiesResponse{}, nil
 }
 
-// NodePublishVolume fails only with codes that the kubelet takes to mean that nothing is mounted.
+// NodePublishVolume answers Unavailable to a sound request that it cannot serve, so that the kubelet will unpublish the
+// volume. After a final code it would delete its record of the volume. If it has found that record at its own start, as
+// after a reboot, it still wants to unpublish and then cannot, and the pod never finishes.
 func (v *volumes) NodePublishVolume(ctx context.Context, r *spec.NodePublishVolumeRequest) (*spec.NodePublishVolumeResponse, error) {
 	target, pod, err := v.Kubelet.target(r.GetTargetPath())
 	if err == nil {
@@ -59,12 +61,12 @@ func (v *volumes) NodePublishVolume(ctx context.Context, r *spec.NodePublishVolu
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	if err := v.await(ctx, pod); err != nil {
-		return nil, status.Error(codes.FailedPrecondition, err.Error())
+		return nil, status.Error(codes.Unavailable, err.Error())
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := v.Mounts.Bind(pod, target, r.GetReadonly()); err != nil {
-		return nil, status.Error(codes.Internal, err.Error())
+		return nil, status.Error(codes.Unavailable, err.Error())
 	}
 	return &spec.NodePublishVolumeResponse{}, nil
 }

@@ -105,6 +105,21 @@ func TestCallsAfterAReboot(t *testing.T) {
 	assert.Equal(t, "again", n.read(live.TargetPath, "unit.json"))
 }
 
+// After a reboot, a final code would leave such a pod in Terminating for good.
+func TestFailedPublishLeavesTheKubeletAbleToUnpublish(t *testing.T) {
+	n := newNode(t)
+	n.startAgent()
+	require.NoError(t, n.Mounts.Create("broken"))
+	require.NoError(t, n.Mounts.Publish("broken"))
+	for pod, cause := range map[types.UID]string{"refused": "label the namespace", "broken": "no such file"} {
+		request := n.request(pod)
+		err := n.publish(request)
+		assert.Equal(t, codes.Unavailable, status.Code(err), pod)
+		assert.ErrorContains(t, err, cause)
+		assert.NoError(t, n.unpublish(request))
+	}
+}
+
 func TestRepeatedCallsLeaveOneMountOfThePresentDirectory(t *testing.T) {
 	n := newNode(t)
 	n.startAgent()
@@ -165,9 +180,6 @@ func TestBadRequestsSayWhatToDo(t *testing.T) {
 		assert.NoDirExists(t, target, name)
 	}
 
-	err := n.publish(n.request("refused"))
-	assert.Equal(t, codes.FailedPrecondition, status.Code(err))
-	assert.ErrorContains(t, err, "label the namespace")
 	assert.Equal(t, codes.InvalidArgument, status.Code(n.unpublish(&spec.NodePublishVolumeRequest{TargetPath: n.Mounts.Home("a")})))
 	assert.Equal(t, "unit a", n.read(n.Mounts.Home("a"), unitdir.Public, "unit.json"))
 }
