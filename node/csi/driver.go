@@ -105,7 +105,9 @@ func (d *Driver) listen(ctx context.Context, server *grpc.Server, answers <-chan
 			d.setFault(answer)
 		case <-giveUp:
 			if answer == nil {
-				d.setFault(errors.New("no kubelet has called on " + d.Kubelet.Socket() + "; see that --kubelet-dir is the kubelet's --root-dir"))
+				// The kubelet backs off from the socket that a killed agent has left, and a new socket does not end that pause.
+				d.setFault(errors.New("no kubelet has called on " + d.Kubelet.Socket() +
+					"; if that lasts for more than two minutes, see that --kubelet-dir is the kubelet's --root-dir"))
 			}
 			return nil
 		case err := <-stopped:
