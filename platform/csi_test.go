@@ -87,17 +87,15 @@ func TestCSIPodOnANodeWithoutAnAgentIsToldWhatToDo(t *testing.T) {
 	require.NoError(t, f.admin.Create(f.ctx, node))
 	defer func() { require.NoError(t, f.admin.Delete(f.ctx, node)) }()
 	f.await("the store has the node", func() bool { return f.View.Node("bare").NoAgent })
-	pods := [][3]string{{"on-n1", "n1", "csi: {driver: zaroz.dev}"}, {"host-path", "bare", "hostPath: {path: /run/zaroz/units}"}, {"stuck", "bare", "csi: {driver: zaroz.dev}"}}
-	for _, p := range pods {
-		f.create(`apiVersion: v1, kind: Pod, metadata: {name: ` + p[0] + `, labels: {zaroz.dev/workload: arena}},
+	const csi = "csi: {driver: zaroz.dev}"
+	// A list is in the order of the names. The last pod has no label, so the controller does not watch it.
+	for _, p := range [][3]string{{"host-path", "bare", "hostPath: {path: /tmp}"}, {"no-node", "''", csi}, {"on-n1", "n1", csi}, {"stuck", "bare", csi}} {
+		f.create(`apiVersion: v1, kind: Pod, metadata: {name: ` + p[0] + `},
 			spec: {nodeName: ` + p[1] + `, volumes: [{name: zaroz, ` + p[2] + `}], containers: [{name: server, image: arena}]}`)
 	}
-	f.sync()
 	f.clock.Step(view.AgentGrace)
-	for _, p := range pods {
-		_, err := f.reconcile("driver", p[0])
-		require.NoError(t, err)
-	}
+	_, err := f.loops["driver"].Reconcile(f.ctx, cluster.Key{Name: f.namespace})
+	require.NoError(t, err)
 	assert.Contains(t, f.awaitEvent("VolumeRefused"), "no agent runs on node bare")
 	// Events are sent in order, so one about another pod would be there by now.
 	var events corev1.EventList

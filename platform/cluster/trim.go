@@ -13,9 +13,6 @@ import (
 // podUserData holds the user data that was last seen on each Workload's pods, so that they share one copy in memory.
 var podUserData = lru.New(1024)
 
-// csiVolumes stands for the volumes of every pod that has the CSI volume.
-var csiVolumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{Driver: api.CSIDriver}}}}
-
 // trimAllocation keeps only the result of checking the user data, so that a waiting Allocation is small.
 func trimAllocation(a *api.Allocation) {
 	if a.Pending() && a.Fault == "" {
@@ -40,13 +37,9 @@ func trimPod(p *corev1.Pod) {
 	} else if ok {
 		podUserData.Add(workload, data)
 	}
-	var volumes []corev1.Volume
-	if slices.ContainsFunc(p.Spec.Volumes, api.IsCSIVolume) {
-		volumes = csiVolumes
-	}
 	p.Spec = corev1.PodSpec{
 		NodeName: p.Spec.NodeName, RestartPolicy: p.Spec.RestartPolicy, TerminationGracePeriodSeconds: p.Spec.TerminationGracePeriodSeconds,
-		HostNetwork: p.Spec.HostNetwork, ActiveDeadlineSeconds: p.Spec.ActiveDeadlineSeconds, Volumes: volumes,
+		HostNetwork: p.Spec.HostNetwork, ActiveDeadlineSeconds: p.Spec.ActiveDeadlineSeconds,
 		Containers:     trimContainers(p.Spec.Containers),
 		InitContainers: trimContainers(p.Spec.InitContainers),
 	}
