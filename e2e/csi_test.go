@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -100,6 +103,39 @@ func nodeWithoutTheDriverSaysSo(t *testing.T) {
 	ns.AwaitEvent("unit", api.InstallCSI)
 	ns.Delete(pod)
 	awaitGone(ns, "unit", &corev1.Pod{})
+}
+
+func TestCSIPodWaitsForTheAgentOfItsNode(t *testing.T) {
+	ns := NewNamespace(t)
+	ns.Restrict()
+	end := RemoveAgent(t, 2)
+	pod := ArenaPod("unit", 2)
+	delete(pod.Labels, api.WorkloadLabel)
+	ns.Create(pod)
+	ns.AwaitEvent("unit", "no agent runs on node n2")
+	end()
+	ns.Pod("unit").AwaitReason("")
+}
+
+// The kubelet finds the volume on its disk after the reboot, so it must unpublish it, although Publish has failed.
+func TestCSIPodThatIsRefusedAfterARebootCanBeDeleted(t *testing.T) {
+	ns := NewNamespace(t)
+	ns.Restrict()
+	pod := ns.StartUnits(ArenaPod("unit", 2))[0]
+	ns.label(api.UnitsLabel, "null")
+	rebooted := time.Now()
+	Cluster(t, "reboot", "2")
+	ns.AwaitEvent("unit", api.AllowUnits(ns.Name))
+	// The kubelet writes this file just before it calls.
+	record := filepath.Join(filepath.Dir(pod.CSIPath()), "vol_data.json")
+	Eventually(t, func(c *assert.CollectT) {
+		written, err := os.Stat(record)
+		require.NoError(c, err)
+		assert.True(c, written.ModTime().After(rebooted))
+	})
+	ns.Delete(pod.Pod)
+	awaitGone(ns, "unit", &corev1.Pod{})
+	awaitSystem(t)
 }
 
 func TestRestrictedPodAtItsWorstHarmsNoOther(t *testing.T) {
