@@ -74,7 +74,8 @@ func (s Sources) collect(out chan<- prometheus.Metric) {
 	}
 	units, behind := s.Units()
 	for _, reason := range []api.Reason{
-		"", api.ReasonShutDown, api.ReasonDraining, api.ReasonNotRunning, api.ReasonWaitingForReady, api.ReasonPodNotReady, api.ReasonNotAccepting,
+		"", api.ReasonShutDown, api.ReasonDraining, api.ReasonNotRunning, api.ReasonNoPublicPort,
+		api.ReasonWaitingForReady, api.ReasonPodNotReady, api.ReasonNotAccepting,
 	} {
 		gauge(unitsDesc, units[reason], cmp.Or(string(reason), "InSet"))
 	}
