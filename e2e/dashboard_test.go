@@ -25,7 +25,10 @@ type dashboard struct {
 	}
 	Panels []struct {
 		Type, Title string
-		Targets     []struct{ Expr string }
+		Targets     []struct {
+			Expr    string
+			Instant bool
+		}
 	}
 }
 
@@ -42,8 +45,8 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 	w.Spec.DrainTimeout = "3s"
 	ns.Create(w)
 	awaitScraped("count(zaroz_flow_capacity)", float64(len(Nodes)))
-	awaitScraped("count(zaroz_controller_leading)", 2)
-	awaitScraped("count(zaroz_unit_start_duration_seconds_count{OURS})", 1)
+	awaitScraped("count(zaroz_controller_leading)", 4)
+	awaitScraped("count(zaroz_unit_start_duration_seconds_count{OURS})", 2)
 
 	// One unit starts, has a match that is released and another with two players, and drains until its deadline.
 	ns.Edit(w, func() { w.Spec.Replicas = new(int32(1)) })
@@ -81,7 +84,7 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 		assert.Positive(c, prometheus.Peak(c, `increase(zaroz_refusals_total{reason="no_unit", instance="n1"}[1m])`))
 		assert.Positive(c, prometheus.Peak(c, `increase(zaroz_drops_total{reason="source_range", instance="n1"}[1m])`))
 	})
-	drainSingleUnit(ns, w, unit)
+	scaleToZero(ns, w)
 	awaitGone(ns, unit.Name, &corev1.Pod{})
 	awaitScraped(`zaroz_drains_ended_total{outcome="deadline", reason="`+string(api.DrainScaleDown)+`", OURS}`, 1)
 
@@ -106,7 +109,7 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 	// Other tests run meanwhile, so only the panels that the namespace filters have exact peaks.
 	exact := map[string]float64{
 		"Players": 2, "Players by workload": 2, "Players per unit": 2, "Allocated units": 1, "Free units": 1, "Free units by workload": 1,
-		"Matches that nobody came to": 0,
+		"Pool units": 1, "Matches that nobody came to": 0,
 	}
 	// A scrape may miss what lasts a few seconds, and this test neither relays a flow nor fills a table.
 	mayBeZero := regexp.MustCompile(`^(Pending allocations|Draining units.*|Relayed flows|Use of the flow table|Other datapath events a second)$`)
@@ -115,6 +118,7 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 		want, isExact := exact[panel.Title]
 		delete(exact, panel.Title)
 		for _, target := range panel.Targets {
+			assert.Equal(t, panel.Type == "stat", target.Instant, "%s: over a range, a stat shows a series that has ended", panel.Title)
 			Eventually(t, func(c *assert.CollectT) {
 				prometheus.Peak(c, strings.NewReplacer(withAll...).Replace(target.Expr))
 				if peak := prometheus.Peak(c, strings.NewReplacer(withPicks...).Replace(target.Expr)); isExact {

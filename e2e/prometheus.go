@@ -30,6 +30,7 @@ type Prometheus struct {
 }
 
 // StartPrometheus runs one with the configuration in deploy/monitoring, until the test ends. Only one can run at a time.
+// It scrapes the controllers twice, so it always has two leaders' gauges, as any Prometheus has after a change of leader.
 func StartPrometheus(t testing.TB) *Prometheus {
 	t.Helper()
 	shipped, err := os.ReadFile("../deploy/monitoring/prometheus.yaml")
@@ -42,6 +43,10 @@ func StartPrometheus(t testing.TB) *Prometheus {
 		"[alerts.yaml]", "["+rules+"]",
 		"\n  - role: pod\n", "\n  - role: pod\n    kubeconfig_file: "+filepath.Join(clusterDir, "kubeconfig")+"\n",
 	).Replace(string(shipped))
+	const controllers = "- job_name: zaroz-controller"
+	_, job, found := strings.Cut(config, controllers)
+	require.True(t, found)
+	config += controllers + "-again" + job
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "prometheus.yaml"), []byte(config), 0o600))
 
 	var log bytes.Buffer

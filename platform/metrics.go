@@ -57,8 +57,7 @@ var (
 	allocationsDesc = prometheus.NewDesc("zaroz_controller_allocations", "Allocations by phase.", []string{"phase"}, nil)
 )
 
-// gauges reads its values from the stores at each scrape. Only the leader reports the cluster's counts, so that they
-// can be summed over the replicas.
+// gauges reads its values from the stores at each scrape. Only the leader reports the cluster's counts.
 type gauges struct{ *cluster.Cluster }
 
 // Describe sends nothing, which makes this an unchecked collector: which gauges there are depends on who leads.
