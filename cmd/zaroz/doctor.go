@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"zaroz.dev/zaroz/internal/doctor"
 )
 
 var errNoAgentPod = errors.New("run the check of a node in its agent's pod: see zaroz doctor --help")
@@ -64,7 +66,6 @@ and is safe beside the running agent. Give it the agent's flags.`,
 	command.RunE = func(*cobra.Command, []string) error {
 		given := map[string]string{}
 		flags.Visit(func(f *pflag.Flag) { given[owners[f.Name]] = f.Name })
-		inAgentPod := os.Getenv("NODE_NAME") != "" && os.Getenv("POD_NAME") != ""
 		switch {
 		case given[node] != "" && (*withTraffic || given[cluster] != ""):
 			return fmt.Errorf("--%s is for the check of a node, and does not go with --%s", given[node], cmp.Or(given[cluster], "traffic"))
@@ -72,10 +73,41 @@ and is safe beside the running agent. Give it the agent's flags.`,
 			return checkTraffic(out)
 		case given[traffic] != "":
 			return fmt.Errorf("--%s needs --traffic", given[traffic])
-		case given[node] != "" || inAgentPod && given[cluster] == "":
+		case given[node] != "" || inAgentPod() && given[cluster] == "":
 			return checkNode()
 		}
 		return checkCluster(command, kube, out)
 	}
 	return command
+}
+
+// inAgentPod goes by the path in Zaroz's image too, because many other pods have this variable, such as those of a CI.
+func inAgentPod() bool { return os.Args[0] == "/zaroz" && os.Getenv("NODE_NAME") != "" }
+
+// checkCluster is doctor without --traffic, outside an agent's pod.
+func checkCluster(command *cobra.Command, kube *kubeconfig, out *output) error {
+	config, _, err := kube.load()
+	if err != nil {
+		return err
+	}
+	c, err := newClient(config)
+	if err != nil {
+		return err
+	}
+	system, err := kube.system(command.Context(), c)
+	if err != nil {
+		return err
+	}
+	report, err := doctor.Inspect(command.Context(), c, config, system)
+	return printChecks(command, out, report, err)
+}
+
+func printChecks(command *cobra.Command, out *output, report doctor.Report, err error) error {
+	if len(report) > 0 {
+		err = errors.Join(out.print(command, report), err)
+	}
+	if err == nil && report.Failed() {
+		return errors.New("a check has failed")
+	}
+	return err
 }

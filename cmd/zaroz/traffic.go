@@ -45,34 +45,6 @@ func bindTrafficCheck(command *cobra.Command, kube *kubeconfig) func(*output) er
 	}
 }
 
-// checkCluster is doctor without --traffic, outside an agent's pod.
-func checkCluster(command *cobra.Command, kube *kubeconfig, out *output) error {
-	config, _, err := kube.load()
-	if err != nil {
-		return err
-	}
-	c, err := newClient(config)
-	if err != nil {
-		return err
-	}
-	system, err := kube.system(command.Context(), c)
-	if err != nil {
-		return err
-	}
-	report, err := doctor.Inspect(command.Context(), c, config, system)
-	return printChecks(command, out, report, err)
-}
-
-func printChecks(command *cobra.Command, out *output, report doctor.Report, err error) error {
-	if len(report) > 0 {
-		err = errors.Join(out.print(command, report), err)
-	}
-	if err == nil && report.Failed() {
-		return errors.New("a check has failed")
-	}
-	return err
-}
-
 func probeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "probe [UNIT]",
