@@ -24,6 +24,7 @@ import (
 // facts are what the API server tells of a cluster. A kind that it lacks, or that may not be read, is empty.
 type facts struct {
 	version string
+	system  string // Zaroz's namespace
 	nodes   []*corev1.Node
 	// agent is the template of the agents' pods, or nil if Zaroz is not installed.
 	agent  *corev1.PodSpec
@@ -37,8 +38,8 @@ type facts struct {
 	daemonSets []*appsv1.DaemonSet
 	// handlers are the Deployments of AWS's termination handler. It may also be among daemonSets.
 	handlers []*appsv1.Deployment
-	// cilium has Cilium's ConfigMap, if there is one.
-	cilium []*corev1.ConfigMap
+	// These have the ConfigMaps of Cilium and of kube-proxy, if there are any.
+	cilium, kubeProxy []*corev1.ConfigMap
 	// These are Karpenter's and MetalLB's.
 	nodePools, l2Advertisements []*unstructured.Unstructured
 }
@@ -96,18 +97,23 @@ func Inspect(ctx context.Context, c client.Reader, config *rest.Config, systemNa
 		return nil, fmt.Errorf("ask the API server for its version: %w", err)
 	}
 	r := &reader{client: c, refused: map[string]bool{}}
+	configMap := func(name string) []*corev1.ConfigMap {
+		return read[*corev1.ConfigMap](ctx, r, "the ConfigMaps of kube-system", &corev1.ConfigMapList{},
+			client.InNamespace(metav1.NamespaceSystem), client.MatchingFields{metav1.ObjectNameField: name})
+	}
 	f := &facts{
-		version:    version.GitVersion,
-		nodes:      read[*corev1.Node](ctx, r, "nodes", &corev1.NodeList{}),
-		agents:     read[*corev1.Pod](ctx, r, "the agents' pods", &corev1.PodList{}, client.InNamespace(systemNamespace), client.MatchingLabels{api.PartLabel: api.AgentName}),
-		workloads:  read[*api.Workload](ctx, r, "Workloads", &api.WorkloadList{}),
-		services:   read[*corev1.Service](ctx, r, "Services", &corev1.ServiceList{}, client.HasLabels{api.WorkloadLabel}),
-		namespaces: read[*corev1.Namespace](ctx, r, "namespaces", &corev1.NamespaceList{}),
-		classes:    read[*nodev1.RuntimeClass](ctx, r, "RuntimeClasses", &nodev1.RuntimeClassList{}),
-		daemonSets: read[*appsv1.DaemonSet](ctx, r, "DaemonSets", &appsv1.DaemonSetList{}),
-		handlers:   read[*appsv1.Deployment](ctx, r, "Deployments", &appsv1.DeploymentList{}, client.MatchingLabels{api.PartLabel: terminationHandler}),
-		cilium: read[*corev1.ConfigMap](ctx, r, "Cilium's ConfigMap", &corev1.ConfigMapList{},
-			client.InNamespace(metav1.NamespaceSystem), client.MatchingFields{metav1.ObjectNameField: "cilium-config"}),
+		version:          version.GitVersion,
+		system:           systemNamespace,
+		nodes:            read[*corev1.Node](ctx, r, "nodes", &corev1.NodeList{}),
+		agents:           read[*corev1.Pod](ctx, r, "the agents' pods", &corev1.PodList{}, client.InNamespace(systemNamespace), client.MatchingLabels{api.PartLabel: api.AgentName}),
+		workloads:        read[*api.Workload](ctx, r, "Workloads", &api.WorkloadList{}),
+		services:         read[*corev1.Service](ctx, r, "Services", &corev1.ServiceList{}, client.HasLabels{api.WorkloadLabel}),
+		namespaces:       read[*corev1.Namespace](ctx, r, "namespaces", &corev1.NamespaceList{}),
+		classes:          read[*nodev1.RuntimeClass](ctx, r, "RuntimeClasses", &nodev1.RuntimeClassList{}),
+		daemonSets:       read[*appsv1.DaemonSet](ctx, r, "DaemonSets", &appsv1.DaemonSetList{}),
+		handlers:         read[*appsv1.Deployment](ctx, r, "Deployments", &appsv1.DeploymentList{}, client.MatchingLabels{api.PartLabel: terminationHandler}),
+		cilium:           configMap("cilium-config"),
+		kubeProxy:        append(configMap("kube-proxy"), configMap("kube-proxy-config")...), // kubeadm's and EKS'
 		nodePools:        read[*unstructured.Unstructured](ctx, r, "NodePools", listOf("karpenter.sh/v1", "NodePool")),
 		l2Advertisements: read[*unstructured.Unstructured](ctx, r, "L2Advertisements", listOf("metallb.io/v1beta1", "L2Advertisement")),
 	}

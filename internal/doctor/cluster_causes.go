@@ -7,10 +7,13 @@ const (
 	OldKernel          Cause = "OldKernel"
 	VirtualNode        Cause = "VirtualNode"
 	NoKubeProxy        Cause = "NoKubeProxy"
+	IPVS               Cause = "IPVS"
+	AgentForbidden     Cause = "AgentForbidden"
 	HostPathForbidden  Cause = "HostPathForbidden"
 	PrivateHost        Cause = "PrivateHost"
 	MetalLBLayer2      Cause = "MetalLBLayer2"
 	ServiceLB          Cause = "ServiceLB"
+	PodTargets         Cause = "PodTargets"
 	Sandbox            Cause = "Sandbox"
 	AgentEvictedFirst  Cause = "AgentEvictedFirst"
 	AKSRefusesUpgrade  Cause = "AKSRefusesUpgrade"
@@ -28,10 +31,13 @@ var clusterRemedies = map[Cause]string{
 	OldKernel:          "Zaroz supports Linux 6.1 and later. Give the nodes a newer image, or keep agents and units off them with node selectors.",
 	VirtualNode:        "No agent can run on a virtual node, so each rollout of the DaemonSet waits there for ever. Leave these nodes out in the agents' affinity.",
 	NoKubeProxy:        "Zaroz needs kube-proxy. Use a network plugin that leaves Services to it. On GKE and AKS that takes a new cluster.",
+	IPVS:               "Zaroz does not work beside IPVS. Switch kube-proxy to iptables or nftables mode.",
+	AgentForbidden:     "Pod Security refuses the agents' privileged pods. Run `kubectl label --overwrite namespace SYSTEM pod-security.kubernetes.io/enforce=privileged`.",
 	HostPathForbidden:  "Pod Security refuses the hostPath volume of the Workloads in these namespaces. Install the CSI driver and label them zaroz.dev/units=allowed, or label them pod-security.kubernetes.io/enforce=privileged.",
-	PrivateHost:        "The nodes have only private addresses, so that is what public endpoints will tell players. Give the nodes external addresses, or annotate each with zaroz.dev/public-host. If your players are in that network, all is well.",
+	PrivateHost:        "Public endpoints will give players a private address of the node. Give the nodes external addresses, or annotate each with zaroz.dev/public-host. If your players are in that network, all is well.",
 	MetalLBLayer2:      "In L2 mode every player arrives at one node. If that is how these Services are announced, annotate them with zaroz.dev/balance=cluster, and keep externalTrafficPolicy: Cluster.",
 	ServiceLB:          "k3s's ServiceLB sends these Services' players through a pod of its own, which hides their addresses. Use the type NodePort, public ports, or MetalLB.",
+	PodTargets:         "A cloud load balancer sends these Services' players straight to the pods, full and draining ones too. `zaroz status` names the annotation to change.",
 	Sandbox:            "These Workloads run under gVisor or Kata, where the socket and the file signals in /zaroz do not work reliably. Remove runtimeClassName from their templates.",
 	AgentEvictedFirst:  "These Workloads request ephemeral-storage and the agent does not, so on a full disk the kubelet evicts the agent before their units. Have the agent request 100Mi.",
 	AKSRefusesUpgrade:  "AKS refuses an upgrade while a Workload's disruption budget exists, and a forced upgrade of nodes ends their matches. Follow docs/nodes.md#upgrading-nodes.",

@@ -3,7 +3,9 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,6 +101,8 @@ func (f *facts) checkNetwork(r *Report) {
 	switch {
 	case slices.ContainsFunc(f.daemonSets, func(d *appsv1.DaemonSet) bool { return nameOf(d) == "kube-system/anetd" }):
 		r.add(Check{Name: "network", Result: Fail, Cause: NoKubeProxy, Detail: "the cluster has GKE Dataplane V2"})
+	case f.usesIPVS():
+		r.add(Check{Name: "network", Result: Fail, Cause: IPVS, Detail: "kube-proxy is set to IPVS mode"})
 	case len(f.cilium) == 0:
 	case slices.Contains([]string{"true", "strict"}, strings.ToLower(f.cilium[0].Data["kube-proxy-replacement"])):
 		r.add(Check{Name: "network", Result: Fail, Cause: NoKubeProxy, Detail: "Cilium replaces kube-proxy"})
@@ -107,16 +111,37 @@ func (f *facts) checkNetwork(r *Report) {
 	}
 }
 
-// checkPodSecurity looks at the Workloads' namespaces. Of the defaults for those without a label, only Talos' is known.
+// ipvsMode matches that mode in kube-proxy's configuration file, and among its flags.
+var ipvsMode = regexp.MustCompile(`(?m)(^mode: *["']?|--proxy-mode[= ])ipvs\b`)
+
+func (f *facts) usesIPVS() bool {
+	var settings []string
+	for _, config := range f.kubeProxy {
+		settings = slices.AppendSeq(settings, maps.Values(config.Data))
+	}
+	for _, set := range f.daemonSets {
+		if nameOf(set) == "kube-system/kube-proxy" {
+			for _, c := range set.Spec.Template.Spec.Containers {
+				settings = append(settings, strings.Join(slices.Concat(c.Command, c.Args), " "))
+			}
+		}
+	}
+	return slices.ContainsFunc(settings, ipvsMode.MatchString)
+}
+
+// checkPodSecurity looks at Zaroz's namespace and the Workloads'. Of the defaults for those without a label, only Talos'
+// is known.
 func (f *facts) checkPodSecurity(r *Report) {
 	var refusing []string
+	onTalos, hasDriver := f.platform() == talos, f.partial || f.agentFlag("--kubelet-dir") != ""
 	for _, ns := range f.namespaces {
 		level := ns.Labels["pod-security.kubernetes.io/enforce"]
-		if level == "" && f.platform() == talos && ns.Name != "kube-system" {
-			level = "baseline"
-		}
-		csi := api.AllowsUnits(ns) && f.agentFlag("--kubelet-dir") != ""
-		if cmp.Or(level, "privileged") != "privileged" && !csi && slices.ContainsFunc(f.workloads, func(w *api.Workload) bool { return w.Namespace == ns.Name }) {
+		switch {
+		case level == "privileged", level == "" && (!onTalos || ns.Name == "kube-system"):
+		case ns.Name == f.system:
+			r.add(Check{Name: "pod security", Result: Warn, Cause: AgentForbidden, Detail: ns.Name})
+		case hasDriver && api.AllowsUnits(ns):
+		case slices.ContainsFunc(f.workloads, func(w *api.Workload) bool { return w.Namespace == ns.Name }):
 			refusing = append(refusing, ns.Name)
 		}
 	}
@@ -145,19 +170,36 @@ func (f *facts) checkPublicHosts(r *Report) {
 	}
 	for _, n := range f.agentNodes() {
 		c := Check{Name: "public host", Result: OK, Nodes: []string{n.Name}}
-		if n.Annotations[api.PublicHostAnnotation] == "" && !slices.ContainsFunc(n.Status.Addresses, func(a corev1.NodeAddress) bool {
-			addr, err := netip.ParseAddr(a.Address)
-			return a.Type == corev1.NodeExternalIP || a.Type == corev1.NodeInternalIP && err == nil && !addr.IsPrivate()
-		}) {
+		if addr, err := netip.ParseAddr(f.publicHost(n)); err == nil && (addr.IsPrivate() || carrierNAT.Contains(addr)) {
 			c.Result, c.Cause = Warn, PrivateHost
 		}
 		r.add(c)
 	}
 }
 
+var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
+
+// publicHost returns the address that a node's agent picks, or "" if the node's annotation chooses the host.
+func (f *facts) publicHost(n *corev1.Node) string {
+	if n.Annotations[api.PublicHostAnnotation] != "" {
+		return ""
+	}
+	for _, kind := range api.SplitNames(cmp.Or(f.agentFlag("--public-address-types"), "ExternalIP,InternalIP")) {
+		for _, a := range n.Status.Addresses {
+			if strings.EqualFold(string(a.Type), kind) {
+				return a.Address
+			}
+		}
+	}
+	return ""
+}
+
 func (f *facts) checkLoadBalancers(r *Report) {
-	var oneNode, throughPod []string
+	var toPods, oneNode, throughPod []string
 	for _, s := range f.services {
+		if api.Balanced(s) && (api.HasAWSIPTargets(s) || api.HasPodNEG(s)) {
+			toPods = append(toPods, nameOf(s))
+		}
 		if !api.Balanced(s) || s.Spec.Type != corev1.ServiceTypeLoadBalancer {
 			continue
 		}
@@ -170,6 +212,7 @@ func (f *facts) checkLoadBalancers(r *Report) {
 			throughPod = append(throughPod, nameOf(s))
 		}
 	}
+	r.addAll(Check{Name: "load balancer", Result: Fail, Cause: PodTargets}, toPods)
 	r.addAll(Check{Name: "load balancer", Result: Warn, Cause: MetalLBLayer2}, oneNode)
 	r.addAll(Check{Name: "load balancer", Result: Warn, Cause: ServiceLB}, throughPod)
 }

@@ -31,7 +31,7 @@ func one[T any](t *testing.T, fields string) []*T { return []*T{edit(t, new(T), 
 
 func healthy(t *testing.T) *facts {
 	return &facts{
-		version: "v1.34.1",
+		version: "v1.34.1", system: "ops",
 		nodes: one[corev1.Node](t, `metadata: {name: n1, labels: {kubernetes.io/os: linux}}, status: {nodeInfo: {kernelVersion: 6.1.0-60-cloud-amd64},
 			conditions: [{type: Ready, status: 'True'}], addresses: [{type: InternalIP, address: 10.0.0.1}]}`),
 		agent:      edit(t, &corev1.PodSpec{}, "nodeSelector: {kubernetes.io/os: linux}, tolerations: [{operator: Exists}], containers: [{name: agent}]"),
@@ -39,7 +39,7 @@ func healthy(t *testing.T) *facts {
 		workloads:  one[api.Workload](t, "metadata: {namespace: games, name: arena}"),
 		namespaces: one[corev1.Namespace](t, "metadata: {name: games}"),
 		services: one[corev1.Service](t, `metadata: {namespace: games, name: arena, labels: {zaroz.dev/workload: arena}},
-			spec: {type: LoadBalancer, clusterIP: 10.1.0.1, ports: [{protocol: UDP, nodePort: 30777}]}`),
+			spec: {type: LoadBalancer, clusterIP: 10.1.0.1, ports: [{protocol: UDP, port: 7777, nodePort: 30777}]}`),
 	}
 }
 
@@ -55,12 +55,16 @@ func TestClusterChecks(t *testing.T) {
 	}
 	const onTalos, storage = "status: {nodeInfo: {osImage: Talos (v1.11.0)}}", "containers: [{resources: {requests: {ephemeral-storage: 1Gi}}}]"
 	const virtual = "metadata: {name: fargate, labels: {kubernetes.io/os: linux, eks.amazonaws.com/compute-type: fargate}}, status: {nodeInfo: {kernelVersion: '5.10'}}"
+	const external = "status: {addresses: [{type: InternalIP, address: 10.0.0.1}, {type: ExternalIP, address: 192.0.2.1}]}"
 	seen := map[Cause]bool{}
 	for name, c := range map[string]struct {
 		change     func()
 		want, text string
 	}{
-		"all is well":       {func() {}, "", "in your firewalls: 30777/UDP, for public ports 20000-29999"},
+		"all is well": {func() {}, "", "in your firewalls: 30777/UDP, 7777/UDP on a load balancer, for public ports 20000-29999"},
+		"a fixed public port": {func() {
+			workload("publicPorts: [a], template: {spec: {containers: [{ports: [{name: a, hostPort: 25565}, {name: b, hostPort: 26000}]}]}}")
+		}, "warn PrivateHost", "firewalls: 25565/TCP, 30777/UDP"},
 		"another range":     {func() { f.agent.Containers[0].Args = []string{"--public-port-range", "7000-8000"} }, "", "ports 7000-8000"},
 		"before an install": {func() { f.agent, f.nodes = nil, append(f.nodes, one[corev1.Node](t, virtual)...) }, "warn NotInstalled", "ok    kernel"},
 		"old Kubernetes":    {func() { f.version = "v1.31.9-eks-1234567" }, "FAIL OldKubernetes", "EKS, where Zaroz has not been tried"},
@@ -72,15 +76,39 @@ func TestClusterChecks(t *testing.T) {
 		"untolerated node": {func() {
 			f.agent.Tolerations, f.nodes = nil, append(f.nodes, one[corev1.Node](t, virtual+", spec: {taints: [{key: a, effect: NoSchedule}]}")...)
 		}, "", ""},
-		"Dataplane V2":    {func() { f.daemonSets = one[appsv1.DaemonSet](t, "metadata: {namespace: kube-system, name: anetd}") }, "FAIL NoKubeProxy", ""},
-		"Cilium alone":    {func() { f.cilium = one[corev1.ConfigMap](t, "data: {kube-proxy-replacement: 'true'}") }, "FAIL NoKubeProxy", ""},
-		"Cilium beside":   {func() { f.cilium = one[corev1.ConfigMap](t, "data: {kube-proxy-replacement: 'false'}") }, "warn ", "beside Cilium"},
+		"Dataplane V2":   {func() { f.daemonSets = one[appsv1.DaemonSet](t, "metadata: {namespace: kube-system, name: anetd}") }, "FAIL NoKubeProxy", ""},
+		"Cilium alone":   {func() { f.cilium = one[corev1.ConfigMap](t, "data: {kube-proxy-replacement: 'true'}") }, "FAIL NoKubeProxy", ""},
+		"Cilium beside":  {func() { f.cilium = one[corev1.ConfigMap](t, "data: {kube-proxy-replacement: 'false'}") }, "warn ", "beside Cilium"},
+		"IPVS in a file": {func() { f.kubeProxy = one[corev1.ConfigMap](t, `data: {config: "ipvs: {}\nmode: \"ipvs\"\n"}`) }, "FAIL IPVS", ""},
+		"IPVS as a flag": {func() {
+			f.daemonSets = one[appsv1.DaemonSet](t, "metadata: {namespace: kube-system, name: kube-proxy}, spec: {template: {spec: {containers: [{command: [a, --proxy-mode=ipvs]}]}}}")
+		}, "FAIL IPVS", ""},
+		"unused settings of IPVS":     {func() { f.kubeProxy = one[corev1.ConfigMap](t, `data: {config: "ipvs: {}\n# mode: ipvs\nmode: ''\n"}`) }, "", ""},
+		"Zaroz under Talos' baseline": {func() { node(onTalos); f.namespaces[0].Name = "ops" }, "warn AgentForbidden", "ops"},
+		"a driver that may not be seen": {func() {
+			f.agent, f.partial = nil, true
+			edit(t, f.namespaces[0], "metadata: {labels: {pod-security.kubernetes.io/enforce: restricted, zaroz.dev/units: allowed}}")
+		}, "", ""},
 		"Talos' baseline": {func() { node(onTalos) }, "warn HostPathForbidden", "games"},
 		"Talos with CSI": {func() {
 			node(onTalos)
 			f.namespaces[0].Labels, f.agent.Containers[0].Args = map[string]string{"zaroz.dev/units": "allowed"}, []string{"--kubelet-dir=/var/lib/kubelet"}
 		}, "", "Talos"},
 		"private host": {func() { workload("publicPorts: [game]") }, "warn PrivateHost", ""},
+		"a private address first": {func() {
+			workload("publicPorts: [game]")
+			node("status: {addresses: [{type: InternalIP, address: 100.64.0.1}, {type: InternalIP, address: '2001:db8::1'}]}")
+		}, "warn PrivateHost", ""},
+		"an external address": {func() { workload("publicPorts: [game]"); node(external) }, "", "ok    public host"},
+		"an external address that is not used": {func() {
+			workload("publicPorts: [game]")
+			node(external)
+			f.agent.Containers[0].Args = []string{"--public-address-types=internalip"}
+		}, "warn PrivateHost", ""},
+		"IP targets": {func() { f.services[0].Annotations = map[string]string{api.NLBTargetTypeAnnotation: "ip"} }, "FAIL PodTargets", "games/arena"},
+		"a group of pods": {func() {
+			f.services[0].Annotations = map[string]string{api.NEGAnnotation: `{"exposed_ports": {"80": {}}}`}
+		}, "FAIL PodTargets", ""},
 		"named host": {func() {
 			workload("publicPorts: [game]")
 			node("metadata: {annotations: {zaroz.dev/public-host: a.example}}")
@@ -159,6 +187,8 @@ func TestInspectReadsWhatItMay(t *testing.T) {
 		assert.Contains(t, report, want)
 	}
 	assert.NotContains(t, report, "VirtualNode")
+	require.NoError(t, admin.Create(t.Context(), edit(t, &corev1.ConfigMap{}, "metadata: {namespace: kube-system, name: kube-proxy}, data: {config.conf: 'mode: ipvs'}")))
+	assert.Contains(t, inspect(admin), "FAIL  network        IPVS")
 
 	config.Impersonate.UserName = "guest"
 	guest, err := client.New(config, client.Options{Scheme: admin.Scheme()})

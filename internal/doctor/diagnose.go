@@ -45,7 +45,7 @@ var remedies = map[Cause]string{
 	NoPolicy:     "Without its admission policies, an agent can write other nodes' pods and Units, and a pod can mount other units' directories. Apply the whole manifest or chart.",
 	NoFlowSchema: "The API server queues Zaroz's requests with everybody else's, so allocation slows down under load. Put the namespace SYSTEM into the subjects of Zaroz's FlowSchemas. The chart and the kustomize base do that.",
 
-	NoAgent:       "No agent serves the node, so units cannot run there. See `kubectl -n SYSTEM describe daemonset zaroz-agent` and its pod on the node. If that is intended, leave the node out with --selector.",
+	NoAgent:       "No agent serves the node, so units cannot run there. See `kubectl -n SYSTEM describe daemonset zaroz-agent` and its pod on the node. If that is intended, leave the node out of --traffic with --selector.",
 	NoController:  "The EndpointSlices do not follow the units, so no node learns of another's. See `kubectl -n SYSTEM logs deployment/zaroz-controller`, and the log of the node's agent.",
 	NodeNotReady:  "The node is not Ready. See `kubectl describe node`.",
 	PodSecurity:   "Pod Security refuses the pods. Units need a hostPath volume, and this check also needs the host's network. Label the namespace NAMESPACE with pod-security.kubernetes.io/enforce=privileged, or pick another with --namespace.",

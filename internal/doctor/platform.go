@@ -24,7 +24,7 @@ var (
 	aks   = platform{"AKS", "the node pool's --allowed-host-ports"}
 	k3s   = platform{"k3s", "the nodes' firewalls"}
 	talos = platform{"Talos", "the ingress firewall, if it blocks by default"}
-	other = platform{"no managed platform", "your firewalls"}
+	other = platform{"bare metal, or one that Zaroz does not know", "your firewalls"}
 )
 
 func (f *facts) platform() platform {
@@ -54,14 +54,33 @@ func (f *facts) checkPlatform(r *Report) {
 	r.add(Check{Name: "platform", Result: OK, Detail: detail})
 
 	var ports []string
+	add := func(number int32, protocol corev1.Protocol, where string) {
+		if number != 0 {
+			ports = append(ports, fmt.Sprintf("%d/%s%s", number, cmp.Or(protocol, corev1.ProtocolTCP), where))
+		}
+	}
 	for _, s := range f.services {
+		if !api.Balanced(s) {
+			continue
+		}
 		for _, port := range s.Spec.Ports {
-			if api.Balanced(s) && port.NodePort != 0 {
-				ports = append(ports, fmt.Sprintf("%d/%s", port.NodePort, port.Protocol))
+			add(port.NodePort, port.Protocol, "")
+			if s.Spec.Type == corev1.ServiceTypeLoadBalancer {
+				add(port.Port, port.Protocol, " on a load balancer")
+			}
+		}
+	}
+	for _, w := range f.workloads {
+		for _, c := range slices.Concat(w.Spec.Template.Spec.Containers, w.Spec.Template.Spec.InitContainers) {
+			for _, port := range c.Ports {
+				if slices.Contains(w.Spec.PublicPorts, port.Name) {
+					add(port.HostPort, port.Protocol, "")
+				}
 			}
 		}
 	}
 	slices.Sort(ports)
+	ports = slices.Compact(ports)
 	ports = append(ports, "for public ports "+cmp.Or(f.agentFlag("--public-port-range"), "20000-29999")+" over TCP and UDP")
 	r.add(Check{Name: "ports", Result: OK, Detail: "open these to players in " + p.firewall + ": " + strings.Join(ports, ", ")})
 }

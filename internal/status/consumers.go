@@ -2,7 +2,6 @@ package status
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,23 +16,19 @@ import (
 
 // The annotations by which other programs are told to send traffic straight to a Service's pods, or not to.
 const (
-	awsType       = "service.beta.kubernetes.io/aws-load-balancer-type"
-	nlbTargetType = "service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"
 	albTargetType = "alb.ingress.kubernetes.io/target-type"
-	gkeNEG        = "cloud.google.com/neg"
-	gkeNEGStatus  = "cloud.google.com/neg-status"
 	traefikNative = "traefik.ingress.kubernetes.io/service.nativelb"
 )
 
 // addConsumers finds the load balancers and proxies that read a Service's EndpointSlices and ignore its units' signals.
 func (f *Facts) addConsumers(r *Report, s *corev1.Service) {
 	object := "service/" + s.Name
-	if s.Annotations[awsType] == "nlb-ip" || s.Annotations[nlbTargetType] == "ip" {
-		r.add(object, awsIPTargets(fmt.Sprintf("Set %s: external and %s: instance.", awsType, nlbTargetType)))
+	if api.HasAWSIPTargets(s) {
+		r.add(object, awsIPTargets(fmt.Sprintf("Set %s: external and %s: instance.", api.AWSTypeAnnotation, api.NLBTargetTypeAnnotation)))
 	}
-	if hasPodNEG(s) {
+	if api.HasPodNEG(s) {
 		r.add(object, problem("GKEPodNEG", "A GKE network endpoint group sends players straight to its pods, full and draining ones too.",
-			fmt.Sprintf(`Set %s: '{"ingress": false}', and use type NodePort or LoadBalancer, so that players come through the nodes.`, gkeNEG)))
+			fmt.Sprintf(`Set %s: '{"ingress": false}', and use type NodePort or LoadBalancer, so that players come through the nodes.`, api.NEGAnnotation)))
 		return
 	}
 	for _, ingress := range filter(f.Ingresses.Items, func(i *networkingv1.Ingress) bool { return leadsTo(i, s.Name) }) {
@@ -43,19 +38,6 @@ func (f *Facts) addConsumers(r *Report, s *corev1.Service) {
 
 func awsIPTargets(remedy string) *Finding {
 	return problem("AWSIPTargets", "An AWS load balancer with IP targets sends players straight to the pods, full and draining ones too.", remedy)
-}
-
-// hasPodNEG reports whether GKE keeps a group of the Service's pods. "ingress": true alone does not show that, because
-// GKE puts it on Services that no Ingress uses. Nor does the status alone, which a LoadBalancer has for groups of nodes.
-func hasPodNEG(s *corev1.Service) bool {
-	var neg struct {
-		Ingress bool           `json:"ingress"`
-		Exposed map[string]any `json:"exposed_ports"`
-	}
-	if json.Unmarshal([]byte(s.Annotations[gkeNEG]), &neg) != nil {
-		return false
-	}
-	return len(neg.Exposed) > 0 || neg.Ingress && s.Annotations[gkeNEGStatus] != "" && s.Spec.Type != corev1.ServiceTypeLoadBalancer
 }
 
 func leadsTo(ingress *networkingv1.Ingress, service string) bool {

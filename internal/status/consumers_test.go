@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"zaroz.dev/zaroz/api"
 )
 
 func TestConsumers(t *testing.T) {
@@ -16,9 +18,9 @@ func TestConsumers(t *testing.T) {
 		usedNEG = `cloud.google.com/neg: '{"ingress": true}', cloud.google.com/neg-status: '{}'`
 	)
 	for name, c := range map[string]struct{ annotations, spec, ingress, codes, text string }{
-		"NLB, IP targets":        {nlbTargetType + ": ip", "", "", "!AWSIPTargets", "nlb-target-type: instance"},
-		"NLB, the older way":     {awsType + ": nlb-ip", "", "", "!AWSIPTargets", "type: external"},
-		"NLB, instance targets":  {awsType + ": external, " + nlbTargetType + ": instance", "", "", "", ""},
+		"NLB, IP targets":        {api.NLBTargetTypeAnnotation + ": ip", "", "", "!AWSIPTargets", "nlb-target-type: instance"},
+		"NLB, the older way":     {api.AWSTypeAnnotation + ": nlb-ip", "", "", "!AWSIPTargets", "type: external"},
+		"NLB, instance targets":  {api.AWSTypeAnnotation + ": external, " + api.NLBTargetTypeAnnotation + ": instance", "", "", "", ""},
 		"ALB, IP targets":        {"zaroz.dev/slices: ready-only", "", albIP, "!AWSIPTargets", "target-type: instance"},
 		"ALB, Service overrides": {"zaroz.dev/slices: ready-only, " + albTargetType + ": instance", "", albIP, "", ""},
 		"standalone NEG":         {`cloud.google.com/neg: '{"exposed_ports": {"80": {}}}'`, "", "", "!GKEPodNEG", "through the nodes"},
