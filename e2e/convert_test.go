@@ -25,7 +25,7 @@ spec:
     spec:
       container: server
       ports: [{name: game, containerPort: 7777}]
-      health: {initialDelaySeconds: 1, periodSeconds: 2, failureThreshold: 5}
+      health: {initialDelaySeconds: 1, periodSeconds: 4, failureThreshold: 5}
       template:
         spec:
           terminationGracePeriodSeconds: 2

@@ -38,7 +38,7 @@ on standard error. No cluster is needed.`,
 	}
 	paths := command.Flags().StringArrayP("filename", "f", nil, "a file or folder to read, as with kubectl; - is standard input")
 	health := command.Flags().String("health", string(convert.HealthPort),
-		"what replaces Agones' health pings: port probes a TCP port, file has the program create a file, none adds no probe")
+		"what replaces Agones' health pings: port probes the first port if it is TCP, file has the program create a file, none adds no probe")
 	complete(command, "health", func() []string { return healthChecks })
 
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,7 +12,7 @@ type Health string
 
 // The kinds of health check.
 const (
-	// HealthPort probes a TCP port of the game server, if it has one and a health block. The program needs no change.
+	// HealthPort probes the game server's first public port, if that is TCP and there is a health block. The program needs no change.
 	HealthPort Health = "port"
 	// HealthFile has the program create a file for each ping, which a probe removes. It works for UDP too, and sees a hang.
 	HealthFile Health = "file"
@@ -25,27 +24,30 @@ const (
 	healthVolume = "zaroz-health"
 	healthFolder = "/run/health"
 	healthFile   = healthFolder + "/ping"
-	// startSeconds is how long the port may take to open. It equals a Workload's default startTimeout.
+	// startSeconds is how long a probe may take to pass for the first time. It equals a Workload's default startTimeout.
 	startSeconds = 30 * 60
 )
 
-// carryHealth turns a GameServer's health block, which may be absent, into a liveness probe.
-func (p pod) carryHealth(health field, mode Health) {
+// carryHealth turns a GameServer's health block, which may be absent, into a liveness probe. tcp names the port
+// that can be probed, if there is one.
+func (p pod) carryHealth(health field, mode Health, tcp string) {
 	health.expect("disabled", "initialDelaySeconds", "periodSeconds", "failureThreshold")
 	setting := func(key string, fallback int) int {
 		return cmp.Or(max(health.get(key).number(math.MinInt32, math.MaxInt32), 0), fallback)
 	}
 	delay, period, failures := setting("initialDelaySeconds", 5), setting("periodSeconds", 5), setting("failureThreshold", 3)
-	probe := func(handler string, target *yaml.Node) *yaml.Node {
-		return mapping(handler, target, "initialDelaySeconds", delay, "periodSeconds", period, "timeoutSeconds", period, "failureThreshold", failures)
+	// The startup probe keeps a server that can never pass from becoming ready, so no match ends with it. It also lets
+	// the server load first.
+	probe := func(handler string, target *yaml.Node) {
+		if !p.game.get("startupProbe").isSet() {
+			p.game.set("startupProbe", mapping(handler, target, "periodSeconds", 1, "timeoutSeconds", period, "failureThreshold", startSeconds))
+		}
+		p.game.set("livenessProbe", mapping(handler, target, "initialDelaySeconds", delay, "periodSeconds", period, "timeoutSeconds", period, "failureThreshold", failures))
 	}
 	if own := p.game.get("livenessProbe"); own.get("httpGet", "path").text() == "/gshealthz" {
 		own.leaveOut("it asks the SDK sidecar")
 		p.game.remove("livenessProbe")
 	}
-	tcp := slices.IndexFunc(p.game.get("ports").items(), func(entry field) bool {
-		return p.published[entry.node] && isProtocol(entry, "TCP")
-	})
 
 	switch {
 	case health.get("disabled").truth():
@@ -58,16 +60,11 @@ func (p pod) carryHealth(health field, mode Health) {
 		for _, c := range p.containers {
 			mount(c, healthVolume, healthFolder)
 		}
-		p.game.set("livenessProbe", probe("exec", mapping("command", []string{"rm", healthFile})))
-		health.note("create the file %s in place of each call of Health, or the unit is ended; the image needs rm", healthFile)
-	case tcp >= 0 && len(health.keys()) > 0:
-		name := p.game.get("ports").items()[tcp].get("name").text()
-		// A program can ping while it loads, long before it listens.
-		if !p.game.get("startupProbe").isSet() {
-			p.game.set("startupProbe", mapping("tcpSocket", mapping("port", name), "periodSeconds", 1, "failureThreshold", startSeconds))
-		}
-		p.game.set("livenessProbe", probe("tcpSocket", mapping("port", name)))
-		health.note("it becomes a probe of the TCP port %s, which must be open before the unit is ready, and stay open; to go on pinging, use --health=file", name)
+		probe("exec", mapping("command", []string{"rm", healthFile}))
+		health.note("create the file %s in place of each call of Health, or the unit does not become ready; the image needs rm", healthFile)
+	case tcp != "" && len(health.keys()) > 0:
+		probe("tcpSocket", mapping("port", tcp))
+		health.note("it becomes a probe of the TCP port %s, which must be open before the unit is ready, and stay open; to go on pinging, use --health=file", tcp)
 	default:
 		health.note("no probe replaces the ping that Agones expects every %d s, so a server that hangs is not ended; to go on pinging, use --health=file", period)
 	}

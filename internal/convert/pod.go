@@ -21,10 +21,9 @@ const (
 // pod is a GameServer's pod template, which its methods edit in place.
 type pod struct {
 	template, spec field
-	game           field   // the game server's container
-	containers     []field // with the init containers
-	// published has the container ports that are public, and says whether the program listens on their declared numbers.
-	published map[*yaml.Node]bool
+	game           field               // the game server's container
+	containers     []field             // with the init containers
+	published      map[*yaml.Node]bool // the container ports that are public
 }
 
 // readPod reports false, and makes the document fail, if there is no game server's container.

@@ -58,8 +58,8 @@ func (p pod) readPort(at field) port {
 }
 
 // declarePorts puts a GameServer's ports on their containers. It returns the Workload's publicPorts and portPolicy,
-// either of which may be nil.
-func (p pod) declarePorts(list field) (publicPorts, portPolicy *yaml.Node) {
+// either of which may be nil, and the name of a port to probe, or "".
+func (p pod) declarePorts(list field) (publicPorts, portPolicy *yaml.Node, probed string) {
 	var ports []port
 	for _, at := range list.items() {
 		ports = append(ports, p.readPort(at))
@@ -96,7 +96,11 @@ func (p pod) declarePorts(list field) (publicPorts, portPolicy *yaml.Node) {
 			case port.policy == "Passthrough":
 				port.at.note("listen on the number in /zaroz/ports/%s; its containerPort is only a stand-in", name)
 			}
-			p.published[declared.node] = !passthrough || port.policy == "Static"
+			// Only the first is taken for the game's own. A port for RCON or a web page may close during a healthy match.
+			if len(public) == 0 && protocol == "TCP" && port.container.node == p.game.node && (!passthrough || port.policy == "Static") {
+				probed = name
+			}
+			p.published[declared.node] = true
 			public = append(public, name)
 		}
 	}
@@ -107,7 +111,7 @@ func (p pod) declarePorts(list field) (publicPorts, portPolicy *yaml.Node) {
 		publicPorts = toNode(public)
 		publicPorts.Style = yaml.FlowStyle
 	}
-	return publicPorts, portPolicy
+	return publicPorts, portPolicy, probed
 }
 
 // declare returns the container's entry for a port. It completes one that is there already, unless that has another name,
@@ -120,8 +124,7 @@ func (p pod) declare(port port, protocol string) field {
 	wanted := portName(agonesName, suffix)
 	entries := port.container.get("ports").items()
 	i := slices.IndexFunc(entries, func(entry field) bool {
-		_, used := p.published[entry.node]
-		return !used && slices.Contains([]string{"", wanted}, entry.get("name").text()) && declaredNumber(entry) == port.number &&
+		return !p.published[entry.node] && slices.Contains([]string{"", wanted}, entry.get("name").text()) && declaredNumber(entry) == port.number &&
 			isProtocol(entry, protocol) && slices.Contains([]int{0, port.hostPort}, entry.get("hostPort").number(0, maxPort))
 	})
 	entry := port.at.child("", mapping("name", "", "containerPort", port.number, "protocol", protocol))

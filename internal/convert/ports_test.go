@@ -79,7 +79,7 @@ func TestHealth(t *testing.T) {
 	check(t, map[string]row{
 		"a TCP port": {health: HealthPort, in: fleet("", both+block+plain), notes: []string{"a probe of the TCP port a-tcp"}, want: map[string]string{
 			"game.livenessProbe": "{tcpSocket: {port: a-tcp}, " + times + "}",
-			"game.startupProbe":  "{tcpSocket: {port: a-tcp}, periodSeconds: 1, failureThreshold: 1800}",
+			"game.startupProbe":  "{tcpSocket: {port: a-tcp}, periodSeconds: 1, timeoutSeconds: 7, failureThreshold: 1800}",
 		}},
 		"a startup probe of its own": {
 			health: HealthPort, in: fleet("", both+block+withContainer("startupProbe: {exec: {command: [a]}},")),
@@ -90,6 +90,15 @@ func TestHealth(t *testing.T) {
 		"a TCP port that may be closed": {
 			health: HealthPort, in: fleet("", udp+block+withContainer("ports: [{name: debug, containerPort: 2}],")), want: none, notes: []string{"--health=file"},
 		},
+		"a TCP port beside the game's": {
+			health: HealthPort, in: fleet("", "ports: [{name: a, containerPort: 1}, {name: rcon, containerPort: 2, protocol: TCP}],"+block+plain),
+			want: none, notes: []string{"--health=file"},
+		},
+		"a sidecar's TCP port": {
+			health: HealthPort,
+			in:     fleet("", "ports: [{name: a, container: proxy, containerPort: 1, protocol: TCP}],"+block+withPod("initContainers: [{name: proxy, image: a, restartPolicy: Always}],")),
+			want:   none, notes: []string{"--health=file"},
+		},
 		"a passthrough port": {
 			health: HealthPort, in: fleet("", "ports: [{name: a, portPolicy: Passthrough, protocol: TCP}],"+block+plain),
 			want: none, notes: []string{"/zaroz/ports/a", "--health=file"},
@@ -98,6 +107,7 @@ func TestHealth(t *testing.T) {
 			health: HealthFile, in: fleet("", udp+block+withPod("initContainers: [{name: watcher, image: a, restartPolicy: Always}],")),
 			want: map[string]string{
 				"game.livenessProbe": "{" + ping + ", " + times + "}", "pod.volumes": "[{name: zaroz-health, emptyDir: {}}]",
+				"game.startupProbe":             "{" + ping + ", periodSeconds: 1, timeoutSeconds: 7, failureThreshold: 1800}",
 				"game.volumeMounts.0.mountPath": "/run/health", "pod.initContainers.0.volumeMounts.0.mountPath": "/run/health",
 			},
 			notes: []string{"create the file /run/health/ping"},

@@ -68,8 +68,8 @@ func unitSpec(server, serverMetadata field, health Health) *yaml.Node {
 		return mapping()
 	}
 	p.dropRefusedFields()
-	public, policy := p.declarePorts(server.get("ports"))
-	p.carryHealth(server.get("health"), health)
+	public, policy, probed := p.declarePorts(server.get("ports"))
+	p.carryHealth(server.get("health"), health, probed)
 	p.noteUsesOfAgones()
 	p.noteUnknownFields()
 	p.mountDirectory()

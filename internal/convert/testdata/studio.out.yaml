@@ -25,7 +25,7 @@ spec:
     maxUnavailable: 25%
     allocated: keep
   drainTimeout: never
-  publicPorts: [game, webadmin]
+  publicPorts: [game, voicechat]
   template:
     metadata:
       labels:
@@ -51,18 +51,19 @@ spec:
         ports:
         - name: game
           containerPort: 7777
-          protocol: UDP
-        - name: webadmin
-          containerPort: 8080
           protocol: TCP
+        - name: voicechat
+          containerPort: 8080
+          protocol: UDP
         startupProbe:
           tcpSocket:
-            port: webadmin
+            port: game
           periodSeconds: 1
+          timeoutSeconds: 10
           failureThreshold: 1800
         livenessProbe:
           tcpSocket:
-            port: webadmin
+            port: game
           initialDelaySeconds: 20
           periodSeconds: 10
           timeoutSeconds: 10

@@ -39,9 +39,9 @@ spec:
       ports:
         - name: game
           containerPort: 7777
-        - name: webAdmin
-          containerPort: 8080
           protocol: TCP
+        - name: voiceChat
+          containerPort: 8080
       health:
         initialDelaySeconds: 20
         periodSeconds: 10
