@@ -46,9 +46,21 @@ func pairAutoscalers(documents []*document) map[*document]*document {
 			name.note("the autoscaler is left out, because the Fleet already has the autoscaler %s", pairs[named[i]].name)
 		default:
 			pairs[named[i]] = d
+			noteOwnMetadata(d.root.get("metadata"), named[i].root.get("metadata"))
 		}
 	}
 	return pairs
+}
+
+// noteOwnMetadata notes the labels and annotations that an autoscaler does not share with its Fleet.
+func noteOwnMetadata(autoscaler, fleet field) {
+	for _, kind := range []string{"labels", "annotations"} {
+		for _, key := range autoscaler.get(kind).keys() {
+			if own := autoscaler.get(kind, key); own.text() != fleet.get(kind, key).text() && !slices.Contains(addedByCluster, key) {
+				own.note("left out: the Workload has the Fleet's %s", kind)
+			}
+		}
+	}
 }
 
 var policyTypes = []string{"Buffer", "Counter", "List", "Chain", "Schedule", "Webhook", "Wasm"}

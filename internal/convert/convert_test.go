@@ -56,6 +56,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"no last line break": strings.TrimSpace(clean),
 		"empty documents":    "---\n---  \n# nothing\n---\n" + clean + "---\n\n---",
 		"ends of documents":  strings.ReplaceAll(clean, "\n---", "\n...\n---"),
+		"a trimmed template": strings.ReplaceAll(clean, "\n---\n", "\n---# Source: a.yaml\n"),
 		"a List":             must(yaml.Marshal(list)),
 		"a List in JSON":     must(json.MarshalIndent(list, "", "\t")),
 		"lines of JSON":      stream,
@@ -133,11 +134,18 @@ func TestAPlaceholderStaysInTheName(t *testing.T) {
 	assert.Contains(t, result.Notes[0], "placeholder")
 }
 
-func TestAFieldThatNoPodHasIsNamed(t *testing.T) {
-	result, err := convertText(fleet("", withPod("imagePullPolicy: Always, initContainers: [{name: a, Image: a}],")), HealthNone)
-	require.NoError(t, err)
-	require.Len(t, result.Notes, 1)
-	assert.Contains(t, result.Notes[0], `unknown field "imagePullPolicy", unknown field "initContainers[0].Image"`)
+func TestSlipsInThePodAreNamed(t *testing.T) {
+	for server, want := range map[string]string{
+		withPod("imagePullPolicy: Always, initContainers: [{name: a, Image: a}],"): `unknown field "imagePullPolicy", unknown field "initContainers[0].Image"`,
+		withContainer("env: [{name: PORT, value: 7777}],"):                         "env.value of type string",
+		withContainer("ports: [{containerPort: '7777'}],"):                         "ports.containerPort of type int32",
+		withContainer("resources: {limits: {memory: 2GB}},"):                       "quantities must match",
+	} {
+		result, err := convertText(fleet("", server), HealthNone)
+		require.NoError(t, err)
+		require.Len(t, result.Notes, 1, server)
+		assert.Contains(t, result.Notes[0], want)
+	}
 }
 
 func TestBadInputGetsOneLineWithTheCause(t *testing.T) {
@@ -150,10 +158,10 @@ func TestBadInputGetsOneLineWithTheCause(t *testing.T) {
 		{"", "the input has no objects"},
 		{"# nothing\n---\n", "the input has no objects"},
 		{"Error from server (NotFound)\n", "in.yaml:1: this is no Kubernetes object"},
-		{"\x1f\x8b\x00", "in.yaml: control characters are not allowed"},
+		{"k\x00i\x00", "in.yaml: control characters are not allowed"},
+		{fleet("", withContainer("args: [caf\xe9],")), "in.yaml:4: this is not UTF-8"},
 		{"kind: A\n---\n\nkind: B\n  spec: {}\n", "in.yaml: line 5:"},
-		{"kind: A\n---\n" + fleet("replicas: 1, replicas: 2,", plain), `line 6: mapping key "replicas" already defined`},
-		{fleet("", plain) + fleet("", plain), `mapping key "apiVersion" already defined`},
+		{"kind: A\n---\n" + fleet("", plain) + fleet("", plain), `line 7: mapping key "apiVersion" already defined`},
 		{"{kind: A}\n" + fleet("", plain), "did not find expected <document start>"},
 		{"kind: A\u2028---\u2028" + fleet("", plain), "two documents need a line with ---"},
 		{fleet("", plain) + laughs, "excessive aliasing"},

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	kubejson "sigs.k8s.io/json"
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
@@ -34,17 +37,20 @@ type document struct {
 var (
 	// separator takes its line along, unless something follows on it.
 	separator = regexp.MustCompile(`(?m)^---(?:[ \t]*\n|[ \t]+|\z)`)
-	header    = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\n)*`)
+	// gluedComment is a separator for kubectl, though not in YAML. A template that trims its blanks leaves it.
+	gluedComment = regexp.MustCompile(`(?m)^---#`)
+	header       = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\n)*`)
 )
 
 // read splits a file into documents. It takes what kubectl takes: YAML or JSON, in UTF-8 or UTF-16, with or without Lists.
 func read(file File) (documents []*document, _ error) {
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(file.Data))
+	text, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(file.Data))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
+		return nil, fmt.Errorf("%s:%d: this is not UTF-8: save the file in that encoding", file.Name, strings.Count(text, "\n")+1)
 	}
 	// Files that were joined with cat have a byte order mark each.
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)
+	text = gluedComment.ReplaceAllString(text, "--- #")
 	parts, isJSON := fromJSON(text)
 	if !isJSON {
 		parts = separator.Split(text, -1)
@@ -64,13 +70,17 @@ func read(file File) (documents []*document, _ error) {
 	return documents, nil
 }
 
-// fromJSON returns each value of a JSON stream as YAML. It reports false for any other text.
+// fromJSON returns each value of a JSON stream as YAML. It reports false for any other text, and for a key that occurs
+// twice, so that this gets its note.
 func fromJSON(text string) (parts []string, ok bool) {
 	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
-		var value map[string]any
-		decoder.UseNumber()
-		if err := decoder.Decode(&value); err != nil {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
 			return parts, errors.Is(err, io.EOF)
+		}
+		var value map[string]any
+		if twice, err := kubejson.UnmarshalStrict(raw, &value); err != nil || len(twice) > 0 {
+			return nil, false
 		}
 		part, err := kubeyaml.Marshal(value)
 		if err != nil {
@@ -130,8 +140,11 @@ func (d *document) identify() (documents []*document) {
 	group, version, _ := strings.Cut(strings.ToLower(strings.TrimSpace(head.APIVersion)), "/")
 	d.kind, d.agones = strings.TrimSpace(head.Kind), group == agonesGroup || strings.HasSuffix(group, "."+agonesGroup)
 	isList := strings.HasSuffix(strings.ToLower(d.kind), "list") && (d.agones || group == "v1") && strings.Contains(d.text, agonesGroup)
+	if d.agones && !isList {
+		d.keepLastKeys()
+	}
 	if d.agones || isList {
-		// Decoding finds keys that occur twice, and aliases that expand would never finish with.
+		// Decoding finds the other keys that occur twice, and aliases that expand would never finish with.
 		if err := d.root.node.Decode(new(any)); err != nil {
 			d.failToParse(err)
 			return nil
@@ -160,6 +173,22 @@ func (d *document) identify() (documents []*document) {
 		}
 	}
 	return []*document{d}
+}
+
+// keepLastKeys reads a key that occurs twice as kubectl does. At the top that stays an error, since it means that a
+// separator is missing.
+func (d *document) keepLastKeys() {
+	walk(d.root.node, func(n *yaml.Node) {
+		if n == d.root.node || n.Kind != yaml.MappingNode {
+			return
+		}
+		for i := len(n.Content) - 4; i >= 0; i -= 2 {
+			if key := n.Content[i]; key.Value != "" && key.Tag != "!!merge" && indexOf(&yaml.Node{Content: n.Content[i+2:]}, key.Value) >= 0 {
+				d.root.child("", key).note("left out: the key %.64q occurs again, and kubectl takes the last", key.Value)
+				n.Content = slices.Delete(n.Content, i, i+2)
+			}
+		}
+	})
 }
 
 func (d *document) failToParse(err error) {

@@ -98,6 +98,10 @@ func merge(sources ...field) *yaml.Node {
 			case strings.HasPrefix(key, agonesGroup+"/"):
 				value.note("left out: only Agones reads it")
 			case earlier < 0:
+				if value.is(yaml.ScalarNode, "a single value") && value.node.Style == 0 {
+					// Without quotes, kubectl would take 1.10 for a number, and on for true.
+					value.node.Tag, value.node.Style = "!!str", toNode(value.node.Value).Style
+				}
 				out.Content = append(out.Content, source.node.Content[2*i:2*i+2]...)
 			case out.Content[earlier+1].Value != source.node.Content[2*i+1].Value:
 				value.note("left out: the pod has the value %.64q, and a unit has only one", out.Content[earlier+1].Value)

@@ -1,14 +1,15 @@
 package convert
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	kubejson "sigs.k8s.io/json"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"zaroz.dev/zaroz/internal/suggest"
 )
@@ -119,13 +120,15 @@ func (p pod) noteUsesOfAgones() {
 	})
 }
 
-// noteUnknownFields finds the slips that Agones' CRD drops silently if kubectl does not validate.
-func (p pod) noteUnknownFields() {
-	var fields map[string]any
-	if kubeyaml.Unmarshal([]byte(p.spec.yaml()), &fields) != nil {
-		return
+// noteSlips finds the fields that no pod has, and values of the wrong type. Agones' CRD drops the former silently if
+// kubectl does not validate.
+func (p pod) noteSlips() {
+	var unknown []error
+	text, err := kubeyaml.YAMLToJSON([]byte(p.spec.yaml()))
+	if err == nil {
+		unknown, err = kubejson.UnmarshalStrict(text, &corev1.PodSpec{})
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(fields, &corev1.PodSpec{}, true); runtime.IsStrictDecodingError(err) {
-		p.spec.note("kept, but kubectl apply may refuse it: %s", strings.TrimPrefix(err.Error(), "strict decoding error: "))
+	if err = errors.Join(append(unknown, err)...); err != nil {
+		p.spec.note("kept, but kubectl apply may refuse it: %s", strings.ReplaceAll(strings.TrimPrefix(err.Error(), "json: "), "\n", ", "))
 	}
 }

@@ -71,7 +71,7 @@ func unitSpec(server, serverMetadata field, health Health) *yaml.Node {
 	public, policy, probed := p.declarePorts(server.get("ports"))
 	p.carryHealth(server.get("health"), health, probed)
 	p.noteUsesOfAgones()
-	p.noteUnknownFields()
+	p.noteSlips()
 	p.mountDirectory()
 	// Agones ends no allocated server for a scale-down or a rollout.
 	return mapping("drainTimeout", api.Never, "publicPorts", public, "portPolicy", policy,

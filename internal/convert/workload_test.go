@@ -48,11 +48,24 @@ func TestFleets(t *testing.T) {
 			in:    fleet("replica: 3,", "helth: {}, ports: [{containerPort: 1, Protocol: TCP, name: a}],"+plain),
 			notes: []string{"spec.replica: left out: Agones has no such field here; did you mean replicas?", "did you mean health?", "did you mean protocol?"},
 		},
+		"keys that occur twice": {
+			in:    fleet("replicas: 1, replicas: 2, replicas: 3,", withContainer("args: &a [first], env: [], args: [last], command: *a,")),
+			want:  map[string]string{"spec.replicas": "3", "game.args": "[last]", "game.command": "[first]"},
+			notes: []string{`in.yaml:4: Fleet: left out: the key "replicas" occurs again`, `"replicas"`, `"args"`},
+		},
+		"the same in JSON": {
+			in: `{"apiVersion": "agones.dev/v1", "kind": "Fleet", "metadata": {"name": "a"}, "spec": {"replicas": 1, "replicas": 2,
+			"template": {"spec": {"template": {"spec": {"containers": [{"name": "a", "image": "a"}]}}}}}}`,
+			want: map[string]string{"spec.replicas": "2"}, notes: []string{`"replicas" occurs again`},
+		},
 		"a name with dots":   {in: named("duel-1.2"), want: map[string]string{"metadata.name": "duel-1-2"}, notes: []string{"is named duel-1-2"}},
 		"a digit first":      {in: named("2v2"), want: map[string]string{"metadata.name": "game-2v2"}, notes: []string{"is named game-2v2"}},
 		"a name like a bool": {in: named("'no'"), want: map[string]string{"metadata.name": "'no'"}},
 		"a long name": {
 			in: named(strings.Repeat("a", 56) + "-eu-1"), want: map[string]string{"metadata.name": strings.Repeat("a", 56)}, notes: []string{"at most 57"},
+		},
+		"labels without their quotes": {
+			in: named("a, labels: {build: 1.10, live: on, map: harbor}"), want: map[string]string{"metadata.labels": "{build: '1.10', live: 'on', map: harbor}"},
 		},
 		"both sets of labels": {
 			in: `{apiVersion: agones.dev/v1, kind: Fleet, metadata: {name: a, namespace: games, labels: {team: a}, finalizers: [example.com/a]}, spec: {template: {
@@ -176,6 +189,10 @@ func TestAutoscalers(t *testing.T) {
 		"another namespace":             {in: inEurope + autoscaler("namespace: us,", buffer), want: fixed, notes: []string{"convert the two together"}},
 		"a namesake in another namespace": {
 			in: inEurope + strings.Replace(inEurope, "eu}", "us}", 1) + autoscaler("namespace: us,", buffer), want: fixed,
+		},
+		"labels of its own": {
+			in:    named("duel, labels: {chart: a}") + "---\n" + autoscaler("labels: {chart: a, team: b}, annotations: {wave: '2'},", buffer),
+			notes: []string{"labels.team: left out", "annotations.wave: left out"},
 		},
 		"two for one Fleet": {
 			in: autoscaled("", buffer) + "---\n" + autoscaler("", "{type: Webhook}"), want: size("10", "5", "100"), notes: []string{"already has the autoscaler s"},
