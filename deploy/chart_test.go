@@ -169,7 +169,7 @@ func TestMonitoringIsThatOfTheFolder(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal(alerts, &rules))
 	assert.Equal(t, rules, m["PrometheusRule/zaroz"].Object["spec"])
 
-	dashboard, err := os.ReadFile("monitoring/dashboard.json")
+	dashboard, err := os.ReadFile("chart/files/monitoring/dashboard.json")
 	require.NoError(t, err)
 	configMap := typed[corev1.ConfigMap](t, m, "ConfigMap/zaroz-dashboard")
 	assert.Equal(t, map[string]string{"zaroz.json": string(dashboard)}, configMap.Data)

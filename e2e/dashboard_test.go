@@ -89,7 +89,7 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 	awaitScraped(`zaroz_drains_ended_total{outcome="deadline", reason="`+string(api.DrainScaleDown)+`", OURS}`, 1)
 
 	var board dashboard
-	data, err := os.ReadFile("../deploy/monitoring/dashboard.json")
+	data, err := os.ReadFile("../deploy/chart/files/monitoring/dashboard.json")
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(data, &board))
 	// Each query runs once as the dashboard opens, and once with a value picked in each menu.

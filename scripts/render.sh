@@ -6,10 +6,6 @@ source scripts/tools.sh
 need_helm
 need_kubectl
 
-# A chart can read no file outside its folder, and Helm warns of each symbolic link.
-mkdir -p deploy/chart/files/monitoring
-cp deploy/monitoring/{alerts.yaml,dashboard.json} deploy/chart/files/monitoring
-
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 cp deploy/namespace.yaml "$work"
