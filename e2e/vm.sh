@@ -13,6 +13,25 @@ source "$REPO/e2e/cluster/images.sh"
 cluster() { "$REPO/e2e/cluster.sh" "$@"; }
 in_agent() { cluster kubectl -n zaroz-system exec daemonset/zaroz-agent -- /zaroz "$@"; }
 
+start_restricted_pool() {
+  cluster kubectl apply -f - <<END
+apiVersion: v1
+kind: Namespace
+metadata: {name: restricted, labels: {pod-security.kubernetes.io/enforce: restricted, zaroz.dev/units: allowed}}
+---
+apiVersion: zaroz.dev/v1
+kind: Workload
+metadata: {name: arena, namespace: restricted}
+spec:
+  template:
+    spec:
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
+      containers:
+      - {name: server, image: "zaroz-arena:dev", securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
+END
+  cluster kubectl -n restricted wait --timeout 2m --for condition=Ready workload/arena
+}
+
 # check is what runs in the virtual machine.
 check() {
   local network
@@ -22,7 +41,8 @@ check() {
   cluster install
   cluster kubectl apply -f "$REPO/deploy/examples/arena.yaml"
   cluster kubectl rollout status --timeout 2m deployment/arena
-  in_agent doctor | tee /tmp/doctor
+  start_restricted_pool
+  in_agent doctor --kubelet-dir /var/lib/kubelet | tee /tmp/doctor
   grep -q '^warn  limits .* is 128,' /tmp/doctor || die "doctor does not warn of the default limit"
 
   # Emulating the 60 pods whose shims would use up root's instances takes too long, so the limit comes down instead.
@@ -30,6 +50,8 @@ check() {
   sysctl -qw fs.inotify.max_user_instances=1
   cluster kubectl -n zaroz-system delete pods -l app.kubernetes.io/name=zaroz-agent
   cluster kubectl -n zaroz-system rollout status --timeout 2m daemonset/zaroz-agent
+  # The new agent has to unmount the CSI volume.
+  cluster kubectl delete --timeout 2m namespace restricted
   cluster shell -c 'zaroz doctor && zaroz doctor --traffic'
   # One node is not enough for doctor to check the way in from outside.
   for network in udp tcp; do cluster client "$REPO/bin/e2e/arena" play -n 10 -network "$network" 198.18.0.11:30777; done
