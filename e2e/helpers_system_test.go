@@ -34,7 +34,7 @@ func systemPods(t *testing.T) (pods []*Pod) {
 // own controllers can take minutes to get over their back-off.
 func awaitSystem(t *testing.T) {
 	t.Helper()
-	Cluster(t, "kubectl", "wait", "nodes", "--all", "--for=condition=Ready", "--timeout=5m")
+	Cluster(t, "kubectl", "wait", "nodes", "n1", "n2", "--for=condition=Ready", "--timeout=5m")
 	for _, workload := range []string{"daemonset/" + api.AgentName, "deployment/" + api.ControllerName} {
 		Cluster(t, "kubectl", "-n", SystemNamespace, "rollout", "status", "--timeout=5m", workload)
 	}
