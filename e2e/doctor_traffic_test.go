@@ -154,7 +154,8 @@ func TestDoctorTrafficNamesFaults(t *testing.T) {
 // The node that is left is checked as a cluster of one.
 func TestDoctorTrafficWithoutAnAgent(t *testing.T) {
 	RemoveAgent(t, 2)
-	got := startTrafficCheck(t).checks(t, 1)
+	// The DaemonSet's affinity now leaves n2 out, so the doctor checks it only by name.
+	got := startTrafficCheck(t, "--nodes=n1,n2").checks(t, 1)
 	assert.Equal(t, []string{"setup [n2] [] NoAgent"}, got[doctor.Fail])
 	names := func(lines []string) (names []string) {
 		for _, line := range lines {
