@@ -53,11 +53,16 @@ func TestEachQueryOfTheDashboardGivesNumbers(t *testing.T) {
 	unit, matchmaker := ns.AwaitPool(w)[0], ns.Matchmaker()
 	awaitScraped(`zaroz_workload_units{state="free", OURS}`, 1)
 	byService := Route{Client, TCP, ns.Expose(ArenaService("arena")).NodePort(unit.Node(), IPv4, TCP)}
+	var visitor *Player
 	Eventually(t, func(c *assert.CollectT) {
-		player, _, err := byService.Join()
+		var err error
+		visitor, _, err = byService.Join()
 		require.NoError(c, err)
-		player.Leave()
 	})
+	awaitScraped("zaroz_unit_players{OURS}", 1)
+	visitor.Leave()
+	// A short connection counts for some seconds more, and would add to the match's players.
+	awaitScraped("resets(zaroz_unit_players{OURS}[5m])", 1)
 	matchmaker.Allocate("first", "")
 	awaitScraped(`zaroz_workload_units{state="allocated", OURS}`, 1)
 	awaitScraped(`count(zaroz_allocations_ended_total{OURS})`, 1)
