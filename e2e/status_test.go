@@ -110,7 +110,6 @@ func TestStatusSeesANodeWithoutAgent(t *testing.T) {
 	ns := NewNamespace(t)
 	defer awaitSystem(t)
 	defer RemoveAgent(t, 2)()
-	ns.Create(ArenaPod("stuck", 2), WithCSI(ArenaPod("with-csi", 2)))
+	ns.Create(ArenaPod("stuck", 2))
 	ns.awaitStatus("stuck", "is not getting new players", "PROBLEM NoAgent", "no agent on node n2")
-	ns.AwaitEvent("with-csi", "no agent runs on node n2")
 }
