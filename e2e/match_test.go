@@ -105,8 +105,11 @@ func TestNoShowEndsTheMatch(t *testing.T) {
 }
 
 func TestSampleProgramStartsOneMatchHoweverOftenTheRosterChanges(t *testing.T) {
-	t.Parallel()
-	ns, w := NewNamespace(t), ArenaWorkload(1)
+	withBothVolumes(t, sampleProgramStartsOneMatch)
+}
+
+func sampleProgramStartsOneMatch(t *testing.T, ns *Namespace) {
+	w := ArenaWorkload(1)
 	w.Spec.Template.Spec.Containers[0].Image = NodeImage
 	w.Spec.Template.Spec.Containers[0].Args = []string{"-e", sampleProgram}
 	m, pod := ns.Matchmaker(), startSingleUnit(ns, w)

@@ -38,8 +38,10 @@ watch("/zaroz/state.json", () => {
 });`
 
 func TestSampleProgramPlaysEachMatchOnce(t *testing.T) {
-	t.Parallel()
-	ns := NewNamespace(t)
+	withBothVolumes(t, sampleProgramPlaysEachMatchOnce)
+}
+
+func sampleProgramPlaysEachMatchOnce(t *testing.T, ns *Namespace) {
 	m := ns.Matchmaker()
 	w := ArenaWorkload(0)
 	w.Spec.Template.Spec.Containers[0].Image = NodeImage

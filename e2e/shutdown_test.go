@@ -80,31 +80,33 @@ func TestDeletionDrains(t *testing.T) {
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
-			t.Parallel()
-			ns := NewNamespace(t)
-			service := ns.Expose(ArenaService("arena"))
-			spec := ArenaPod("unit", 2)
-			spec.Spec.TerminationGracePeriodSeconds = new(int64(600))
-			pod := ns.StartUnits(spec)[0]
-			awaitPodReady(ns, "unit", true)
-			var routes []Route
-			for _, network := range []Network{TCP, UDP} {
-				routes = append(routes, Route{Client, network, service.NodePort(1, IPv4, network)},
-					Route{Client, network, service.NodePort(2, IPv4, network)},
-					Route{Node(1).Host(t), network, service.ClusterIP(IPv4)})
-			}
-			awaitAll(t, routes, "unit")
-			crowd := ConnectPlayers(t, 2, routes...)
-
-			remove(ns, pod.Pod)
-			awaitFile(pod, "state.json", `{"draining": true, "reason": "`+reason+`"}`)
-			pod.AwaitReason(api.ReasonDraining)
-			awaitAll(t, routes, Refused)
-			crowd.Finish()
-			awaitGone(ns, "unit", &corev1.Pod{})
-			awaitGone(ns, "unit", &api.Unit{})
+			withBothVolumes(t, func(t *testing.T, ns *Namespace) { deletionDrains(t, ns, reason, remove) })
 		})
 	}
+}
+
+func deletionDrains(t *testing.T, ns *Namespace, reason string, remove func(*Namespace, *corev1.Pod)) {
+	service := ns.Expose(ArenaService("arena"))
+	spec := ArenaPod("unit", 2)
+	spec.Spec.TerminationGracePeriodSeconds = new(int64(600))
+	pod := ns.StartUnits(spec)[0]
+	awaitPodReady(ns, "unit", true)
+	var routes []Route
+	for _, network := range []Network{TCP, UDP} {
+		routes = append(routes, Route{Client, network, service.NodePort(1, IPv4, network)},
+			Route{Client, network, service.NodePort(2, IPv4, network)},
+			Route{Node(1).Host(t), network, service.ClusterIP(IPv4)})
+	}
+	awaitAll(t, routes, "unit")
+	crowd := ConnectPlayers(t, 2, routes...)
+
+	remove(ns, pod.Pod)
+	awaitFile(pod, "state.json", `{"draining": true, "reason": "`+reason+`"}`)
+	pod.AwaitReason(api.ReasonDraining)
+	awaitAll(t, routes, Refused)
+	crowd.Finish()
+	awaitGone(ns, "unit", &corev1.Pod{})
+	awaitGone(ns, "unit", &api.Unit{})
 }
 
 func TestContinuousUDPSenderMovesToALiveUnit(t *testing.T) {
