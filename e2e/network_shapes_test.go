@@ -244,7 +244,7 @@ func narrowPodNetwork(t *testing.T, s *sideBySide) []pathPair {
 func firewallReload(t *testing.T, s *sideBySide) []pathPair {
 	outside := slices.DeleteFunc(slices.Clone(s.pairs), func(p pathPair) bool { return p.ours.From.inside })
 	t.Run("while the tables are gone", func(t *testing.T) {
-		s.survives(t, s.pairs, func() {
+		s.survives(t, s.pairs, Route.Join, func() {
 			onNodes(t, strings.Join([]string{
 				"iptables-save >/run/rules4", "ip6tables-save >/run/rules6",
 				"{ nft list table ip kube-proxy && nft list table ip6 kube-proxy; } >/run/rules || true",
@@ -263,6 +263,6 @@ func firewallReload(t *testing.T, s *sideBySide) []pathPair {
 func conntrackFlush(t *testing.T, s *sideBySide) []pathPair {
 	s.survives(t, slices.DeleteFunc(slices.Clone(s.pairs), func(p pathPair) bool {
 		return p.ours.From.inside && (p.ours.To.Port() != ServicePort || p.ours.byKubeProxy())
-	}), func() { onNodes(t, "conntrack -F", "") })
+	}), Route.joinFromAFreePort, func() { onNodes(t, "conntrack -F", "") })
 	return nil
 }

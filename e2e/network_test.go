@@ -215,29 +215,27 @@ func awaitAttached(t *testing.T, pairs []pathPair) {
 	}
 }
 
-// joinFromAFreePort joins by our path. If that is a relay, it picks a port that no earlier flow to the unit still holds on
-// the relaying node, since only a player who has kept its own port is promised the same one after conntrack is flushed.
-func (p pathPair) joinFromAFreePort(t *testing.T) *Player {
-	t.Helper()
+// joinFromAFreePort is Join for a player whom the unit sees at its own port. Netfilter gives a flow another port if an
+// earlier one, which it has masqueraded, still holds that. Only conntrack knows of such a change.
+func (r Route) joinFromAFreePort() (*Player, Answer, error) {
 	for range 10 {
-		player, answer, err := p.ours.Join()
-		require.NoError(t, err, "%s", p)
-		if p.kind != relayedPath || answer.Seen.Port() == player.Addr().Port() {
-			return player
+		player, answer, err := r.Join()
+		if err != nil || answer.Seen.Port() == player.Addr().Port() {
+			return player, answer, err
 		}
 		player.Leave()
 	}
-	require.FailNow(t, "the relay keeps no player's port", "%s", p)
-	return nil
+	return nil, Answer{}, errors.New("no player keeps its port")
 }
 
 // survives checks that players on each of our paths keep their unit, and their address there, through an event.
-func (s *sideBySide) survives(t *testing.T, pairs []pathPair, event func()) {
+func (s *sideBySide) survives(t *testing.T, pairs []pathPair, join func(Route) (*Player, Answer, error), event func()) {
 	t.Helper()
 	players, answers := make([]*Player, len(pairs)), make([]Answer, len(pairs))
 	for i, p := range pairs {
 		var err error
-		players[i] = p.joinFromAFreePort(t)
+		players[i], _, err = join(p.ours)
+		require.NoError(t, err, "%s", p)
 		defer players[i].Leave()
 		answers[i], err = players[i].Ask("before")
 		require.NoError(t, err, "%s", p)
