@@ -252,6 +252,14 @@ func (s *sideBySide) survives(t *testing.T, pairs []pathPair, join func(Route) (
 	}
 }
 
+// forgetFlows removes the players' flows from conntrack on both nodes. kube-proxy masquerades its flows to random ports, and
+// a node forgets those when its address moves. The other node would take a later flow from such a port for the old one.
+func forgetFlows(t *testing.T) {
+	onNodes(t, fmt.Sprintf(`for family in ipv4 ipv6; do for protocol in tcp udp; do
+		conntrack -D -f $family -p $protocol --reply-port-src %d 2>&1 | grep 'flow entries have been deleted'
+	done; done`, GamePort), "")
+}
+
 // The test cluster runs kube-proxy in iptables mode on one node and in nftables mode on the other.
 func TestEveryClientFaresAsWithKubeProxy(t *testing.T) {
 	s := newSideBySide(t)
@@ -260,6 +268,7 @@ func TestEveryClientFaresAsWithKubeProxy(t *testing.T) {
 	defer scaleController(t, 2)
 	for _, shape := range networkShapes {
 		t.Run(shape.name, func(t *testing.T) {
+			forgetFlows(t)
 			pairs := slices.Concat(s.pairs, shape.build(t, s))
 			s.refusesWhenFull(t, compare(t, pairs, shape.keepsSomeOut))
 		})
