@@ -47,10 +47,12 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 	mounting := max(0, slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Name == mounts[0].Container }))
 	info.IsUnit, info.Bytes = true, p.Size()
 	csi := slices.ContainsFunc(mounts, func(m api.UnitMount) bool { return m.CSI })
-	if refusal := csiRefusal(&p.Spec, containers, mounts); csi && refusal != "" {
-		info.Pod = Pod{UID: p.UID, Namespace: p.Namespace, Name: p.Name, CSI: true, Refusal: refusal}
-		info.readStatus(&corev1.Pod{ObjectMeta: p.ObjectMeta, Status: corev1.PodStatus{Phase: p.Status.Phase}})
-		return info
+	if csi {
+		if refusal := csiRefusal(&p.Spec, containers, mounts); refusal != "" {
+			info.Pod = Pod{UID: p.UID, Namespace: p.Namespace, Name: p.Name, CSI: true, Refusal: refusal}
+			info.readStatus(&corev1.Pod{ObjectMeta: p.ObjectMeta, Status: corev1.PodStatus{Phase: p.Status.Phase}})
+			return info
+		}
 	}
 	info.Pod = Pod{
 		UID: p.UID, Namespace: p.Namespace, Name: p.Name, Labels: p.Labels, CSI: csi,
