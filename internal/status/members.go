@@ -53,4 +53,4 @@ func unitContainers(pod *corev1.PodSpec) (names []string) {
 	return names
 }
 
-func mountsUnits(pod *corev1.PodSpec) bool { return len(unitContainers(pod)) > 0 }
+func mountsUnits(pod *corev1.PodSpec) bool { return len(api.UnitMounts(pod)) > 0 }
