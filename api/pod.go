@@ -8,6 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+// MaxPublicPorts is the most public ports that a Workload, or a pod with the CSI volume, can have.
+const MaxPublicPorts = 16
+
 // Gated reports whether the pod waits for the ready signal.
 func Gated(pod *corev1.PodSpec) bool {
 	return slices.Contains(pod.ReadinessGates, corev1.PodReadinessGate{ConditionType: ReadyGate})

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	maxPublicPorts    = 16
 	maxPortNameLength = 15
 	maxPort           = 65535
 	// The numbers declared for Passthrough ports are far enough apart that each gets its public number by itself.
@@ -104,8 +103,8 @@ func (p pod) declarePorts(list field) (publicPorts, portPolicy *yaml.Node, probe
 			public = append(public, name)
 		}
 	}
-	if len(public) > maxPublicPorts {
-		list.fail("these come to %d public ports, and a Workload has at most %d", len(public), maxPublicPorts)
+	if len(public) > api.MaxPublicPorts {
+		list.fail("these come to %d public ports, and a Workload has at most %d", len(public), api.MaxPublicPorts)
 	}
 	if len(public) > 0 {
 		publicPorts = toNode(public)

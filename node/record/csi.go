@@ -13,10 +13,9 @@ import (
 // A pod with the CSI volume needs no privilege, so its spec is not trusted. These limits keep it from using up the
 // node's public ports, the datapath's maps, the room for checkpoints and the agent's time. docs/csi.md states them.
 const (
-	maxContainers  = 32
-	maxPorts       = 32
-	maxPublicPorts = 16 // as for a Workload
-	maxLabelBytes  = 16 << 10
+	maxContainers = 32
+	maxPorts      = 32
+	maxLabelBytes = 16 << 10
 	// maxValueBytes cuts the annotations that are stored as they are. No value that Zaroz writes is as long.
 	maxValueBytes = 256
 )
@@ -51,8 +50,8 @@ func csiRefusal(spec *corev1.PodSpec, containers []corev1.Container, mounts []ap
 
 // limit holds what can change in a running pod to the limits.
 func (info *PodInfo) limit() {
-	if n := len(info.PublicPorts); n > maxPublicPorts {
-		info.PublicPorts, info.Errors[api.PublicPortsAnnotation] = nil, fmt.Errorf("it names %d ports, and the limit with the CSI volume is %d", n, maxPublicPorts)
+	if n := len(info.PublicPorts); n > api.MaxPublicPorts {
+		info.PublicPorts, info.Errors[api.PublicPortsAnnotation] = nil, fmt.Errorf("it names %d ports, and the limit with the CSI volume is %d", n, api.MaxPublicPorts)
 	}
 	if info.Errors[labelsField] = checkLabels(info.Labels); info.Errors[labelsField] != nil {
 		info.Labels = nil

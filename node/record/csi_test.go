@@ -60,12 +60,12 @@ func TestEditsOverALimitAreIgnored(t *testing.T) {
 	p := unitPod(map[string]string{})
 	p.Spec.Volumes[0].VolumeSource, p.Labels = csiVolume, map[string]string{api.WorkloadLabel: "arena"}
 	names := withPorts(p, maxPorts)
-	p.Annotations[api.PublicPortsAnnotation] = strings.Join(names[:maxPublicPorts], ",")
+	p.Annotations[api.PublicPortsAnnotation] = strings.Join(names[:api.MaxPublicPorts], ",")
 	before := ParsePod(p, "").Update(Pod{})
-	require.Len(t, before.PublicPorts, maxPublicPorts)
+	require.Len(t, before.PublicPorts, api.MaxPublicPorts)
 
 	p = p.DeepCopy()
-	p.Annotations[api.PublicPortsAnnotation] = strings.Join(names[:maxPublicPorts+1], ",")
+	p.Annotations[api.PublicPortsAnnotation] = strings.Join(names[:api.MaxPublicPorts+1], ",")
 	for i := range 1000 {
 		p.Labels[fmt.Sprint("label-", i)] = strings.Repeat("x", 63)
 	}
@@ -83,7 +83,7 @@ func TestEditsOverALimitAreIgnored(t *testing.T) {
 
 	p.Spec.Volumes = unitPod(nil).Spec.Volumes
 	trusted := ParsePod(p, "").Update(before)
-	assert.Len(t, trusted.PublicPorts, maxPublicPorts+1)
+	assert.Len(t, trusted.PublicPorts, api.MaxPublicPorts+1)
 	assert.Equal(t, p.Labels, trusted.Labels)
 }
 
