@@ -83,9 +83,9 @@ func TestShutdownOutlivesALateStatusOfTheKubelet(t *testing.T) {
 	n := newNode(t)
 	pod := &corev1.Pod{}
 	succeeded := func(c *assert.CollectT) {
+		require.Zero(c, n.agent.Len()) // From now on the agent does not write to the pod.
 		require.NoError(c, n.cluster.Get(t.Context(), client.ObjectKeyFromObject(n.pod), pod))
 		assert.Equal(c, corev1.PodSucceeded, pod.Status.Phase)
-		assert.Zero(c, n.agent.Len())
 	}
 	n.signal("shutdown", "")
 	n.agent.Served()[0].OnExit("c1")
