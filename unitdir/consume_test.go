@@ -140,9 +140,11 @@ func TestTemporaryFileCanBeRenamed(t *testing.T) {
 func TestUnknownFilesAreRemovedInTheEnd(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, nativeWatcher(t))
-	u.write("players", "12")
+	u.write("players", "")
 	require.NoError(t, os.MkdirAll(u.signalPath("a/b"), 0o755))
 	u.awaitLog("players")
+	clockTick(t)
+	u.write("players", "12") // as when the file is found between its creation and its first write
 	u.awaitIdle()
 	left, err := os.ReadDir(u.signalPath(""))
 	require.NoError(t, err)

@@ -54,7 +54,7 @@ type Dir struct {
 	applyFailed bool                   // whether the last call of Apply failed
 	writtenAt   map[string]time.Time   // when each consumed file was written, until it is overridden
 	unstamped   map[string]fs.FileInfo // the files that were read but could not be stamped
-	unknown     map[string]time.Time   // when each file with an unknown name last changed
+	unknown     map[string]bool        // the unknown names that were in signals/ at the last repair
 	backoff     time.Duration          // above zero while a file cannot be read yet
 	closed      bool
 }

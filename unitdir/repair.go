@@ -39,23 +39,22 @@ func (d *Dir) watchFolders() error {
 	return d.events.watch(d)
 }
 
-// removeUnknown logs the unknown names in signals/, and removes them once they
-// are too old to be temporary files.
+// removeUnknown logs each unknown name in signals/ once, however often its file is written,
+// and removes the file when it is too old to be a temporary one.
 func (d *Dir) removeUnknown() error {
 	names, err := d.root.list(d.root.signals)
-	unknown := map[string]time.Time{}
+	unknown := map[string]bool{}
 	for _, name := range names {
 		path := d.root.signals + "/" + name
 		info, statErr := d.root.Lstat(path)
 		if statErr != nil || slices.Contains(signalNames, name) {
 			continue
 		}
-		changed := changedAt(info)
-		if name[0] != '.' && !changed.Equal(d.unknown[name]) {
+		if name[0] != '.' && !d.unknown[name] {
 			d.log.unknownSignal(name)
 		}
-		if left := tempFileLifetime - time.Since(changed); left > 0 {
-			unknown[name] = changed
+		if left := tempFileLifetime - time.Since(changedAt(info)); left > 0 {
+			unknown[name] = true
 			d.repairer.runWithin(max(left, repairDelay))
 		} else {
 			err = errors.Join(err, d.root.RemoveAll(path))
