@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"maps"
 	mathrand "math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/plan"
+	"zaroz.dev/zaroz/platform/view"
 )
 
 const (
@@ -54,21 +54,41 @@ func (p *picker) pick(al *api.Allocation) *api.Candidate {
 	defer p.mu.Unlock()
 	now := c.Clock.Now()
 	maps.DeleteFunc(p.reserved, func(_ cluster.Key, until time.Time) bool { return now.After(until) })
-	units := c.Units.By(cluster.Free, workload)
-	// Ties are broken at random, so that two replicas do not keep choosing the same unit.
-	mathrand.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
-	units = slices.DeleteFunc(units, func(u *api.Unit) bool {
-		_, reserved := p.reserved[cluster.KeyOf(u)]
-		return reserved || p.hasRival(al, cluster.KeyOf(u))
-	})
+	units := shuffle(c.Units.By(cluster.Free, workload), len(p.reserved) > 0, c.Leading())
+	// A unit without its pod is not free. This is asked of only a few units, however large the pool is.
+	viewOf := func(u *api.Unit) view.Unit {
+		if _, reserved := p.reserved[cluster.KeyOf(u)]; reserved || p.hasRival(al, cluster.KeyOf(u)) {
+			return view.Unit{Unit: u}
+		}
+		return c.View.Unit(u)
+	}
 	for _, criteria := range choices {
 		criteria.Load = load
-		if best := p.best(units, criteria, w); best != nil {
+		if best := p.best(units, viewOf, criteria, w); best != nil {
 			p.reserved[cluster.KeyOf(best)] = now.Add(reservationTime)
 			return &api.Candidate{Unit: best.Name, Node: best.Status.Node, PodUID: best.Status.PodUID, Token: rand.Text(), Since: metav1.NewMicroTime(now)}
 		}
 	}
 	return nil
+}
+
+// shuffle puts units into the order that breaks ties.
+//
+// In a burst, two replicas pick many units before they see each other's offers, and each unit that both have picked
+// costs two more writes. So the leader then starts with one half of the units, and the others with the other half.
+func shuffle(units []*api.Unit, burst, leading bool) []*api.Unit {
+	mathrand.Shuffle(len(units), func(i, j int) { units[i], units[j] = units[j], units[i] })
+	if !burst {
+		return units
+	}
+	front := 0
+	for i, u := range units {
+		if even := u.UID[len(u.UID)-1]%2 == 0; even == leading {
+			units[front], units[i] = u, units[front]
+			front++
+		}
+	}
+	return units
 }
 
 // share names the share of allocations that a Workload's new template gets. Each replica keeps to it by itself.
@@ -79,18 +99,18 @@ type share struct {
 }
 
 // best is plan.Best under the Workload's scheduling and rollout. w may be nil.
-func (p *picker) best(units []*api.Unit, criteria plan.Criteria, w *api.Workload) *api.Unit {
+func (p *picker) best(units []*api.Unit, viewOf func(*api.Unit) view.Unit, criteria plan.Criteria, w *api.Workload) *api.Unit {
 	if w != nil {
 		criteria.Revision, criteria.Spread = w.Status.Revision, w.Spec.Scheduling == api.Spread
 	}
 	if w == nil || w.Status.Rollout == nil || w.Status.Rollout.Share == 100 || criteria.Key != "" {
-		return plan.Best(units, p.cluster.View.Unit, criteria)
+		return plan.Best(units, viewOf, criteria)
 	}
 	key := share{w.UID, w.Status.Revision, w.Status.Rollout.Share}
 	value, _ := p.credits.Get(key)
 	credit, _ := value.(plan.Credit)
 	criteria.PreferOld = credit.PrefersOld(key.percent)
-	best := plan.Best(units, p.cluster.View.Unit, criteria)
+	best := plan.Best(units, viewOf, criteria)
 	if best != nil {
 		p.credits.Set(key, credit.After(key.percent, best.Spec.Revision == key.revision), 24*time.Hour)
 	}
