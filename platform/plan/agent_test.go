@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,16 @@ func (s *simulated) mayEnd() bool {
 // startAgent gives a new pod its record, with a container that runs.
 func (s *simulated) startAgent(u Unit) {
 	s.agent = record.Record{Pod: record.Pod{UID: u.Pod.UID, Gated: true}, Container: record.Container{ID: "c1", State: record.Running}}
-	s.agentSaw, s.offersSaw, s.accepted = len(s.versions)-1, map[int]int{}, map[string]bool{}
+	s.agentSaw, s.offersSaw, s.accepted, s.shown = len(s.versions)-1, map[int]int{}, map[string]bool{}, map[string]bool{}
+}
+
+// restartAgent leaves of the record only what its checkpoint holds.
+func (w *world) restartAgent(s *simulated) {
+	saved, err := json.Marshal(s.agent)
+	require.NoError(w, err)
+	s.agent = record.Record{}
+	require.NoError(w, json.Unmarshal(saved, &s.agent))
+	s.agent.Restore()
 }
 
 // apply changes the record as the agent does.
@@ -71,6 +81,9 @@ func (w *world) node(s *simulated, stale bool) {
 		s.agentSaw = len(s.versions) - 1
 	}
 	seen := s.versions[s.agentSaw]
+	if stale && w.IntN(4) == 0 {
+		w.restartAgent(s)
+	}
 	w.now = w.now.Add(time.Microsecond)
 
 	w.apply(s, func(r *record.Record) { _ = r.ApplySpec(seen.Unit) }) // The Unit has no user data.
@@ -78,6 +91,9 @@ func (w *world) node(s *simulated, stale bool) {
 	w.answerOffers(s, stale)
 	if !stale || w.IntN(2) == 0 {
 		report := s.agent.Report("n1", "", new(int32(0)))
+		if a := report.Allocation; a != nil && !a.Undelivered {
+			require.True(w, s.shown[a.Token], "a caller gets 200 for a match that %s never had in its files", s.name)
+		}
 		w.write(s, seen, func(u *Unit) { u.Status.Report = *report.DeepCopy() })
 	}
 }
@@ -111,6 +127,7 @@ func (w *world) applyOffers(s *simulated, stale bool) {
 	})
 	if now := s.agent.View(""); now.Allocation != nil {
 		require.True(w, s.accepted[s.agent.Answer.Token], "%s starts a match that the cluster never heard it accept", s.name)
+		s.shown[s.agent.Answer.Token] = true
 		if was := before.View(""); was.Allocation != nil && *was.Allocation == *now.Allocation && s.agent.Signals.Full {
 			require.Equal(w, was.UserData, now.UserData, "a player is added to %s, which is full", s.name)
 		}

@@ -45,6 +45,8 @@ type simulated struct {
 	// accepted has the tokens of the offers whose acceptance the API server has stored. match is the one that stands.
 	accepted map[string]bool
 	match    string
+	// shown has the tokens of the matches that have been in the unit's files.
+	shown map[string]bool
 }
 
 type simulatedAllocation struct {
