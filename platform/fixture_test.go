@@ -27,6 +27,7 @@ import (
 	"zaroz.dev/zaroz/internal/testenv"
 	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
+	"zaroz.dev/zaroz/platform/workload"
 )
 
 // The tests of this package run the real packages against a real API server. None depends on timing: the clock
@@ -97,6 +98,7 @@ func (f *fixture) newReplica() *replica {
 	for _, loop := range leaderLoops(r.Cluster, r.allocator, Options{RelayShieldTimeout: time.Hour}) {
 		r.loops[loop.Name] = loop
 	}
+	r.loops["workload"] = workload.Pools(r.Cluster, 0) // The clock stands still, so counts that wait would never be written.
 	return r
 }
 

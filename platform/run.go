@@ -74,7 +74,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 func leaderLoops(c *cluster.Cluster, allocator *allocation.Allocator, options Options) []cluster.Loop {
 	return []cluster.Loop{
 		endpoints.Slices(c), endpoints.Relays(c, options.RelayShieldTimeout),
-		workload.Pools(c), workload.Units(c), workload.MissingDrivers(c),
+		workload.Pools(c, workload.CountsInterval), workload.Units(c), workload.MissingDrivers(c),
 		allocator.Loop(), allocator.Releases(), newTimings(c).loop(),
 		disruption.Drift(c), disruption.SpotWarnings(c),
 		faultLoop(c, c.Workloads, func(w *api.Workload) string { return w.Fault }),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -159,6 +160,20 @@ func Terminating(w *api.Workload, units []view.Unit, now time.Time) api.Workload
 		})
 	}
 	return status
+}
+
+// OnlyCounts reports whether the plan starts and drains nothing, and changes no more of the Workload's status than its
+// counts of units and its conditions' messages. No later plan depends on those.
+func (p *Pool) OnlyCounts(w *api.Workload) bool {
+	rest := func(s api.WorkloadStatus) api.WorkloadStatus {
+		s.Replicas, s.ReadyReplicas, s.FreeReplicas, s.AllocatedReplicas, s.UpdatedReplicas, s.DrainingReplicas = 0, 0, 0, 0, 0, 0
+		s.Conditions = slices.Clone(s.Conditions)
+		for i := range s.Conditions {
+			s.Conditions[i].Message = ""
+		}
+		return s
+	}
+	return p.Start+len(p.Drains) == 0 && equality.Semantic.DeepEqual(rest(p.Status), rest(w.Status))
 }
 
 // Refused adjusts the plan when the API server has refused the last create of a Unit. The conditions show the message,

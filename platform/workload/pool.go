@@ -40,13 +40,21 @@ type pools struct {
 	writableByMany *cache.Expiring
 	// protected holds the Workloads whose claims were checked lately, each with the result of protect.
 	protected *cache.Expiring
+	// statusDue holds, for each Workload whose status was written within countsInterval, when that time is over.
+	statusDue      *cache.Expiring
+	countsInterval time.Duration
 }
 
+// CountsInterval is how often a Workload's status is written for its counts and messages alone. Every match changes
+// those, and the object holds whole pod templates.
+const CountsInterval = 2 * time.Second
+
 // Pools returns the loop that keeps each Workload's pool at its size and template. Call it for each term as leader.
-func Pools(c *cluster.Cluster) cluster.Loop {
+func Pools(c *cluster.Cluster, countsInterval time.Duration) cluster.Loop {
 	r := &pools{
 		Cluster: c, retries: retries{turns: cache.NewExpiringWithClock(c.Clock)},
 		writableByMany: cache.NewExpiringWithClock(c.Clock), protected: cache.NewExpiringWithClock(c.Clock),
+		statusDue: cache.NewExpiringWithClock(c.Clock), countsInterval: countsInterval,
 	}
 	return cluster.Loop{Name: "workload", Reconcile: r.reconcile, Triggers: []cluster.Trigger{
 		cluster.On(c.Workloads, 0, cluster.KeyOf),
@@ -93,13 +101,25 @@ func (r *pools) reconcile(ctx context.Context, key cluster.Key) (time.Duration, 
 	}
 	// The status is written first, because it holds the back-off and the rollout, and because that write fails if the
 	// spec has changed.
-	before := w
-	if w, err = r.Workloads.PatchStatus(ctx, w, func(w *api.Workload) { w.Status = pool.Status }); err != nil {
+	w, statusWait, err := r.writeStatus(ctx, w, pool)
+	if err != nil {
 		return 0, err
 	}
-	r.tellOfRollout(before, w)
 	err = errors.Join(r.apply(ctx, w, pool), sharedErr)
-	return notify.Soonest(pool.After, r.protect(ctx, w)), err
+	return notify.Soonest(pool.After, statusWait, r.protect(ctx, w)), err
+}
+
+// writeStatus returns the Workload with the plan's status, or else how long that has to wait.
+func (r *pools) writeStatus(ctx context.Context, before *api.Workload, pool plan.Pool) (*api.Workload, time.Duration, error) {
+	if due, ok := r.statusDue.Get(before.UID); ok && pool.OnlyCounts(before) {
+		return before, max(due.(time.Time).Sub(r.Clock.Now()), time.Millisecond), nil
+	}
+	w, err := r.Workloads.PatchStatus(ctx, before, func(w *api.Workload) { w.Status = pool.Status })
+	if err == nil && w != before {
+		r.statusDue.Set(w.UID, r.Clock.Now().Add(r.countsInterval), r.countsInterval)
+		r.tellOfRollout(before, w)
+	}
+	return w, 0, err
 }
 
 func (r *pools) plan(ctx context.Context, w *api.Workload) (plan.Pool, error) {
