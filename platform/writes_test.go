@@ -33,3 +33,17 @@ func TestOnlyAWorkloadsCountsWaitForTheirInterval(t *testing.T) {
 	f.converge()
 	assert.True(t, meta.IsStatusConditionFalse(f.workload().Status.Conditions, api.ConditionAvailable))
 }
+
+func TestLeaderDeletesAnEndedAllocationOnlyIfNobodyElseDoes(t *testing.T) {
+	f := newFixture(t)
+	f.addUnits("n1", "a")
+	f.startAgent(0)
+	require.NoError(t, f.admin.Status().Patch(f.ctx, f.allocate("match"), mergePatch("status: {phase: Ended, end: {reason: released}}")))
+	f.converge()
+	again, err := f.reconcile("allocation", "match")
+	require.NoError(t, err)
+	require.Len(t, f.allocations(), 1)
+	f.clock.Step(again)
+	f.converge()
+	assert.Empty(t, f.allocations())
+}

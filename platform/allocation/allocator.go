@@ -20,7 +20,7 @@ type Allocator struct {
 	Ends *EndCounters
 
 	picker     *picker
-	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill or an exit
+	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill, an exit or an end
 	waiters    *limit.Shares
 	newWaiters *limit.Rates
 }

@@ -20,6 +20,9 @@ import (
 // seconds, and a leader that stepped in would only send each write a second time.
 const headStart = 5 * time.Second
 
+// deleteHeadStart is how long the leader leaves an Allocation's deletion to whoever has recorded its end.
+const deleteHeadStart = time.Second
+
 // Loop returns the leader's loop over Allocations.
 func (a *Allocator) Loop() cluster.Loop {
 	claimants := func(unit cluster.Key) []cluster.Key { return cluster.Keys(a.Allocations.By(cluster.ByUnit, unit)) }
@@ -54,6 +57,10 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 		return 0, a.endJoin(ctx, al)
 	case api.Allocated:
 		a.noteMatch(al)
+	case api.MatchEnded:
+		if left := deleteHeadStart - a.seenFor("end "+string(al.UID)); left > 0 {
+			return left, nil
+		}
 	}
 	// An Allocation with an expiry belongs to an HTTPS request. The leader picks no unit for it, because the request
 	// may be gone.

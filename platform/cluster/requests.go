@@ -87,13 +87,18 @@ func (s *Store[T]) Put(ctx context.Context, old T, path string, value any) (T, e
 	return s.result("patch", KeyOf(old), obj, err)
 }
 
-// Delete fails with a conflict unless obj is the latest version. It is no error if obj is gone already.
+// Delete fails with a conflict unless obj is the latest version. It is no error if obj is gone already, or if this
+// process has deleted that version and the watch has yet to show it.
 func (s *Store[T]) Delete(ctx context.Context, obj T) error {
 	uid, version := obj.GetUID(), obj.GetResourceVersion()
+	if deleted, _ := s.deleted.Get(uid); deleted == version {
+		return nil
+	}
 	err := s.client.Delete(ctx, obj, client.Preconditions{UID: &uid, ResourceVersion: &version})
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s %s: %w", s.Kind(), KeyOf(obj), err)
 	}
+	s.deleted.Add(uid, version)
 	return nil
 }
 
