@@ -36,7 +36,7 @@ func groupName(family discoveryv1.AddressType, ports []discoveryv1.EndpointPort)
 func groupUnits(service *corev1.Service, units []view.Unit, old []*discoveryv1.EndpointSlice, zone func(node string) string) map[string]*group {
 	groups, served, readyOnly := map[string]*group{}, servingPods(old), api.ReadyOnly(service)
 	for _, u := range units {
-		if !u.LastSeenRunning() {
+		if !u.LastSeenRunning() || endsEmpty(u) {
 			continue
 		}
 		ports := portsOf(service, u.Pod)
@@ -54,6 +54,13 @@ func groupUnits(service *corev1.Service, units []view.Unit, old []*discoveryv1.E
 		}
 	}
 	return groups
+}
+
+// endsEmpty reports whether a pool unit has had SIGTERM, and no player since its notice. It has no flows to keep, so it
+// leaves the slices in one write and not two.
+func endsEmpty(u view.Unit) bool {
+	report := u.Report()
+	return u.Spec.Origin == api.OriginPool && u.Pod.DeletionTimestamp != nil && report.DrainReason != "" && report.Quiet && report.Empty()
 }
 
 func servingPods(in []*discoveryv1.EndpointSlice) map[types.UID]bool {

@@ -176,7 +176,8 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 			return
 		}
 	}
-	switch step := ForUnit(u, w.workload, w.now); step.Action {
+	step := ForUnit(u, w.workload, w.now)
+	switch step.Action {
 	case Edit:
 		w.lead(s, u, func(u *Unit) { u.Spec = step.Spec })
 	case StartPod:
@@ -195,9 +196,12 @@ func (w *world) reconcileUnit(s *simulated, stale bool) {
 			w.signal(s, "exit")
 			w.writePod(s, sigterm)
 		}
+	case Destroy:
+		w.lead(s, u, deleted)
 	case Finalize:
 		s.gone = s.latest().Pod == nil
 	}
-	phase, _ := Phase(u)
-	w.lead(s, u, func(u *Unit) { u.Status.Phase, u.Status.ReadySince = phase, ReadySince(*u, w.now) })
+	if phase, _ := Phase(u); !step.KeepStatus {
+		w.lead(s, u, func(u *Unit) { u.Status.Phase, u.Status.ReadySince = phase, ReadySince(*u, w.now) })
+	}
 }

@@ -206,12 +206,15 @@ func (s *simulation) reconcileUnit(u *server) {
 		s.touch()
 	case StopPod:
 		s.terminate(u)
+	case Destroy:
+		u.DeletionTimestamp = new(metav1.NewTime(s.now))
+		s.touch()
 	case Finalize:
 		s.servers = slices.DeleteFunc(s.servers, func(other *server) bool { return other == u })
 		s.touch()
 	}
 	phase, message := Phase(u.Unit)
-	if since := ReadySince(u.Unit, s.now); phase != u.Status.Phase || since != u.Status.ReadySince {
+	if since := ReadySince(u.Unit, s.now); !step.KeepStatus && (phase != u.Status.Phase || since != u.Status.ReadySince) {
 		u.Status.Phase, u.Status.Message, u.Status.ReadySince = phase, message, since
 		s.touch()
 	}

@@ -22,7 +22,7 @@ const (
 	StartPod                // create its volumes and its pod
 	DeletePod               // delete its pod, which sends SIGTERM
 	StopPod                 // have the kubelet end its pod's containers, which keeps their logs
-	Destroy                 // delete the Unit, for idleAction
+	Destroy                 // delete the Unit
 	Finalize                // remove the finalizer of a deleted Unit
 )
 
@@ -31,6 +31,8 @@ type Step struct {
 	Action Action
 	Spec   api.UnitSpec
 	After  time.Duration
+	// KeepStatus says that the Unit is about to go, so that its status is not worth a write.
+	KeepStatus bool
 }
 
 // ForUnit returns a unit's next step. w may be nil. If u.Pod is nil, the caller must have asked the API server, since a
@@ -38,6 +40,9 @@ type Step struct {
 func ForUnit(u view.Unit, w *api.Workload, now time.Time) Step {
 	if u.Spec.Origin == api.OriginPod {
 		return forForeignPod(u, now)
+	}
+	if step, ok := forQuickEnd(u, now); ok {
+		return step
 	}
 	if u.Pod == nil {
 		return forMissingPod(u, w, now)

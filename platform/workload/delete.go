@@ -70,8 +70,11 @@ func (r units) deleteOrphan(ctx context.Context, key cluster.Key) error {
 	return r.Pods.Delete(ctx, pod)
 }
 
-// destroyIdle deletes an idle unit. If it has volumes from an earlier template, it is only stopped.
-func (r units) destroyIdle(ctx context.Context, u view.Unit) error {
+// destroy deletes a unit. A request unit that has volumes from an earlier template is only stopped.
+func (r units) destroy(ctx context.Context, u view.Unit) error {
+	if u.Spec.Origin == api.OriginPool {
+		return r.Units.Delete(ctx, u.Unit)
+	}
 	claims, err := r.claimsOf(ctx, u.Unit)
 	if err != nil {
 		return err

@@ -110,8 +110,10 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 	}
 	phase, message := plan.Phase(u)
 	status := api.UnitStatus{Phase: phase, Message: message, DrainDeadline: plan.Deadline(u, w), ReadySince: plan.ReadySince(u, now)}
-	if u.Unit, err = r.setStatus(ctx, unit, status); err != nil {
-		return 0, err
+	if !step.KeepStatus {
+		if u.Unit, err = r.setStatus(ctx, unit, status); err != nil {
+			return 0, err
+		}
 	}
 	switch {
 	case step.Action == plan.DeletePod && r.EndUnrecorded(u):
@@ -122,7 +124,7 @@ func (r units) reconcile(ctx context.Context, key cluster.Key) (time.Duration, e
 		_, err := r.Pods.Patch(ctx, u.Pod, func(pod *corev1.Pod) { pod.Spec.ActiveDeadlineSeconds = new(int64(1)) })
 		return step.After, err
 	case step.Action == plan.Destroy:
-		return 0, r.destroyIdle(ctx, u)
+		return 0, r.destroy(ctx, u)
 	case step.Action == plan.Finalize:
 		return 0, r.finalizeUnit(ctx, u.Unit, w)
 	case avoidsNodes(u.Pod):
