@@ -32,6 +32,7 @@ type Unit struct {
 	Spec UnitSpec `json:"spec"`
 	// Status is what the unit's agent and the controller know of it.
 	//
+	// +kubebuilder:default={phase: Starting}
 	// +optional
 	Status UnitStatus `json:"status,omitzero"`
 

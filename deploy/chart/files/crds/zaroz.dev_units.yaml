@@ -301,6 +301,8 @@ spec:
                 kubectl apply instead of replace'
               rule: has(self.node) || !has(oldSelf.node)
           status:
+            default:
+              phase: Starting
             description: Status is what the unit's agent and the controller know of
               it.
             properties:
