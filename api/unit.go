@@ -12,6 +12,8 @@ import (
 // +kubebuilder:resource:categories=zaroz
 // +kubebuilder:validation:XValidation:rule="self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="metadata.name is the unit's host name: use at most 63 lower-case letters, digits and dashes"
 // +kubebuilder:selectablefield:JSONPath=`.status.allocation.id`
+// +kubebuilder:selectablefield:JSONPath=`.spec.node`
+// +kubebuilder:selectablefield:JSONPath=`.spec.stopped`
 // +kubebuilder:printcolumn:name=Node,type=string,JSONPath=`.status.node`
 // +kubebuilder:printcolumn:name=Ready,type=boolean,JSONPath=`.status.ready`
 // +kubebuilder:printcolumn:name=Accepting,type=boolean,JSONPath=`.status.accepting`

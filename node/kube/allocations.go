@@ -18,9 +18,6 @@ import (
 )
 
 // Allocations follows the Allocations whose candidate is on this node.
-//
-// The API server has no index for such a watch, and compares each write of an Allocation with every node's. That is
-// affordable only because an Allocation is written a few times in a match, and never for a signal.
 type Allocations struct {
 	cache *Cache[*api.Allocation, *api.Allocation]
 
@@ -68,12 +65,9 @@ func NewAllocations(c *Client) *Allocations {
 // Run follows the Allocations until ctx ends. It calls listed after the first list, and changed for each pod whose
 // Allocations have changed.
 func (a *Allocations) Run(ctx context.Context, listed func(), changed func(pod types.UID)) {
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() { a.cache.Run(ctx) })
-	for a.cache.changed.Wait(ctx, 0) {
+	a.cache.follow(ctx, func(all map[types.UID]*api.Allocation) {
 		now := map[types.UID][]*api.Allocation{}
-		for _, al := range a.cache.Snapshot() {
+		for _, al := range all {
 			if c := al.Spec.Candidate; c != nil {
 				now[c.PodUID] = append(now[c.PodUID], al)
 			}
@@ -91,17 +85,8 @@ func (a *Allocations) Run(ctx context.Context, listed func(), changed func(pod t
 		before := a.byPod
 		a.byPod = now
 		a.mu.Unlock()
-		if before == nil {
-			listed()
-		}
-		for _, side := range []map[types.UID][]*api.Allocation{before, now} {
-			for pod := range side {
-				if !slices.Equal(before[pod], now[pod]) {
-					changed(pod)
-				}
-			}
-		}
-	}
+		announce(before, now, slices.Equal, listed, changed)
+	})
 }
 
 // of returns a pod's Allocations, oldest first. One in another namespace, or for another unit, has no right to the pod.

@@ -36,7 +36,7 @@ type Cache[O metav1.Object, V any] struct {
 	match   metav1.ListOptions
 	keep    func(O) V
 	changed notify.Notifier
-	// perUnit is set for a watch that each unit has. Those resume one by one, and share a limit on log lines.
+	// perUnit is set for a watch that each unit may have. Those resume one by one, and share a limit on log lines.
 	perUnit bool
 
 	mu    sync.Mutex
@@ -96,6 +96,31 @@ func (c *Cache[O, V]) Run(ctx context.Context) {
 	}, funcr.Options{})
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt}
 	cache.NewReflectorWithOptions(source, *new(O), store[O, V]{c}, cache.ReflectorOptions{Backoff: &backoff}).RunWithContext(logr.NewContext(ctx, log))
+}
+
+// follow runs the Cache until ctx ends, and hands apply a Snapshot after each change. Nothing else may wait for the
+// Cache's notifier.
+func (c *Cache[O, V]) follow(ctx context.Context, apply func(map[types.UID]V)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { c.Run(ctx) })
+	for c.changed.Wait(ctx, 0) {
+		apply(c.Snapshot())
+	}
+}
+
+// announce calls listed if there was no index before, and changed for each key in which two indexes differ.
+func announce[K comparable, V any](before, now map[K]V, equal func(a, b V) bool, listed func(), changed func(K)) {
+	if before == nil {
+		listed()
+	}
+	for _, side := range []map[K]V{before, now} {
+		for key := range side {
+			if !equal(before[key], now[key]) {
+				changed(key)
+			}
+		}
+	}
 }
 
 // Snapshot returns nil until a complete list has arrived.

@@ -67,10 +67,9 @@ func scriptedAPI(t *testing.T) (c *Client, next func() apiCall) {
 func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	t.Parallel()
 	c, next := scriptedAPI(t)
-	r := NewReporter(c, NewAllocations(c), nil, record.Pod{Namespace: "games", Name: "arena-0"}, notify.New())
-	var watching sync.WaitGroup
-	watching.Go(func() { r.Run(t.Context()) })
-	t.Cleanup(watching.Wait)
+	r := NewReporter(c, NewUnits(c), NewAllocations(c), nil, record.Pod{Namespace: "games", Name: "arena-0"}, notify.New())
+	r.startOwnWatch(t.Context())
+	t.Cleanup(r.Close)
 
 	list := func(version string) {
 		call := next()
@@ -87,7 +86,7 @@ func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	list("10")
 	call := watchFrom("10")
 	call.send(`{"type": "ADDED", "object": {"apiVersion": "zaroz.dev/v1", "kind": "Unit", "metadata": {"uid": "u1", "resourceVersion": "11"}}}`)
-	require.Eventually(t, func() bool { return len(r.Snapshot()) == 1 }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return len(r.own.Snapshot()) == 1 }, time.Minute, time.Millisecond)
 	c.CloseConnections()
 
 	call = watchFrom("11")
@@ -100,13 +99,13 @@ func TestUnitWatchResumesWhereItWasCutOff(t *testing.T) {
 	call.end()
 
 	call = watchFrom("50")
-	require.Len(t, r.Snapshot(), 1, "a bookmark is no Unit")
+	require.Len(t, r.own.Snapshot(), 1, "a bookmark is no Unit")
 	call.send(`{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 410, "reason": "Expired"}}`)
 	call.end()
 
 	list("90")
 	call = watchFrom("90")
-	require.Empty(t, r.Snapshot())
+	require.Empty(t, r.own.Snapshot())
 	call.WriteHeader(http.StatusGone)
 	call.end()
 	list("95")

@@ -29,7 +29,7 @@ func TestShieldIsRaisedWhileProbesFail(t *testing.T) {
 	c, next := scriptedAPI(t)
 	c.Health.Set(io.EOF)
 	pod := record.Pod{Namespace: "games", Name: "arena-0", Unit: "u1", Shield: "false"}
-	r := NewReporter(c, NewAllocations(c), fullUnit{pod: pod}, pod, notify.New())
+	r := NewReporter(c, NewUnits(c), NewAllocations(c), fullUnit{pod: pod}, pod, notify.New())
 	again := make(chan time.Duration)
 	go func() {
 		wait, _ := r.Sync(t.Context())

@@ -45,21 +45,24 @@ type State struct {
 	PodBytes int
 }
 
-// Reporter watches one unit's Unit object, and keeps that, its Allocations and its pod up to date.
+// Reporter keeps one unit's Unit object, its Allocations and its pod up to date.
 type Reporter struct {
-	// The watch is by name, the only field by which the API server indexes watches on custom resources. With a
-	// watch by node, it would compare every write with every node's watch.
-	*Cache[*api.Unit, *api.Unit]
+	client      *Client
+	changed     notify.Notifier
+	units       *Units
 	allocations *Allocations
 	name        types.NamespacedName
 	pod         types.UID
 	unit        Unit
 	budget      budget
 
-	answered      map[types.UID]*api.Allocation // like written, for each Allocation
+	own           *ownWatch // nil while the node's watch has the Unit
+	ownWatchDelay time.Duration
+
+	answered      map[types.UID]*api.Allocation // like ahead, for each Allocation
 	appliedOffers []*api.Allocation             // like applied; nil until the unit has had a list
 
-	written      *api.Unit         // the result of the last write, which the watch may not have brought yet
+	ahead        *api.Unit         // a version that the watch may not have brought yet, such as the last one written
 	applied      *api.Unit         // the version that the unit has
 	lastOffer    string            // the token of the last offer that this agent has begun to answer
 	lastStatus   time.Time         // when the status was last written
@@ -70,14 +73,17 @@ type Reporter struct {
 	matchID      lastWrite[string]
 }
 
-// NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work.
-func NewReporter(c *Client, allocations *Allocations, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
-	cache := NewCache(c, c.units(pod.Namespace), Named(pod.Name), DropManagedFields[*api.Unit], changed)
-	cache.perUnit = true
-	return &Reporter{
-		Cache: cache, allocations: allocations, name: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, pod: pod.UID,
-		unit: unit, budget: newBudget(), answered: map[types.UID]*api.Allocation{},
+// NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work, but for changes in
+// units and allocations. It must be closed.
+func NewReporter(c *Client, units *Units, allocations *Allocations, unit Unit, pod record.Pod, changed notify.Notifier) *Reporter {
+	r := &Reporter{
+		client: c, changed: changed, units: units, allocations: allocations, name: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name},
+		pod: pod.UID, unit: unit, budget: newBudget(), answered: map[types.UID]*api.Allocation{},
 	}
+	if pod.Unit != "" {
+		r.ownWatchDelay = bindingWait
+	}
+	return r
 }
 
 func isNewer(a, b metav1.Object) bool {
@@ -85,24 +91,10 @@ func isNewer(a, b metav1.Object) bool {
 	return err == nil && order > 0
 }
 
-// Object returns the newest Unit of the pod's name, or nil if there is none. known is false until the API server
-// has said which.
-func (r *Reporter) Object() (object *api.Unit, known bool) {
-	items := r.Snapshot()
-	for _, item := range items {
-		object = item
-	}
-	if object != nil && r.written != nil && isNewer(r.written, object) {
-		return r.written, true
-	}
-	r.written = nil
-	return object, items != nil
-}
-
 // Sync hands the newest objects to the unit, and then writes what the cluster lacks. It returns when to call
 // it again at the latest, and whether the cluster was already up to date.
 func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool) {
-	object, known := r.Object()
+	object, known := r.Object(ctx)
 	if object != r.applied {
 		if ours, err := r.unit.OnObject(object); err != nil {
 			return retryInterval, false

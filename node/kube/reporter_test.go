@@ -31,8 +31,8 @@ func TestVersionIsHandedOverUntilTheUnitTakesIt(t *testing.T) {
 	c, _ := scriptedAPI(t)
 	c.Health.Set(io.EOF) // This keeps the Reporter from writing.
 	u := &hesitantUnit{}
-	r := NewReporter(c, NewAllocations(c), u, record.Pod{}, notify.New())
-	r.items = map[types.UID]*api.Unit{"u1": {}}
+	r := NewReporter(c, NewUnits(c), NewAllocations(c), u, record.Pod{}, notify.New())
+	r.units.byName = map[types.NamespacedName]*api.Unit{r.name: {}}
 	for range 4 {
 		r.Sync(t.Context())
 	}
@@ -51,10 +51,10 @@ func TestUnitThatCannotTakeItsAllocationsIsStillReported(t *testing.T) {
 	pod := record.Pod{Namespace: "games", Name: "arena-0", Unit: "u1", Shield: "true"}
 	allocations := NewAllocations(c)
 	allocations.byPod = map[types.UID][]*api.Allocation{}
-	r := NewReporter(c, allocations, stuckUnit{fullUnit{pod: pod}}, pod, notify.New())
+	r := NewReporter(c, NewUnits(c), allocations, stuckUnit{fullUnit{pod: pod}}, pod, notify.New())
 	r.applied = &api.Unit{ObjectMeta: metav1.ObjectMeta{Namespace: "games", Name: "arena-0", UID: "u1"}, Spec: api.UnitSpec{Node: c.Node}}
 	r.applied.Status.Accepting = true
-	r.items = map[types.UID]*api.Unit{"u1": r.applied}
+	r.units.byName = map[types.NamespacedName]*api.Unit{r.name: r.applied}
 	again := make(chan time.Duration)
 	go func() {
 		wait, _ := r.Sync(t.Context())

@@ -155,7 +155,7 @@ func (r *Reporter) patch(ctx context.Context, object *api.Unit, before, after fi
 	if err != nil {
 		return fmt.Errorf("update the Unit: %w", err)
 	}
-	r.written = DropManagedFields(result)
+	r.ahead = DropManagedFields(result)
 	r.changed.Notify()
 	return nil
 }

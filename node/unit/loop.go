@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"zaroz.dev/zaroz/api"
@@ -18,12 +17,8 @@ import (
 // run serves the unit until its pod has finished, and then removes it. If ctx ends first, everything stays in
 // place for the next agent. It calls onActive when it has completed a new record.
 func (u *unit) run(ctx context.Context, onActive func()) (removed bool) {
-	ctx, cancel := context.WithCancel(ctx)
-	reporter := kube.NewReporter(u.Kube, u.allocations, u, u.Record().Pod, u.changed)
-	var watching sync.WaitGroup
-	watching.Go(func() { reporter.Run(ctx) })
-	defer watching.Wait()
-	defer cancel()
+	reporter := kube.NewReporter(u.Kube, u.objects, u.allocations, u, u.Record().Pod, u.changed)
+	defer reporter.Close()
 	defer u.closeDirectory()
 	u.published = u.Mounts.Published(u.uid)
 
@@ -111,7 +106,7 @@ func (u *unit) open(ctx context.Context, reporter *kube.Reporter, onActive func(
 // has run before also at its Allocations.
 func (u *unit) activate(ctx context.Context, reporter *kube.Reporter) (ok bool, err error) {
 	pod, published := u.Record().Pod, u.published
-	object, known := reporter.Object()
+	object, known := reporter.Object(ctx)
 	offers, listed := reporter.Offers()
 	switch {
 	case pod.Gone || pod.Ended,

@@ -27,6 +27,7 @@ type Manager struct {
 	config      Config
 	checkpoint  checkpoint.Dir[record.Record]
 	changed     notify.Notifier
+	objects     *kube.Units
 	allocations *kube.Allocations
 	csi         csiGate
 	running     sync.WaitGroup
@@ -42,7 +43,7 @@ type Manager struct {
 func Restore(c Config) (*Manager, error) {
 	m := &Manager{
 		config: c, checkpoint: checkpoint.Dir[record.Record](filepath.Join(c.StateDir, "units")),
-		changed: notify.New(), allocations: kube.NewAllocations(c.Kube), units: map[types.UID]*unit{},
+		changed: notify.New(), objects: kube.NewUnits(c.Kube), allocations: kube.NewAllocations(c.Kube), units: map[types.UID]*unit{},
 		csi: csiGate{driver: c.CSI},
 	}
 	records, err := m.checkpoint.Load(func(rec record.Record) string { return string(rec.Pod.UID) }, c.Log)
@@ -110,6 +111,15 @@ func (m *Manager) wake(pod types.UID) {
 	}
 }
 
+// wakeNamed may find two units, while a pod's successor of the same name starts.
+func (m *Manager) wakeNamed(name types.NamespacedName) {
+	for _, u := range m.all() {
+		if u.name == name {
+			u.changed.Notify()
+		}
+	}
+}
+
 func (m *Manager) wakeAll() {
 	for _, u := range m.all() {
 		u.changed.Notify()
@@ -137,6 +147,7 @@ func (m *Manager) Run(ctx context.Context) {
 	parse := func(p *corev1.Pod) *record.PodInfo { return record.ParsePod(p, m.config.ClusterDomain) }
 	cache := kube.NewCache(client, client.Core.Pods(""), metav1.ListOptions{FieldSelector: "spec.nodeName=" + client.Node}, parse, m.changed)
 	m.running.Go(func() { cache.Run(ctx) })
+	m.running.Go(func() { m.objects.Run(ctx, m.wakeAll, m.wakeNamed) })
 	m.running.Go(func() { m.allocations.Run(ctx, m.wakeAll, m.wake) })
 	if m.config.CSI != nil {
 		m.running.Go(func() { m.followNamespaces(ctx) })

@@ -188,7 +188,7 @@ func TestEndIsSeenThoughItsAllocationIsGoneByThen(t *testing.T) {
 	<-held
 	n.end("match")
 	n.offer("next")
-	reporter := kube.NewReporter(n.agent.config.Kube, n.agent.allocations, nil, n.agent.Served()[0].Record().Pod, nil)
+	reporter := kube.NewReporter(n.agent.config.Kube, n.agent.objects, n.agent.allocations, nil, n.agent.Served()[0].Record().Pod, nil)
 	n.eventually(func(c *assert.CollectT) {
 		offers, _ := reporter.Offers()
 		assert.True(c, slices.ContainsFunc(offers, (*api.Allocation).Offered), "the watch is past the deletion")

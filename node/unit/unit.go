@@ -25,9 +25,11 @@ type unit struct {
 	*Config
 	checkpoint  checkpoint.Dir[record.Record]
 	uid         types.UID
+	name        types.NamespacedName
 	log         *slog.Logger
 	changed     notify.Notifier   // wakes the unit's loop
 	portsOpen   *atomic.Bool      // the Manager's
+	objects     *kube.Units       // the Manager's
 	allocations *kube.Allocations // the Manager's
 	csi         *csiGate          // the Manager's
 	// published says that the kubelet can see the unit's directory. Only the unit's loop uses it.
@@ -50,10 +52,11 @@ type unit struct {
 }
 
 func (m *Manager) newUnit(rec record.Record) *unit {
+	name := types.NamespacedName{Namespace: rec.Pod.Namespace, Name: rec.Pod.Name}
 	return &unit{
-		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(), portsOpen: &m.portsOpen, allocations: m.allocations,
-		csi:    &m.csi,
-		log:    m.config.Log.With("unit", rec.Pod.Namespace+"/"+rec.Pod.Name),
+		Config: &m.config, checkpoint: m.checkpoint, uid: rec.Pod.UID, rec: rec, changed: notify.New(),
+		name: name, portsOpen: &m.portsOpen, objects: m.objects, allocations: m.allocations, csi: &m.csi,
+		log:    m.config.Log.With("unit", name.String()),
 		warned: map[string]string{}, warnings: rate.NewLimiter(rate.Every(10*time.Second), 20),
 	}
 }

@@ -518,6 +518,8 @@ spec:
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
     selectableFields:
     - jsonPath: .status.allocation.id
+    - jsonPath: .spec.node
+    - jsonPath: .spec.stopped
     served: true
     storage: true
     subresources:
