@@ -74,6 +74,9 @@ const (
 	// ShieldLabel is "true" on a pod that must not be evicted. A pod is created with it, and from then on
 	// its agent keeps it.
 	ShieldLabel = "zaroz.dev/shielded"
+	// FollowShieldAnnotation lists those of AutoscalerAnnotations that change with a pod's shield, comma-separated.
+	// The others are the template's.
+	FollowShieldAnnotation = "zaroz.dev/follow-shield"
 	// KeyLabel names the request unit that a volume claim belongs to.
 	KeyLabel = "zaroz.dev/key"
 	// AvoidedNodesAnnotation lists the nodes that a pod was kept off, because they could not serve a unit.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,4 +81,14 @@ func SandboxOf(runtime string) string {
 		return "Kata"
 	}
 	return ""
+}
+
+// AutoscalerAnnotations returns what tells autoscalers whether a pod is shielded. An empty value stands for no annotation.
+// Unless it is told that it may, cluster-autoscaler evicts no pod that has a hostPath or an owner of an unknown kind.
+func AutoscalerAnnotations(shielded bool) map[string]string {
+	annotations := map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": strconv.FormatBool(!shielded), DoNotDisrupt: ""}
+	if shielded {
+		annotations[DoNotDisrupt] = "true"
+	}
+	return annotations
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,12 @@ type lastWrite[T comparable] struct {
 	at    time.Time
 }
 
-func (w *lastWrite[T]) set(value T) { *w = lastWrite[T]{value, time.Now()} }
+// set does nothing for nil.
+func (w *lastWrite[T]) set(value *T) {
+	if value != nil {
+		*w = lastWrite[T]{*value, time.Now()}
+	}
+}
 
 // or returns the written value while it is recent, and else the one that the watch shows.
 func (w *lastWrite[T]) or(watched T) T {
@@ -34,24 +40,21 @@ func (w *lastWrite[T]) or(watched T) T {
 	return watched
 }
 
-// podWrites returns the next write that the pod's readiness or end needs, if any.
+// endWrites returns the write that ends a pod whose program has said shutdown, if one is needed.
 //
 // A pod that is marked as finished while its containers run loses its name, its share of the node and with
 // some network plugins its address. So only one that nobody replaces is ended that way. The controller
 // deletes a Workload's.
-func (r *Reporter) podWrites(s *State) []write {
+func (r *Reporter) endWrites(s *State) []write {
 	p := s.Pod
-	replaced := p.OwnerReplaces || p.InReplicaSet
 	var send func(context.Context) error
-	switch shutdown := s.Signals.Shutdown && p.Unit == ""; {
-	case p.Gone, shutdown && p.Restored:
+	switch replaced := p.OwnerReplaces || p.InReplicaSet; {
+	case !s.Signals.Shutdown || p.Unit != "" || p.Gone || p.Restored:
 		return nil
-	case shutdown && replaced && p.Terminating == "":
+	case replaced && p.Terminating == "":
 		send = func(ctx context.Context) error { return r.deletePod(ctx, p) }
-	case shutdown && !replaced && !p.Ended:
+	case !replaced && !p.Ended:
 		send = func(ctx context.Context) error { return r.succeed(ctx, p) }
-	case p.Gated && !p.Ended && r.gate.or(p.GateOpen) != s.Signals.Ready:
-		send = func(ctx context.Context) error { return r.setGate(ctx, p, s.Signals.Ready) }
 	default:
 		return nil
 	}
@@ -59,53 +62,105 @@ func (r *Reporter) podWrites(s *State) []write {
 	return []write{{send: send, urgency: mandatory}}
 }
 
-// protectionWrites returns the write, if one is needed, that protects a pod according to what is at stake. A
-// Workload's pod gets the shield label, and a ReplicaSet's pod gets a deletion cost. The same write names the pod's match,
-// and tells cluster-autoscaler whether the pod's volume is a reason to keep the node.
-func (r *Reporter) protectionWrites(s *State) []write {
+// podChange is all that a pod lacks of its unit's state. It goes in one write, because each wakes the kubelet and
+// every controller that watches pods.
+type podChange struct {
+	// Each is nil if the pod is up to date. protection is the shield of a Workload's pod, and the deletion cost of a
+	// ReplicaSet's. localVolumes tells cluster-autoscaler whether the pod's volume is a reason to keep the node.
+	protection, localVolumes, matchID *string
+	gate                              *bool
+	// raises says that the pod gets more protection.
+	raises bool
+}
+
+func (r *Reporter) podChange(s *State) (c podChange) {
 	p, stake := s.Pod, s.Stake(s.Status.Players)
+	if p.Gone || p.Ended {
+		return c
+	}
+	// Kubernetes takes no pod for ready that is being deleted, so its gate need not close.
+	if ready := s.Signals.Ready; p.Gated && r.gate.or(p.GateOpen) != ready && (ready || p.Terminating == "") {
+		c.gate = &ready
+	}
 	var has, want string
-	var raises bool
-	labels, annotations := fields{}, fields{}
 	switch {
-	case p.Gone || p.Ended || p.Terminating != "" || s.Container.State == "" || s.Container.State == record.Created:
-		return nil
+	case p.Terminating != "" || s.Container.State == "" || s.Container.State == record.Created:
+		return c
 	case p.Unit != "":
-		raises = stake > record.NothingAtStake
-		has, want = r.protection.or(p.Shield), strconv.FormatBool(raises)
-		labels[api.ShieldLabel] = want
+		has, want = r.protection.or(p.Shield), strconv.FormatBool(stake > record.NothingAtStake)
+		c.raises = want == "true" && has != want
 	case p.InReplicaSet && !p.Restored && slices.Contains(deletionCosts, p.DeletionCost):
 		has, want = r.protection.or(p.DeletionCost), deletionCosts[stake]
-		raises = want > has
-		annotations[corev1.PodDeletionCost] = orNull(want)
+		c.raises = want > has
 	}
-	marked := r.matchID.or(p.MatchID)
-	id := matchID(s, marked)
-	listed := r.localVolumes.or(p.LocalVolumes)
-	volumes := listed
-	if p.HostVolumes != "" {
-		volumes = localVolumes(listed, p.HostVolumes, stake)
-		annotations[record.LocalVolumesAnnotation] = orNull(volumes)
+	if has != want {
+		c.protection = &want
 	}
-	if has == want && id == marked && volumes == listed {
+	if listed := r.localVolumes.or(p.LocalVolumes); p.HostVolumes != "" {
+		if volumes := localVolumes(listed, p.HostVolumes, stake); volumes != listed {
+			c.localVolumes, c.raises = &volumes, c.raises || len(volumes) < len(listed)
+		}
+	}
+	if marked := r.matchID.or(p.MatchID); matchID(s, marked) != marked {
+		c.matchID = new(matchID(s, marked))
+	}
+	return c
+}
+
+// patch returns the change as a strategic merge patch of the pod's status.
+func (c podChange) patch(p record.Pod) fields {
+	labels, annotations := fields{}, fields{}
+	patch := fields{"metadata": fields{"uid": p.UID, "labels": labels, "annotations": annotations}}
+	switch {
+	case c.protection == nil:
+	case p.Unit == "":
+		annotations[corev1.PodDeletionCost] = orNull(*c.protection)
+	default:
+		labels[api.ShieldLabel] = *c.protection
+		for key, value := range api.AutoscalerAnnotations(*c.protection == "true") {
+			if slices.Contains(strings.Split(p.FollowShield, ","), key) {
+				annotations[key] = orNull(value)
+			}
+		}
+	}
+	if c.localVolumes != nil {
+		annotations[record.LocalVolumesAnnotation] = orNull(*c.localVolumes)
+	}
+	if id := c.matchID; id != nil {
+		labels[api.AllocationKey], annotations[api.AllocationKey] = nil, orNull(*id)
+		if len(content.IsLabelValue(*id)) == 0 {
+			labels[api.AllocationKey] = orNull(*id)
+		}
+	}
+	if c.gate != nil {
+		condition := fields{"type": api.ReadyGate, "status": corev1.ConditionFalse, "lastTransitionTime": metav1.Now()}
+		if *c.gate {
+			condition["status"] = corev1.ConditionTrue
+		}
+		patch["status"] = fields{"conditions": []fields{condition}}
+	}
+	return patch
+}
+
+// podWrites returns the write that makes a change, unless that is empty.
+func (r *Reporter) podWrites(s *State, c podChange) []write {
+	if c == (podChange{}) {
 		return nil
-	}
-	labels[api.AllocationKey], annotations[api.AllocationKey] = nil, orNull(id)
-	if len(content.IsLabelValue(id)) == 0 {
-		labels[api.AllocationKey] = orNull(id)
 	}
 	w := write{bytes: s.PodBytes, send: func(ctx context.Context) error {
-		patch := fields{"metadata": fields{"uid": p.UID, "labels": labels, "annotations": annotations}}
-		if err := r.client.patchPodStatus(ctx, p.Namespace, p.Name, patch); err != nil {
-			return fmt.Errorf("mark whether the pod has players or a match: %w", err)
+		if err := r.client.patchPodStatus(ctx, s.Pod.Namespace, s.Pod.Name, c.patch(s.Pod)); err != nil {
+			return fmt.Errorf("mark whether the pod is ready, or has players or a match: %w", err)
 		}
-		r.protection.set(want)
-		r.matchID.set(id)
-		r.localVolumes.set(volumes)
+		r.protection.set(c.protection)
+		r.localVolumes.set(c.localVolumes)
+		r.matchID.set(c.matchID)
+		r.gate.set(c.gate)
 		return nil
 	}}
-	if raises && has != want || id != marked || len(volumes) < len(listed) {
-		w.urgency = mandatory // The write that lowered it was routine, which bounds the rate. Callers pace the ids.
+	// The write that lowered the protection was routine, which bounds the rate. Callers pace the ids, and a container
+	// opens its gate only once.
+	if c.raises || c.matchID != nil || c.gate != nil {
+		w.urgency = mandatory
 	}
 	return []write{w}
 }
@@ -134,28 +189,10 @@ func orNull(text string) any {
 func (r *Reporter) protectInOutage(ctx context.Context, s *State) (wait time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	for _, w := range r.protectionWrites(s) {
-		if w.urgency == mandatory && w.send(ctx) != nil {
-			return probeInterval
-		}
+	if c := r.podChange(s); c.raises && r.podWrites(s, c)[0].send(ctx) != nil {
+		return probeInterval
 	}
 	return 0
-}
-
-func (r *Reporter) setGate(ctx context.Context, p record.Pod, open bool) error {
-	condition := fields{"type": api.ReadyGate, "status": corev1.ConditionFalse, "lastTransitionTime": metav1.Now()}
-	if open {
-		condition["status"] = corev1.ConditionTrue
-	}
-	err := r.client.patchPodStatus(ctx, p.Namespace, p.Name, fields{
-		"metadata": fields{"uid": p.UID},
-		"status":   fields{"conditions": []fields{condition}},
-	})
-	if err != nil {
-		return fmt.Errorf("set the pod's readiness gate: %w", err)
-	}
-	r.gate.set(open)
-	return nil
 }
 
 // succeed has the kubelet stop the pod for good, whatever its restart policy.

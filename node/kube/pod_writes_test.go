@@ -48,8 +48,8 @@ func TestACheckpointAloneCausesNoWriteThatCannotBeTakenBack(t *testing.T) {
 	for restored, want := range map[bool]int{true: 0, false: 1} {
 		s := fullUnit{pod: record.Pod{InReplicaSet: true, Restored: restored}}.State()
 		r := &Reporter{}
-		require.Len(t, r.protectionWrites(&s), want, "the deletion cost may be the user's")
+		require.Len(t, r.podWrites(&s, r.podChange(&s)), want, "the deletion cost may be the user's")
 		s.Signals.Shutdown = true
-		require.Len(t, r.podWrites(&s), want, "the pod's owner may be unknown")
+		require.Len(t, r.endWrites(&s), want, "the pod's owner may be unknown")
 	}
 }

@@ -39,6 +39,8 @@ type State struct {
 	record.Record
 	// Status is what the Unit's status should say.
 	Status api.Report
+	// Playing says that one of the players in Status has outlasted a query.
+	Playing bool
 	// Host is the node's public address.
 	Host string
 	// PodBytes is the size of the pod's object.
@@ -62,15 +64,16 @@ type Reporter struct {
 	answered      map[types.UID]*api.Allocation // like ahead, for each Allocation
 	appliedOffers []*api.Allocation             // like applied; nil until the unit has had a list
 
-	ahead        *api.Unit         // a version that the watch may not have brought yet, such as the last one written
-	applied      *api.Unit         // the version that the unit has
-	lastOffer    string            // the token of the last offer that this agent has begun to answer
-	lastStatus   time.Time         // when the status was last written
-	copiedLabels map[string]string // the pod's labels as they were last sent to its Unit, or nil
-	gate         lastWrite[bool]
-	protection   lastWrite[string]
-	localVolumes lastWrite[string]
-	matchID      lastWrite[string]
+	ahead               *api.Unit         // a version that the watch may not have brought yet, such as the last one written
+	applied             *api.Unit         // the version that the unit has
+	lastOffer           string            // the token of the last offer that this agent has begun to answer
+	lastStatus          time.Time         // when the status was last written
+	copiedLabels        map[string]string // the pod's labels as they were last sent to its Unit, or nil
+	gate                lastWrite[bool]
+	protection          lastWrite[string]
+	localVolumes        lastWrite[string]
+	matchID             lastWrite[string]
+	heldPod, heldReport hold
 }
 
 // NewReporter returns a Reporter for the unit of a pod. It notifies changed when Sync has new work, but for changes in
@@ -119,17 +122,24 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	if s.Offered() && s.Spec.Offer.Token != r.lastOffer {
 		r.lastOffer, r.budget = s.Spec.Offer.Token, newBudget()
 	}
-	// The pod's protection goes first, except that it does not hold up the caller of an empty unit.
-	var first, last []write
 	awaited := s.Offered() || object != nil && s.Allocated() && object.AnswerTo(s.Answer.Token) == nil
-	if !awaited || !s.Status.Empty() {
-		first = r.protectionWrites(&s)
-	} else {
-		last = r.protectionWrites(&s)
+	change := r.podChange(&s)
+	var first, last []write
+	switch wait = r.holdPodChange(&s, change, awaited); {
+	case wait > 0:
+	case change.raises:
+		first = r.podWrites(&s, change)
+	default:
+		last = r.podWrites(&s, change)
 	}
-	writes, wait := r.answerWrite(&s, offers)
-	if len(writes) > 0 {
-		return r.send(ctx, append(first, writes...)), false // The answer changes all that the other writes would say.
+	if awaited {
+		r.client.answering.Add(1)
+		defer r.client.answering.Add(-1)
+	}
+	writes, again := r.answerWrite(&s, offers)
+	if wait = notify.Soonest(wait, again); len(writes) > 0 {
+		// The answer changes all that the other writes would say.
+		return notify.Soonest(wait, r.send(ctx, append(first, writes...))), false
 	}
 	if r.appliedOffers != nil {
 		writes = r.allocationWrites(&s, offers, object)
@@ -138,7 +148,7 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 		more, again := r.unitWrites(&s, object)
 		writes, wait = append(writes, more...), notify.Soonest(wait, again)
 	}
-	writes = slices.Concat(first, writes, last, r.podWrites(&s))
+	writes = slices.Concat(first, writes, last, r.endWrites(&s))
 	if len(writes) == 0 {
 		return wait, known
 	}

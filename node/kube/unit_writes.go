@@ -59,8 +59,8 @@ const playersInterval = 10 * time.Second
 
 func (r *Reporter) statusWrites(s *State, object *api.Unit) ([]write, time.Duration) {
 	before, report, players := object.Status.Report, s.Status, s.Status.Players
-	if equality.Semantic.DeepEqual(report, before) {
-		return nil, 0
+	if wait := r.heldReport.left(reportPatience(s, object), r.client.Now()); wait > 0 || equality.Semantic.DeepEqual(report, before) {
+		return nil, wait
 	}
 	if left := playersInterval - r.client.Now().Sub(r.lastStatus); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
 		if before.Players = players; equality.Semantic.DeepEqual(report, before) {
@@ -155,7 +155,7 @@ func (r *Reporter) patch(ctx context.Context, object *api.Unit, before, after fi
 	if err != nil {
 		return fmt.Errorf("update the Unit: %w", err)
 	}
-	r.ahead = DropManagedFields(result)
+	r.ahead, r.heldReport = DropManagedFields(result), hold{}
 	r.changed.Notify()
 	return nil
 }

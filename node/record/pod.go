@@ -72,6 +72,8 @@ type Pod struct {
 	// LocalVolumes is the value of LocalVolumesAnnotation.
 	HostVolumes  string `json:"-"`
 	LocalVolumes string `json:"-"`
+	// FollowShield is the value of the annotation api.FollowShieldAnnotation.
+	FollowShield string `json:"-"`
 	// MatchID is the value of the annotation api.AllocationKey.
 	MatchID string `json:"match_id,omitempty"`
 	// SidecarFailed is set if another container has failed and will not be restarted.

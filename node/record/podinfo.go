@@ -63,6 +63,7 @@ func ParsePod(p *corev1.Pod, domain string) *PodInfo {
 		Gated:       api.Gated(&p.Spec),
 
 		Shield: p.Labels[api.ShieldLabel], DeletionCost: p.Annotations[corev1.PodDeletionCost], MatchID: p.Annotations[api.AllocationKey],
+		FollowShield: p.Annotations[api.FollowShieldAnnotation],
 	}
 	// The agent sets this label itself, and a match must not change unit.json.
 	if _, marked := p.Labels[api.AllocationKey]; marked {

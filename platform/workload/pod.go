@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -89,8 +88,6 @@ func setVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 }
 
-const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-
 // syncPod updates the parts of a running pod that can change. w may be nil.
 func (r units) syncPod(ctx context.Context, u view.Unit, w *api.Workload, shield bool) error {
 	if u.Pod == nil || u.Pod.DeletionTimestamp != nil || u.Ended() {
@@ -141,20 +138,17 @@ func annotate(pod *corev1.Pod, w *api.Workload, key, value string) {
 	}
 }
 
-// setAutoscalerAnnotations makes the annotations for autoscalers follow the pod's shield. One that the template sets
-// keeps its value. w may be nil.
+// setAutoscalerAnnotations makes the annotations for autoscalers follow the pod's shield, and names them for the agent,
+// which changes them in the same write as the shield. One that the template sets keeps its value. w may be nil.
 func setAutoscalerAnnotations(pod *corev1.Pod, w *api.Workload) {
-	on := pod.Labels[api.ShieldLabel] != "false"
-	ours := func(key string) bool { return w == nil || w.Spec.Template.Annotations[key] == "" }
-	// Unless it is told that it may, cluster-autoscaler evicts no pod that has a hostPath or an owner of an unknown kind.
-	if ours(safeToEvict) {
-		pod.Annotations[safeToEvict] = strconv.FormatBool(!on)
-	}
-	if ours(api.DoNotDisrupt) {
-		if delete(pod.Annotations, api.DoNotDisrupt); on {
-			pod.Annotations[api.DoNotDisrupt] = "true"
+	ours := api.AutoscalerAnnotations(pod.Labels[api.ShieldLabel] != "false")
+	maps.DeleteFunc(ours, func(key, _ string) bool { return w != nil && w.Spec.Template.Annotations[key] != "" })
+	for key, value := range ours {
+		if delete(pod.Annotations, key); value != "" {
+			pod.Annotations[key] = value
 		}
 	}
+	pod.Annotations[api.FollowShieldAnnotation] = strings.Join(slices.Sorted(maps.Keys(ours)), ",")
 }
 
 // addNamespaceOwner makes the namespace, which may be nil, a second owner of a pod. In a foreground deletion, the
