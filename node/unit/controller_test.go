@@ -17,8 +17,8 @@ import (
 	"zaroz.dev/zaroz/platform/cluster"
 )
 
-// startReplica starts a real replica of the controller that does not lead, and makes it take the node for healthy.
-func (n *testNode) startReplica() *allocation.Allocator {
+// register makes a controller take the node for healthy.
+func (n *testNode) register() {
 	ctx := n.Context()
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.pod.Spec.NodeName},
@@ -32,8 +32,13 @@ func (n *testNode) startReplica() *allocation.Allocator {
 	require.NoError(n, n.cluster.Create(ctx, agent))
 	agent.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "agent", Ready: true}}
 	require.NoError(n, n.cluster.Status().Update(ctx, agent))
+}
 
-	c, err := cluster.New(ctx, testenv.Config(n), n.pod.Namespace, clock.RealClock{})
+// startReplica starts a real replica of the controller that does not lead.
+func (n *testNode) startReplica(clk clock.Clock) *allocation.Allocator {
+	ctx, config := n.Context(), testenv.Config(n)
+	config.Wrap(n.transport)
+	c, err := cluster.New(ctx, config, n.pod.Namespace, clk)
 	require.NoError(n, err)
 	c.Watch(ctx)
 	require.NoError(n, c.Synced(ctx))
@@ -42,7 +47,8 @@ func (n *testNode) startReplica() *allocation.Allocator {
 
 func TestUnitHasItsFilesWhenTheControllerAnswers(t *testing.T) {
 	n := newNode(t)
-	controller := n.startReplica()
+	n.register()
+	controller := n.startReplica(clock.RealClock{})
 	for generation := 1; generation <= 5; generation++ {
 		want := &api.Allocation{
 			ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace},

@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -55,8 +56,11 @@ type testNode struct {
 	driver     func() error
 	// holdReports, if set, delays the agent's reads of the Unit old-0 until it is closed.
 	holdReports chan struct{}
-	// clockAhead moves the Reporter's clock.
+	// clockAhead moves the Reporter's clock. If stoppedAt is set, nothing else does.
 	clockAhead atomic.Int64
+	stoppedAt  time.Time
+	// transport, if set, wraps that of the agent's client.
+	transport func(http.RoundTripper) http.RoundTripper
 	// onWrite, if set, stands between the agent and the API server for each write to the status of the Unit or of an Allocation.
 	onWrite atomic.Pointer[func(send func() (*http.Response, error)) (*http.Response, error)]
 
@@ -127,11 +131,12 @@ func (n *testNode) launchAgent() {
 			return next.RoundTrip(r)
 		})
 	})
+	config.Wrap(n.transport)
 	ctx, cancel := context.WithCancel(context.Background())
 	n.Cleanup(cancel)
 	kubeClient, err := kube.NewClient(ctx, config, n.pod.Spec.NodeName, counters.Writes, log)
 	require.NoError(n, err)
-	kubeClient.Now = func() time.Time { return time.Now().Add(time.Duration(n.clockAhead.Load())) }
+	kubeClient.Now = func() time.Time { return cmp.Or(n.stoppedAt, time.Now()).Add(time.Duration(n.clockAhead.Load())) }
 	dirs, err := unitdir.NewWatcher(log)
 	require.NoError(n, err)
 	agent, err := Restore(Config{

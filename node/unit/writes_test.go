@@ -1,0 +1,132 @@
+package unit
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/node/players"
+	"zaroz.dev/zaroz/platform/workload"
+)
+
+const (
+	report     = "agent PATCH units/status"
+	podPatch   = "agent PATCH pods/status"
+	poolStatus = "controller PATCH workloads/status"
+)
+
+// A Workload's status and a slice are shared by many units, so here, with one unit, they count for the most they can.
+func TestWritesInAPoolUnitsLife(t *testing.T) {
+	p := newPool(t, nil)
+
+	p.bindPod()
+	p.converge()
+	p.runContainer()
+	p.expect(poolStatus, "controller POST units", "controller POST pods", "controller PATCH units")
+	p.signal("ready", "")
+	p.expect(report, podPatch)
+	p.converge()
+	p.expect("controller PATCH units/status", poolStatus, "controller POST endpointslices")
+
+	p.wait(workload.CountsInterval + time.Second)
+	match := p.allocate("match")
+	p.expect("controller POST allocations", "agent PATCH allocations/status", report, podPatch)
+	p.converge()
+	p.expect(poolStatus)
+	for _, signal := range []string{"busy", "idle"} {
+		p.signal(signal, "")
+		p.expect(report)
+	}
+
+	p.wait(workload.CountsInterval + time.Second)
+	require.NoError(t, p.controller.Release(t.Context(), match))
+	p.expect("controller PATCH allocations/status", "controller DELETE allocations", "controller POST events", report, podPatch)
+	p.converge()
+	p.expect(poolStatus)
+
+	p.scale("0")
+	p.expect(poolStatus, "controller PATCH units", report)
+	p.converge()
+	p.expect("controller DELETE pods", "controller DELETE units", "controller DELETE endpointslices")
+	u := p.agent.get(p.pod.UID)
+	p.eventually(func(c *assert.CollectT) { assert.NotEmpty(c, u.Record().Pod.Terminating) })
+	u.OnExit("c1")
+	p.patch(p.pod.DeepCopy(), "status: {phase: Succeeded, containerStatuses: [{name: server, state: {terminated: {exitCode: 0}}}]}")
+	p.eventually(func(c *assert.CollectT) { assert.Zero(c, p.agent.Len()) })
+	p.converge()
+	require.NoError(t, p.cluster.Delete(t.Context(), p.pod, client.GracePeriodSeconds(0)))
+	p.wait(workload.CountsInterval + time.Second)
+	p.converge()
+	p.expect("controller PATCH units", poolStatus)
+	assert.Nil(t, p.controller.Units.Get(p.key(p.pod.Name)))
+}
+
+func TestQueryCostsOnlyTheShield(t *testing.T) {
+	p := newPool(t, map[string]string{"karpenter.sh/do-not-disrupt": "24h"})
+	p.startUnit()
+	for _, step := range []struct {
+		players             int
+		shield, safeToEvict string
+	}{{1, "true", "false"}, {0, "false", "true"}} {
+		p.setPlayers(players.Count{Players: step.players})
+		p.expect(podPatch)
+		pod := p.latestPod(t)
+		assert.Equal(t, step.shield, pod.Labels[api.ShieldLabel])
+		assert.Equal(t, step.safeToEvict, pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
+		assert.Equal(t, "24h", pod.Annotations["karpenter.sh/do-not-disrupt"], "the template's value is kept")
+		p.converge()
+		p.expect()
+		assert.Equal(t, step.players > 0, p.controller.View.Unit(p.controller.Units.Get(p.key(p.pod.Name))).Visited())
+	}
+}
+
+func TestPlayerIsReportedOnceItIsNoQuery(t *testing.T) {
+	for name, then := range map[string]func(*testPool){
+		"it plays":        func(p *testPool) { p.setPlayers(players.Count{Players: 1, Playing: true}) },
+		"queries go on":   func(p *testPool) { p.wait(time.Minute) },
+		"the unit drains": func(p *testPool) { p.scale("0") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPool(t, nil)
+			p.startUnit()
+			p.setPlayers(players.Count{Players: 1})
+			p.expect(podPatch)
+			then(p)
+			p.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.False(c, s.Quiet || s.Empty()) })
+			p.converge()
+			assert.Nil(t, p.latestPod(t).DeletionTimestamp)
+		})
+	}
+}
+
+func TestUnitThatIsSlowToGetReadyIsReportedAndUnshielded(t *testing.T) {
+	p := newPool(t, nil)
+	p.bindPod()
+	p.converge()
+	p.runContainer()
+	p.eventually(func(c *assert.CollectT) {
+		p.wait(time.Second)
+		assert.Equal(c, "false", p.latestPod(c).Labels[api.ShieldLabel])
+		assert.Equal(c, api.ReasonWaitingForReady, p.controller.Units.Get(p.key(p.pod.Name)).Status.Reason)
+	})
+}
+
+func TestUnitHasAWatchOfItsOwnOnlyWhileTheNodesLacksIt(t *testing.T) {
+	p := newPool(t, nil)
+	p.bindPod()
+	p.runContainer() // The pod starts although no controller has named its node.
+	p.awaitOwnWatches(1)
+	p.converge()
+	p.awaitOwnWatches(0)
+	p.signal("ready", "")
+	p.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.True(c, s.InSet) })
+
+	p.editSpec(func(s *api.UnitSpec) { s.Stopped = true })
+	p.awaitOwnWatches(1)
+	p.reconcile("unit")
+	p.awaitFile("state.json", string(api.DrainStop))
+}
