@@ -113,4 +113,16 @@ func FreshCluster(t testing.TB) {
 	require.NoError(t, showScript("up"))
 	require.NoError(t, showScript("install"))
 	require.NoError(t, connect())
+	runsRelease = false
+}
+
+// runsRelease is set while the cluster has the last release, whose answers the OpenAPI document does not describe.
+var runsRelease bool
+
+// ReplaceWithRelease replaces the cluster of [FreshCluster] with a new one that runs the last release.
+func ReplaceWithRelease(t testing.TB) {
+	t.Helper()
+	require.NoError(t, showScript("install-release"))
+	require.NoError(t, connect())
+	runsRelease = true
 }

@@ -150,7 +150,9 @@ func (m Matchmaker) Try(ctx context.Context, method, path, body string) (reply R
 		return reply, err
 	}
 	reply = Reply{Status: response.StatusCode, Header: response.Header, Body: string(content)}
-	assert.NoError(m.t, checkAgainstOpenAPI(request, response.StatusCode, content), "%s %s: %s", method, path, content)
+	if !runsRelease {
+		assert.NoError(m.t, checkAgainstOpenAPI(request, response.StatusCode, content), "%s %s: %s", method, path, content)
+	}
 	if len(content) > 0 {
 		err = json.Unmarshal(content, &reply)
 	}

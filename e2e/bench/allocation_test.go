@@ -46,7 +46,7 @@ func allocation(t *testing.T, s *testCluster) {
 	awaitIdleMachine(t)
 
 	var answers series
-	all := alternate(40, afterPause(bare.patch), afterPause(func() float64 {
+	all := alternate(100, afterPause(bare.patch), afterPause(func() float64 {
 		m, id := m.Via(len(answers)), fmt.Sprint("match-", len(answers))
 		start := time.Now()
 		unit, answered := allocate(t, m, id)
@@ -59,7 +59,8 @@ func allocation(t *testing.T, s *testCluster) {
 		time.Sleep(100 * time.Millisecond) // A unit takes no allocation for 100 ms after a release.
 		return delivered.Sub(start).Seconds()
 	}))
-	s.addLatencies("allocation over HTTPS, until the unit has its files", millis, all[1], barePatch, all[0], atMost(5))
+	s.addLatencies("allocation over HTTPS, until the unit has its files", millis, all[1], barePatch, all[0], atMost(2.2))
+	s.addComparison("the same, p99", millis, all[1].p99(), barePatch, all[0].p99(), atMost(5))
 	s.addLatencies("the same, until the matchmaker has its answer", millis, answers, barePatch, all[0], nil)
 }
 

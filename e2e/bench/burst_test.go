@@ -48,15 +48,15 @@ func burst(t *testing.T, s *testCluster) {
 		measureCPU(parts, func() {
 			rate = callsPerSecond(mediumPool, func(i int) { allocate(t, m.Via(i), fmt.Sprint("match-", i)) })
 		})
-		awaitIdleMachine(t)
+		time.Sleep(stepPause) // Some writes have given way to the callers.
 		writes += readAPIRequests(t).writes(unitKinds...) - before.writes(unitKinds...)
 		callsPerSecond(mediumPool, func(i int) { release(t, m.Via(i), fmt.Sprint("match-", i)) })
 		resize(t, ns, s.pool, mediumPool)
 		return rate
 	})
-	s.addRatios("a burst of 100 allocations", in("a second", 1), all[1], "100 bare patches", all[0], atLeast(1.0/6))
+	s.addRatios("a burst of 100 allocations", in("a second", 1), all[1], "100 bare patches", all[0], atLeast(1.0/4))
 	s.addFigure("API writes for each of them", plain, writes/(burstRounds*mediumPool), nil)
 	for _, part := range parts {
-		s.addFigure("CPU for each of them: "+part.name, millis, part.cpu/(burstRounds*mediumPool), nil)
+		s.addFigure("CPU for each until the last answer: "+part.name, millis, part.cpu/(burstRounds*mediumPool), nil)
 	}
 }

@@ -53,7 +53,7 @@ func fleet(t *testing.T, s *testCluster) {
 	}
 	const small, large = 500, 5000
 	before, after := measure(small), measure(large)
-	s.addLatencies("allocation at 5,000 units, until the answer", millis, after.allocations, "at 500", before.allocations, atMost(1.5))
+	s.addLatencies("allocation at 5,000 units, until the answer", millis, after.allocations, "at 500", before.allocations, atMost(1.3))
 	s.addLatencies("a bare patch at 5,000 units", millis, after.patches, "at 500", before.patches, nil)
 	s.addComparison("the controller's memory for each unit at 5,000", kibibytes, (after.controller-empty)/large, "at 500", (before.controller-empty)/small, atMost(1.5))
 	s.addComparison("the controller's anonymous memory at 5,000 units", mebibytes, after.controller, "with none", empty, nil)
@@ -64,5 +64,5 @@ func fleet(t *testing.T, s *testCluster) {
 	for range writes {
 		bare.patch()
 	}
-	s.addFigure(fmt.Sprintf("CPU of API server and etcd for a write, beside %d watches", large), millis, (server.cpu()+etcd.cpu()-used)/writes, nil)
+	s.addFigure(fmt.Sprintf("CPU of API server and etcd for a write, beside the watches of %d nodes", large/unitsPerNode), millis, (server.cpu()+etcd.cpu()-used)/writes, nil)
 }

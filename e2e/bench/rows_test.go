@@ -20,11 +20,12 @@ type row struct {
 	measure func(*testing.T, *testCluster)
 }
 
-// Each list of rows shares a cluster. The rows of the second list share a pool that only grows, so their order
+// Each list of rows shares a cluster. The rows of the third list share a pool that only grows, so their order
 // matters.
 var rowsByCluster = [][]row{
+	{{"load", apiLoad}},
 	{
-		{"load", apiLoad}, {"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
+		{"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
 		{"allocation", allocation}, {"backfill", backfill},
 		{"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
 	},
@@ -32,6 +33,7 @@ var rowsByCluster = [][]row{
 		{"start", start}, {"memory", memoryAtSmallPool}, {"burst", burst}, {"memory", memoryAtLargePool}, {"rest", rest},
 		{"signal", signalInLargePool}, {"scale", scale},
 	},
+	{{"scale-up", scaleUp}},
 	{{"fleet", fleet}},
 	{{"list", listPages}},
 }
@@ -54,7 +56,7 @@ func TestBench(t *testing.T) {
 		var up bool
 		t.Run("cluster", func(t *testing.T) {
 			e2e.FreshCluster(t)
-			e2e.Cluster(t, "image", probeImage, `["/probe"]`, filepath.Dir(probePath))
+			loadProbe(t)
 			up = true
 			s := &testCluster{results: &results, t: t}
 			for _, r := range rows {
@@ -67,6 +69,10 @@ func TestBench(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(output, "performance.svg"), []byte(results.plot()), 0o644))
 	}
 	fmt.Printf("\n%s\nThis table and its plot are in bin/bench.\n", results.table())
+}
+
+func loadProbe(t *testing.T) {
+	e2e.Cluster(t, "image", probeImage, `["/probe"]`, filepath.Dir(probePath))
 }
 
 // chosenRows reads ROWS. Empty means all.

@@ -29,7 +29,7 @@ import (
 const unitsPerNode = 50
 
 // simulate stands in for the scheduler, and for the kubelets and agents of nodes that do not exist,
-// until the row ends. Like an agent it watches each Unit by name and each node's Allocations, and it accepts every offer.
+// until the row ends. Like an agent it watches each node's Units and Allocations, and it accepts every offer.
 func simulate(t *testing.T, ns *e2e.Namespace) {
 	unbound := cache.NewListWatchFromClient(e2e.Clientset.CoreV1().RESTClient(), "pods", ns.Name, fields.OneTermEqualSelector("spec.nodeName", ""))
 	none, err := e2e.Clientset.CoreV1().Pods(ns.Name).List(t.Context(), metav1.ListOptions{})
@@ -41,22 +41,23 @@ func simulate(t *testing.T, ns *e2e.Namespace) {
 	t.Cleanup(running.Wait)
 	starting := make(chan struct{}, 16)
 	running.Go(func() {
-		n := 0
+		n, uids := 0, new(sync.Map)
 		for event := range pods.ResultChan() {
 			if event.Type != watch.Added {
 				continue
 			}
 			u := simulated{t, event.Object.(*corev1.Pod), fmt.Sprint("simulated-", n/unitsPerNode), n}
+			uids.Store(u.pod.Name, u.pod.UID)
 			if n%unitsPerNode == 0 {
 				u.addNode()
 				running.Go(u.serveOffers)
+				running.Go(func() { u.serveUnits(uids) })
 			}
 			n++
 			running.Go(func() {
 				starting <- struct{}{}
 				u.runPod()
 				<-starting
-				u.serve()
 			})
 		}
 		assert.Error(t, t.Context().Err(), "the watch on pods has ended early")
@@ -111,22 +112,20 @@ func (u simulated) runPod() {
 	u.check(err)
 }
 
-func (u simulated) serve() {
-	ctx := u.t.Context()
-	changes, err := e2e.Kube.Watch(ctx, &api.UnitList{}, client.InNamespace(u.pod.Namespace), client.MatchingFields{"metadata.name": u.pod.Name})
-	if u.check(err); err != nil {
-		return
-	}
-	for event := range changes.ResultChan() {
-		if unit, ok := event.Object.(*api.Unit); ok && unit.Spec.Node == u.node {
-			u.report(ctx, unit)
+// serveUnits reports each of the node's units as free. uids holds the UID of each pod, by its name.
+func (u simulated) serveUnits(uids *sync.Map) {
+	// A busy API server drops a watcher that falls behind, and a new watch begins with all the Units.
+	for ctx := u.t.Context(); ctx.Err() == nil; {
+		changes, err := e2e.Kube.Watch(ctx, &api.UnitList{}, client.MatchingFields{"spec.node": u.node})
+		if u.check(err); err != nil {
+			return
 		}
-	}
-}
-
-func (u simulated) report(ctx context.Context, unit *api.Unit) {
-	if unit.Status.PodUID == "" {
-		u.patchStatus(ctx, unit, api.Report{Node: u.node, PodUID: u.pod.UID, Ready: true, Accepting: true, InSet: true, WatchesAllocations: true})
+		for event := range changes.ResultChan() {
+			if unit, ok := event.Object.(*api.Unit); ok && unit.Status.PodUID == "" {
+				uid, _ := uids.Load(unit.Name)
+				u.patchStatus(ctx, unit, api.Report{Node: u.node, PodUID: uid.(types.UID), Ready: true, Accepting: true, InSet: true, WatchesAllocations: true})
+			}
+		}
 	}
 }
 
