@@ -47,3 +47,14 @@ func TestLeaderDeletesAnEndedAllocationOnlyIfNobodyElseDoes(t *testing.T) {
 	f.converge()
 	assert.Empty(t, f.allocations())
 }
+
+func TestVersionIsDeletedOnce(t *testing.T) {
+	f := newFixture(t)
+	f.addUnits("n1", "a")
+	pod, before := f.Pods.Get(f.key("a")), f.writes.Load()
+	for range 2 {
+		require.NoError(t, f.Pods.Delete(f.ctx, pod))
+	}
+	assert.EqualValues(t, 1, f.writes.Load()-before)
+	assert.Equal(t, []string{"a"}, f.endPods())
+}

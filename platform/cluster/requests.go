@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,6 +88,9 @@ func (s *Store[T]) Put(ctx context.Context, old T, path string, value any) (T, e
 	return s.result("patch", KeyOf(old), obj, err)
 }
 
+// deletedTime is how long a deletion is remembered. A restore of etcd could bring the same version back.
+const deletedTime = time.Minute
+
 // Delete fails with a conflict unless obj is the latest version. It is no error if obj is gone already, or if this
 // process has deleted that version and the watch has yet to show it.
 func (s *Store[T]) Delete(ctx context.Context, obj T) error {
@@ -98,7 +102,7 @@ func (s *Store[T]) Delete(ctx context.Context, obj T) error {
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s %s: %w", s.Kind(), KeyOf(obj), err)
 	}
-	s.deleted.Add(uid, version)
+	s.deleted.Set(uid, version, deletedTime)
 	return nil
 }
 

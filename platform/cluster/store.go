@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -45,7 +45,7 @@ type Store[T Object] struct {
 	trim      func(T)            // removes the fields that nobody reads; it may run twice on one object
 	indexKeys func(T) []IndexKey // the index entries that hold an object
 	synced    chan struct{}
-	deleted   *lru.Cache // by UID, the version of each object that was deleted lately
+	deleted   *cache.Expiring // by UID, the version of each object that was deleted lately
 
 	mu       sync.RWMutex
 	version  string // the resource version that the watch has reached
@@ -58,7 +58,7 @@ type Store[T Object] struct {
 func newStore[T Object](c client.WithWatch, empty T, emptyList client.ObjectList) *Store[T] {
 	return &Store[T]{
 		client: c, empty: empty, emptyList: emptyList, selector: labels.Everything(),
-		trim: func(T) {}, indexKeys: func(T) []IndexKey { return nil }, synced: make(chan struct{}), deleted: lru.New(256),
+		trim: func(T) {}, indexKeys: func(T) []IndexKey { return nil }, synced: make(chan struct{}), deleted: cache.NewExpiring(),
 		objects: map[Key]T{}, index: map[IndexKey]map[Key]T{},
 		handlers: map[*func(old, now T)]struct{}{}, waiters: map[IndexKey]map[chan<- struct{}]struct{}{},
 	}
