@@ -1,12 +1,18 @@
 package kube
 
 import (
+	"net/http"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/node/record"
 )
 
@@ -79,4 +85,33 @@ func TestReportsThatAreHeldBack(t *testing.T) {
 		object.Spec.Origin = api.OriginRequest
 		assert.Zero(t, reportPatience(&s, object), "%s of a request unit", name)
 	}
+}
+
+// matchedUnit has a match in its files that the cluster has yet to hear of, and no player.
+type matchedUnit struct{ stuckUnit }
+
+func (u matchedUnit) State() State {
+	s := u.stuckUnit.State()
+	s.Answer = &api.Answer{Token: "t", ID: "match", State: api.Accepted}
+	s.Status = api.Report{PodUID: "p", Allocation: s.Answer, Players: new(int32(0))}
+	return s
+}
+
+func TestReportThatACallerWaitsForGoesFirstAndHoldsOthersBack(t *testing.T) {
+	c, next := scriptedAPI(t)
+	c.writes = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "writes"}, []string{"result"})
+	pod := record.Pod{Namespace: "games", Name: "arena-0", Unit: "u1", Shield: "false"}
+	r := NewReporter(c, NewUnits(c), NewAllocations(c), matchedUnit{stuckUnit{fullUnit{pod: pod}}}, pod, notify.New())
+	r.applied = &api.Unit{ObjectMeta: metav1.ObjectMeta{Namespace: "games", Name: "arena-0", UID: "u1"}, Spec: api.UnitSpec{Node: c.Node}}
+	r.units.byName = map[types.NamespacedName]*api.Unit{r.name: r.applied}
+	var syncing sync.WaitGroup
+	syncing.Go(func() { r.Sync(t.Context()) })
+
+	call := next()
+	assert.Contains(t, call.URL.Path, "/units/arena-0/status")
+	assert.EqualValues(t, 1, c.answering.Load())
+	call.WriteHeader(http.StatusInternalServerError)
+	call.end()
+	syncing.Wait()
+	assert.Zero(t, c.answering.Load())
 }
