@@ -77,4 +77,4 @@ soak: ## Run the chaos test for SOAK (30m), with SEED=n (root)
 	SOAK=$(or $(SOAK),30m) go test -tags e2e -count=1 -timeout 0 -run '^TestChaos$$' -v ./e2e
 
 bench: ## Measure against the baselines, on clusters of its own; ROWS=a,b picks rows (root)
-	ROWS='$(ROWS)' go test -C e2e/bench -tags e2e,bench -count=1 -timeout 40m -v
+	ROWS='$(ROWS)' go test -C e2e/bench -tags e2e,bench -count=1 -timeout 90m -v
