@@ -68,7 +68,7 @@ func (d *Datapath) attachUplink(l nodeLink) error {
 		if l.header == noHeader {
 			name = l3Programs[hook.Name]
 		}
-		if err := tc.Attach(l.index, hook, d.objs.Programs[name], name, filepath.Join(dir, hook.Name)); err != nil {
+		if err := tc.Attach(l.index, hook, d.programs[name], filepath.Join(dir, hook.Name)); err != nil {
 			return err
 		}
 	}

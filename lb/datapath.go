@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"zaroz.dev/zaroz/bpf"
+	"zaroz.dev/zaroz/internal/bpfutil"
 	"zaroz.dev/zaroz/internal/notify"
 )
 
@@ -77,10 +78,11 @@ func (c Config) check() error {
 // idempotent, may come in any order, and write to the kernel only what has changed. Only one
 // Datapath may be open on a pin folder at a time.
 type Datapath struct {
-	config Config
-	pins   *pins
-	objs   *ebpf.Collection
-	slots  slots
+	config   Config
+	pins     *pins
+	objs     *ebpf.Collection
+	programs map[string]bpfutil.Program // of objs
+	slots    slots
 
 	network   netns.NsHandle // the namespace in which Open was called
 	conntrack *netlink.Handle
@@ -147,6 +149,10 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (_ *Datapath,
 	}
 	if d.objs, err = load(spec, d.pins.maps); err != nil {
 		return nil, err
+	}
+	d.programs = map[string]bpfutil.Program{}
+	for name, prog := range d.objs.Programs {
+		d.programs[name] = bpfutil.NewProgram(prog, name)
 	}
 	if d.v1, err = openFlowsV1(c.PinDir); err != nil {
 		return nil, err

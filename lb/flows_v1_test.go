@@ -53,7 +53,7 @@ func (n *node) startV1() map[string]*ebpf.Map {
 		name := "zaroz_" + hook.Name
 		n.must(func() error {
 			pin := filepath.Join(n.config.PinDir, fmt.Sprint("uplink-", eth0), name)
-			return bpfutil.TC{Handle: 0x5a52, ForceClsact: n.config.clsact}.Attach(eth0, hook, objs.Programs[name], name, pin)
+			return bpfutil.TC{Handle: 0x5a52, ForceClsact: n.config.clsact}.Attach(eth0, hook, bpfutil.NewProgram(objs.Programs[name], name), pin)
 		})
 	}
 	return objs.Maps

@@ -193,7 +193,7 @@ func TestRepliesThatSkipNetfilterAreTranslated(t *testing.T) {
 	require.NoError(t, err)
 	defer redirect.Close()
 	n.must(func() error {
-		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(n.link("veth10").Attrs().Index, bpfutil.Hooks[1], redirect, "cni", "")
+		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(n.link("veth10").Attrs().Index, bpfutil.Hooks[1], bpfutil.NewProgram(redirect, "cni"), "")
 	})
 
 	players := append(w.client.joinEach(n.addrs, publicPort, tcp, udp), w.client.joinEach(balancerIP, servicePort, tcp, udp)...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
@@ -38,17 +39,35 @@ type TC struct {
 // IsOurs reports whether a program or a filter of this name belongs to Zaroz.
 func IsOurs(name string) bool { return strings.HasPrefix(name, "zaroz_") }
 
+// A Program is a tc program that is attached again and again. It asks the kernel for its ID only once, because
+// the answer includes all of its instructions.
+type Program struct {
+	*ebpf.Program
+	name string
+	id   func() (ebpf.ProgramID, error)
+}
+
+// NewProgram takes the name that the program's clsact filters get, which must satisfy [IsOurs].
+func NewProgram(prog *ebpf.Program, name string) Program {
+	return Program{prog, name, sync.OnceValues(func() (ebpf.ProgramID, error) {
+		info, err := prog.Info()
+		if err != nil {
+			return 0, err
+		}
+		id, _ := info.ID()
+		return id, nil
+	})}
+}
+
 // Attach puts prog ahead of the hook's other programs. It takes the place of the one that was attached earlier in
-// one step, unless another has got ahead of that. A TCX link is pinned at pin. A filter gets the name, which must
-// satisfy [IsOurs].
-func (tc TC) Attach(index int, hook Hook, prog *ebpf.Program, name, pin string) error {
-	info, err := prog.Info()
+// one step, unless another has got ahead of that. A TCX link is pinned at pin.
+func (tc TC) Attach(index int, hook Hook, prog Program, pin string) error {
+	id, err := prog.id()
 	if err != nil {
 		return err
 	}
-	id, _ := info.ID()
 	if !tc.ForceClsact {
-		err := attachTCX(index, hook, prog, id, pin)
+		err := attachTCX(index, hook, prog.Program, id, pin)
 		if !errors.Is(err, ebpf.ErrNotSupported) {
 			return err
 		}
@@ -77,7 +96,7 @@ func (tc TC) Attach(index int, hook Hook, prog *ebpf.Program, name, pin string) 
 	} else if i >= 0 {
 		attrs.Priority = filters[i].Attrs().Priority
 	}
-	return netlink.FilterReplace(&netlink.BpfFilter{FilterAttrs: attrs, Fd: prog.FD(), Name: name, DirectAction: true})
+	return netlink.FilterReplace(&netlink.BpfFilter{FilterAttrs: attrs, Fd: prog.FD(), Name: prog.name, DirectAction: true})
 }
 
 func attachTCX(index int, hook Hook, prog *ebpf.Program, id ebpf.ProgramID, pin string) error {

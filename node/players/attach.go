@@ -27,10 +27,11 @@ func (m *Monitor) attach(dir string, program *ebpf.Program, t *table) error {
 		return errors.New("the pod has no Ethernet link")
 	}
 	tc := bpfutil.TC{Handle: filterHandle, ForceClsact: m.clsact, BeforeClsact: func() { t.Clsact = 1 }}
+	named := bpfutil.NewProgram(program, programName)
 	for _, device := range devices {
 		for _, hook := range bpfutil.Hooks {
 			pin := filepath.Join(dir, fmt.Sprint(linkPrefix, device.Attrs().Index, "-", hook.Name))
-			if err := tc.Attach(device.Attrs().Index, hook, program, programName, pin); err != nil {
+			if err := tc.Attach(device.Attrs().Index, hook, named, pin); err != nil {
 				return fmt.Errorf("attach to the pod's %s: %w", device.Attrs().Name, err)
 			}
 		}

@@ -209,7 +209,7 @@ func TestRedirectedPacketsCount(t *testing.T) {
 	require.NoError(t, err)
 	defer redirect.Close()
 	r.node.do(func() error {
-		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(uplink.Attrs().Index, bpfutil.Hooks[1], redirect, "zaroz_redirect", "")
+		return bpfutil.TC{Handle: 1, ForceClsact: true}.Attach(uplink.Attrs().Index, bpfutil.Hooks[1], bpfutil.NewProgram(redirect, "zaroz_redirect"), "")
 	})
 	r.send(1, player, game, r.pod.at(ipv4, gamePort))
 	r.requirePlayers(1)
