@@ -251,36 +251,42 @@ type ZarozUnit struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	ZarozMapZarozAddresses = "zaroz_addresses"
-	ZarozMapZarozAffinity  = "zaroz_affinity"
-	ZarozMapZarozBackends  = "zaroz_backends"
-	ZarozMapZarozCounters  = "zaroz_counters"
-	ZarozMapZarozFlows     = "zaroz_flows"
-	ZarozMapZarozFragments = "zaroz_fragments"
-	ZarozMapZarozGroups    = "zaroz_groups"
-	ZarozMapZarozInSet     = "zaroz_in_set"
-	ZarozMapZarozLive      = "zaroz_live"
-	ZarozMapZarozNewFlows  = "zaroz_new_flows"
-	ZarozMapZarozPorts     = "zaroz_ports"
-	ZarozMapZarozRanges    = "zaroz_ranges"
-	ZarozMapZarozServices  = "zaroz_services"
-	ZarozMapZarozSockets   = "zaroz_sockets"
-	ZarozMapZarozTargets   = "zaroz_targets"
-	ZarozMapZarozUnits     = "zaroz_units"
-	ZarozProgZarozConnect4 = "zaroz_connect4"
-	ZarozProgZarozConnect6 = "zaroz_connect6"
-	ZarozProgZarozEgress   = "zaroz_egress"
-	ZarozProgZarozIngress  = "zaroz_ingress"
-	ZarozProgZarozL3In     = "zaroz_l3_in"
-	ZarozProgZarozL3Out    = "zaroz_l3_out"
-	ZarozProgZarozPeer4    = "zaroz_peer4"
-	ZarozProgZarozPeer6    = "zaroz_peer6"
-	ZarozProgZarozRecvmsg4 = "zaroz_recvmsg4"
-	ZarozProgZarozRecvmsg6 = "zaroz_recvmsg6"
-	ZarozProgZarozSendmsg4 = "zaroz_sendmsg4"
-	ZarozProgZarozSendmsg6 = "zaroz_sendmsg6"
-	ZarozVarZarozPortUse   = "zaroz_port_use"
-	ZarozVarZarozTag       = "zaroz_tag"
+	ZarozMapZarozAddresses  = "zaroz_addresses"
+	ZarozMapZarozAffinity   = "zaroz_affinity"
+	ZarozMapZarozBackends   = "zaroz_backends"
+	ZarozMapZarozCounters   = "zaroz_counters"
+	ZarozMapZarozFlows      = "zaroz_flows"
+	ZarozMapZarozFragments  = "zaroz_fragments"
+	ZarozMapZarozGroups     = "zaroz_groups"
+	ZarozMapZarozInSet      = "zaroz_in_set"
+	ZarozMapZarozLive       = "zaroz_live"
+	ZarozMapZarozNewFlows   = "zaroz_new_flows"
+	ZarozMapZarozPorts      = "zaroz_ports"
+	ZarozMapZarozRanges     = "zaroz_ranges"
+	ZarozMapZarozServices   = "zaroz_services"
+	ZarozMapZarozSockets    = "zaroz_sockets"
+	ZarozMapZarozTargets    = "zaroz_targets"
+	ZarozMapZarozToAffinity = "zaroz_to_affinity"
+	ZarozMapZarozToBackends = "zaroz_to_backends"
+	ZarozMapZarozToLive     = "zaroz_to_live"
+	ZarozMapZarozToNewFlows = "zaroz_to_new_flows"
+	ZarozMapZarozToServices = "zaroz_to_services"
+	ZarozMapZarozToTargets  = "zaroz_to_targets"
+	ZarozMapZarozUnits      = "zaroz_units"
+	ZarozProgZarozConnect4  = "zaroz_connect4"
+	ZarozProgZarozConnect6  = "zaroz_connect6"
+	ZarozProgZarozEgress    = "zaroz_egress"
+	ZarozProgZarozIngress   = "zaroz_ingress"
+	ZarozProgZarozL3In      = "zaroz_l3_in"
+	ZarozProgZarozL3Out     = "zaroz_l3_out"
+	ZarozProgZarozPeer4     = "zaroz_peer4"
+	ZarozProgZarozPeer6     = "zaroz_peer6"
+	ZarozProgZarozRecvmsg4  = "zaroz_recvmsg4"
+	ZarozProgZarozRecvmsg6  = "zaroz_recvmsg6"
+	ZarozProgZarozSendmsg4  = "zaroz_sendmsg4"
+	ZarozProgZarozSendmsg6  = "zaroz_sendmsg6"
+	ZarozVarZarozPortUse    = "zaroz_port_use"
+	ZarozVarZarozTag        = "zaroz_tag"
 )
 
 // LoadZaroz returns the embedded CollectionSpec for Zaroz.
@@ -343,22 +349,28 @@ type ZarozProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ZarozMapSpecs struct {
-	ZarozAddresses *ebpf.MapSpec `ebpf:"zaroz_addresses"`
-	ZarozAffinity  *ebpf.MapSpec `ebpf:"zaroz_affinity"`
-	ZarozBackends  *ebpf.MapSpec `ebpf:"zaroz_backends"`
-	ZarozCounters  *ebpf.MapSpec `ebpf:"zaroz_counters"`
-	ZarozFlows     *ebpf.MapSpec `ebpf:"zaroz_flows"`
-	ZarozFragments *ebpf.MapSpec `ebpf:"zaroz_fragments"`
-	ZarozGroups    *ebpf.MapSpec `ebpf:"zaroz_groups"`
-	ZarozInSet     *ebpf.MapSpec `ebpf:"zaroz_in_set"`
-	ZarozLive      *ebpf.MapSpec `ebpf:"zaroz_live"`
-	ZarozNewFlows  *ebpf.MapSpec `ebpf:"zaroz_new_flows"`
-	ZarozPorts     *ebpf.MapSpec `ebpf:"zaroz_ports"`
-	ZarozRanges    *ebpf.MapSpec `ebpf:"zaroz_ranges"`
-	ZarozServices  *ebpf.MapSpec `ebpf:"zaroz_services"`
-	ZarozSockets   *ebpf.MapSpec `ebpf:"zaroz_sockets"`
-	ZarozTargets   *ebpf.MapSpec `ebpf:"zaroz_targets"`
-	ZarozUnits     *ebpf.MapSpec `ebpf:"zaroz_units"`
+	ZarozAddresses  *ebpf.MapSpec `ebpf:"zaroz_addresses"`
+	ZarozAffinity   *ebpf.MapSpec `ebpf:"zaroz_affinity"`
+	ZarozBackends   *ebpf.MapSpec `ebpf:"zaroz_backends"`
+	ZarozCounters   *ebpf.MapSpec `ebpf:"zaroz_counters"`
+	ZarozFlows      *ebpf.MapSpec `ebpf:"zaroz_flows"`
+	ZarozFragments  *ebpf.MapSpec `ebpf:"zaroz_fragments"`
+	ZarozGroups     *ebpf.MapSpec `ebpf:"zaroz_groups"`
+	ZarozInSet      *ebpf.MapSpec `ebpf:"zaroz_in_set"`
+	ZarozLive       *ebpf.MapSpec `ebpf:"zaroz_live"`
+	ZarozNewFlows   *ebpf.MapSpec `ebpf:"zaroz_new_flows"`
+	ZarozPorts      *ebpf.MapSpec `ebpf:"zaroz_ports"`
+	ZarozRanges     *ebpf.MapSpec `ebpf:"zaroz_ranges"`
+	ZarozServices   *ebpf.MapSpec `ebpf:"zaroz_services"`
+	ZarozSockets    *ebpf.MapSpec `ebpf:"zaroz_sockets"`
+	ZarozTargets    *ebpf.MapSpec `ebpf:"zaroz_targets"`
+	ZarozToAffinity *ebpf.MapSpec `ebpf:"zaroz_to_affinity"`
+	ZarozToBackends *ebpf.MapSpec `ebpf:"zaroz_to_backends"`
+	ZarozToLive     *ebpf.MapSpec `ebpf:"zaroz_to_live"`
+	ZarozToNewFlows *ebpf.MapSpec `ebpf:"zaroz_to_new_flows"`
+	ZarozToServices *ebpf.MapSpec `ebpf:"zaroz_to_services"`
+	ZarozToTargets  *ebpf.MapSpec `ebpf:"zaroz_to_targets"`
+	ZarozUnits      *ebpf.MapSpec `ebpf:"zaroz_units"`
 }
 
 // ZarozVariableSpecs contains global variables before they are loaded into the kernel.
@@ -389,22 +401,28 @@ func (o *ZarozObjects) Close() error {
 //
 // It can be passed to LoadZarozObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ZarozMaps struct {
-	ZarozAddresses *ebpf.Map `ebpf:"zaroz_addresses"`
-	ZarozAffinity  *ebpf.Map `ebpf:"zaroz_affinity"`
-	ZarozBackends  *ebpf.Map `ebpf:"zaroz_backends"`
-	ZarozCounters  *ebpf.Map `ebpf:"zaroz_counters"`
-	ZarozFlows     *ebpf.Map `ebpf:"zaroz_flows"`
-	ZarozFragments *ebpf.Map `ebpf:"zaroz_fragments"`
-	ZarozGroups    *ebpf.Map `ebpf:"zaroz_groups"`
-	ZarozInSet     *ebpf.Map `ebpf:"zaroz_in_set"`
-	ZarozLive      *ebpf.Map `ebpf:"zaroz_live"`
-	ZarozNewFlows  *ebpf.Map `ebpf:"zaroz_new_flows"`
-	ZarozPorts     *ebpf.Map `ebpf:"zaroz_ports"`
-	ZarozRanges    *ebpf.Map `ebpf:"zaroz_ranges"`
-	ZarozServices  *ebpf.Map `ebpf:"zaroz_services"`
-	ZarozSockets   *ebpf.Map `ebpf:"zaroz_sockets"`
-	ZarozTargets   *ebpf.Map `ebpf:"zaroz_targets"`
-	ZarozUnits     *ebpf.Map `ebpf:"zaroz_units"`
+	ZarozAddresses  *ebpf.Map `ebpf:"zaroz_addresses"`
+	ZarozAffinity   *ebpf.Map `ebpf:"zaroz_affinity"`
+	ZarozBackends   *ebpf.Map `ebpf:"zaroz_backends"`
+	ZarozCounters   *ebpf.Map `ebpf:"zaroz_counters"`
+	ZarozFlows      *ebpf.Map `ebpf:"zaroz_flows"`
+	ZarozFragments  *ebpf.Map `ebpf:"zaroz_fragments"`
+	ZarozGroups     *ebpf.Map `ebpf:"zaroz_groups"`
+	ZarozInSet      *ebpf.Map `ebpf:"zaroz_in_set"`
+	ZarozLive       *ebpf.Map `ebpf:"zaroz_live"`
+	ZarozNewFlows   *ebpf.Map `ebpf:"zaroz_new_flows"`
+	ZarozPorts      *ebpf.Map `ebpf:"zaroz_ports"`
+	ZarozRanges     *ebpf.Map `ebpf:"zaroz_ranges"`
+	ZarozServices   *ebpf.Map `ebpf:"zaroz_services"`
+	ZarozSockets    *ebpf.Map `ebpf:"zaroz_sockets"`
+	ZarozTargets    *ebpf.Map `ebpf:"zaroz_targets"`
+	ZarozToAffinity *ebpf.Map `ebpf:"zaroz_to_affinity"`
+	ZarozToBackends *ebpf.Map `ebpf:"zaroz_to_backends"`
+	ZarozToLive     *ebpf.Map `ebpf:"zaroz_to_live"`
+	ZarozToNewFlows *ebpf.Map `ebpf:"zaroz_to_new_flows"`
+	ZarozToServices *ebpf.Map `ebpf:"zaroz_to_services"`
+	ZarozToTargets  *ebpf.Map `ebpf:"zaroz_to_targets"`
+	ZarozUnits      *ebpf.Map `ebpf:"zaroz_units"`
 }
 
 func (m *ZarozMaps) Close() error {
@@ -424,6 +442,12 @@ func (m *ZarozMaps) Close() error {
 		m.ZarozServices,
 		m.ZarozSockets,
 		m.ZarozTargets,
+		m.ZarozToAffinity,
+		m.ZarozToBackends,
+		m.ZarozToLive,
+		m.ZarozToNewFlows,
+		m.ZarozToServices,
+		m.ZarozToTargets,
 		m.ZarozUnits,
 	)
 }

@@ -101,6 +101,7 @@ type Datapath struct {
 	attached     atomic.Bool
 	syncRequests notify.Notifier // asks Run to read the links again
 
+	sweepMu       sync.Mutex // held by a sweep, which may replace zaroz_new_flows
 	lastCounts    atomic.Pointer[flowCounts]
 	counterFields []btf.Member // of struct counters in bpf/src/base.h
 }
@@ -147,7 +148,7 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (_ *Datapath,
 	if d.conntrack, err = netlink.NewHandle(unix.NETLINK_NETFILTER); err != nil {
 		return nil, err
 	}
-	if d.objs, err = load(spec, d.pins.maps); err != nil {
+	if d.objs, err = load(spec, d.pins.forPrograms()); err != nil {
 		return nil, err
 	}
 	d.programs = map[string]bpfutil.Program{}

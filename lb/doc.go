@@ -9,6 +9,6 @@
 // All state stays in the kernel, so traffic keeps flowing while no agent runs. The maps are consistent after every
 // single write, because packets read them all the time and the agent can be killed at any moment.
 //
-// The lock order is Datapath.attachMu, Datapath.mu, slots.mu. A unit that only enters or leaves the set
-// takes slots.mu alone, so it never waits for a large Service to be written.
+// The lock order is Datapath.sweepMu, Datapath.attachMu, Datapath.mu, slots.mu. A unit that only enters or leaves
+// the set takes slots.mu alone, so it never waits for a large Service to be written.
 package lb

@@ -6,8 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/cilium/ebpf"
-
 	"zaroz.dev/zaroz/bpf"
 )
 
@@ -72,10 +70,10 @@ type tables struct {
 	ranges    table[bpf.ZarozRange, owner]
 	backends  table[bpf.ZarozBackendKey, bpf.ZarozBackend]
 	services  table[bpf.ZarozEndpoint, bpf.ZarozService]
-	ports     *ebpf.Map
+	ports     *pinnedMap
 }
 
-func (t *tables) adopt(maps map[string]*ebpf.Map) error {
+func (t *tables) adopt(maps map[string]*pinnedMap) error {
 	t.ports = maps["zaroz_ports"]
 	itself := func(o owner) owner { return o }
 	return errors.Join(

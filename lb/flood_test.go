@@ -190,7 +190,7 @@ func TestFlowsExpire(t *testing.T) {
 
 	t.Log("with no agent to sweep, the programs ignore an expired flow")
 	talk(UDP, translated, 0, 0, 0)
-	flows := r.dp.pins.maps["zaroz_flows"]
+	flows := r.dp.pins.maps["zaroz_flows"].Map
 	require.NoError(t, eachEntry(flows, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
 		flow.Seen, flow.Expires = 0, 0
 		return flows.Put(key, flow)

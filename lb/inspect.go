@@ -70,7 +70,7 @@ func inspectKernel() Check {
 	if err := cmp.Or(err, unix.Uname(&name)); err != nil {
 		return Checked("kernel", "", err)
 	}
-	spec.Maps["zaroz_flows"].MaxEntries, spec.Maps["zaroz_new_flows"].MaxEntries = minNewFlows, minNewFlows
+	spec.Maps["zaroz_flows"].MaxEntries = minNewFlows
 	objs, err := load(spec, nil)
 	if err != nil {
 		return Checked("kernel", "", err)

@@ -22,7 +22,7 @@ var flowMaps = []string{"zaroz_flows", "zaroz_live", "zaroz_new_flows", "zaroz_p
 // configMaps lists the other maps, which the agent can rebuild. Their version is a hash of their layout.
 func configMaps(spec *ebpf.CollectionSpec) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec.Maps)), func(name string) bool {
-		return !bpfutil.IsOurs(name) || slices.Contains(flowMaps, name)
+		return !bpfutil.IsOurs(name) || strings.HasPrefix(name, outerPrefix) || slices.Contains(flowMaps, name)
 	})
 }
 

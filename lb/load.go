@@ -16,6 +16,11 @@ func load(spec *ebpf.CollectionSpec, maps map[string]*ebpf.Map) (*ebpf.Collectio
 	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
 		return nil, fmt.Errorf("load programs: %w", withRemedy(err))
 	}
+	for name := range spec.Maps {
+		if spec.Maps[outerName(name)] != nil {
+			delete(spec.Maps, name) // The programs refer only to the outer map.
+		}
+	}
 	types := btf.NewCache()
 	if _, err := types.Kernel(); err != nil {
 		return nil, fmt.Errorf("read the kernel's types: %w; use a kernel built with CONFIG_DEBUG_INFO_BTF", err)

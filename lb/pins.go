@@ -26,7 +26,7 @@ const minNewFlows = 2048
 // pins are the maps that outlive the agent.
 type pins struct {
 	root, flowsDir, configDir string
-	maps                      map[string]*ebpf.Map
+	maps                      map[string]*pinnedMap
 	// oldFlows is the pinned flow table while one of another size is replacing it, from resize until commit.
 	oldFlows *ebpf.Map
 }
@@ -40,7 +40,7 @@ func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
 		root:      c.PinDir,
 		flowsDir:  fmt.Sprint(flowsPrefix, flowVersion),
 		configDir: fmt.Sprintf("%s%016x", configPrefix, hashID(layout(spec, configMaps(spec)))),
-		maps:      map[string]*ebpf.Map{},
+		maps:      map[string]*pinnedMap{},
 	}
 	if err := adoptSocketsV1(p.root, p.flowsDir); err != nil {
 		return nil, err
@@ -50,19 +50,59 @@ func openPins(c Config, spec *ebpf.CollectionSpec) (*pins, error) {
 
 	for dir, names := range map[string][]string{p.flowsDir: flowMaps, p.configDir: configMaps(spec)} {
 		for _, name := range names {
-			m, err := bpfutil.OpenMap(filepath.Join(p.root, dir, name), spec.Maps[name])
+			m, err := openPinnedMap(filepath.Join(p.root, dir), name, spec.Maps)
 			if err != nil {
-				return nil, errors.Join(fmt.Errorf("open %s: %w", name, withRemedy(err)), p.close())
+				return nil, errors.Join(err, p.close())
 			}
 			p.maps[name] = m
 		}
 	}
-	// Old and new programs share this table while a resized zaroz_flows takes over, so it keeps its size.
-	spec.Maps["zaroz_new_flows"].MaxEntries = p.maps["zaroz_new_flows"].MaxEntries()
 	if err := p.resize(spec.Maps["zaroz_flows"], c); err != nil {
 		return nil, errors.Join(fmt.Errorf("resize the flow table: %w", err), p.close())
 	}
 	return p, nil
+}
+
+// forPrograms returns the maps that the programs refer to, by name.
+func (p *pins) forPrograms() map[string]*ebpf.Map {
+	maps := map[string]*ebpf.Map{}
+	for name, m := range p.maps {
+		if m.outer != nil {
+			maps[outerName(name)] = m.outer
+		} else {
+			maps[name] = m.Map
+		}
+	}
+	return maps
+}
+
+// growNewFlows gives zaroz_new_flows its full size once the given number of flows fills half of it.
+func (p *pins) growNewFlows(flows int) error {
+	m := p.maps["zaroz_new_flows"]
+	if !m.canGrow() || 2*flows < int(m.MaxEntries()/2) {
+		return nil
+	}
+	smaller, err := m.Clone()
+	if err != nil {
+		return err
+	}
+	defer smaller.Close()
+	// The copy of a confirmed flow is left behind, because it could bring back a connection that closes meanwhile.
+	fill := func(larger *ebpf.Map) error {
+		return eachEntry(smaller, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
+			if flow.Confirmed {
+				return nil
+			}
+			if err := larger.Update(key, flow, ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
+				return err
+			}
+			return nil
+		})
+	}
+	if err := m.grow(m.spec.MaxEntries, fill); err != nil {
+		return err
+	}
+	return fill(m.Map) // with the flows that began during the first copy
 }
 
 func checkBpffs(dir string) error {
@@ -78,7 +118,7 @@ func checkBpffs(dir string) error {
 }
 
 func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
-	pinned := p.maps["zaroz_flows"]
+	pinned := p.maps["zaroz_flows"].Map
 	if pinned.MaxEntries() == spec.MaxEntries {
 		return nil
 	}
@@ -97,7 +137,7 @@ func (p *pins) resize(spec *ebpf.MapSpec, c Config) error {
 	if err != nil {
 		return err
 	}
-	p.oldFlows, p.maps["zaroz_flows"] = pinned, resized
+	p.oldFlows, p.maps["zaroz_flows"].Map = pinned, resized
 	return nil
 }
 
@@ -119,9 +159,8 @@ func (p *pins) copyFlows() error {
 // commit pins a resized flow table in place of the old one, and unpins the maps that only the old programs used.
 func (p *pins) commit() error {
 	if p.oldFlows != nil {
-		path := filepath.Join(p.root, p.flowsDir, "zaroz_flows")
-		staged := path + "_resized"
-		if err := errors.Join(os.RemoveAll(staged), p.maps["zaroz_flows"].Pin(staged), os.Rename(staged, path), p.oldFlows.Close()); err != nil {
+		flows := p.maps["zaroz_flows"]
+		if err := errors.Join(replacePin(flows.path, flows.Map), p.oldFlows.Close()); err != nil {
 			return fmt.Errorf("pin the resized flow table: %w", err)
 		}
 		p.oldFlows = nil
@@ -143,7 +182,7 @@ func removePins(root, prefix, keep string, remove func(dir string) error) error 
 func (p *pins) close() error {
 	err := p.oldFlows.Close()
 	for _, m := range p.maps {
-		err = errors.Join(err, m.Close())
+		err = errors.Join(err, m.close())
 	}
 	return err
 }

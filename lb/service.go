@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cilium/ebpf"
+
 	"zaroz.dev/zaroz/bpf"
 )
 
@@ -65,19 +67,30 @@ type Endpoint struct {
 func (d *Datapath) SetService(s Service) error {
 	err := s.check()
 	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		o := serviceOwner(s.Name)
-		d.setSinceOpen[o] = true
-		e := s.entries(o)
-		if err = d.targets.setService(o, s, e); err == nil {
-			err = d.write(o, e)
-		}
+		err = d.writeService(s)
 	}
 	if err != nil {
 		return fmt.Errorf("set Service %q: %w", s.Name, err)
 	}
 	return nil
+}
+
+func (d *Datapath) writeService(s Service) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	o := serviceOwner(s.Name)
+	d.setSinceOpen[o] = true
+	// The map is empty until the first such Service, so there is nothing to copy.
+	if clients := d.pins.maps["zaroz_affinity"]; s.Affinity > 0 {
+		if err := clients.grow(clients.spec.MaxEntries, func(*ebpf.Map) error { return nil }); err != nil {
+			return err
+		}
+	}
+	e := s.entries(o)
+	if err := d.targets.setService(o, s, e); err != nil {
+		return err
+	}
+	return d.write(o, e)
 }
 
 // DeleteService removes a Service, if it is there. Its flows go on until they or their units end.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cilium/ebpf"
-
 	"zaroz.dev/zaroz/bpf"
 	"zaroz.dev/zaroz/internal/bpfutil"
 )
@@ -95,7 +93,7 @@ type slots struct {
 	written map[owner]Unit // the units that are completely written to the maps
 }
 
-func (s *slots) adopt(all map[string]*ebpf.Map) error {
+func (s *slots) adopt(all map[string]*pinnedMap) error {
 	s.written = map[owner]Unit{}
 	return errors.Join(s.groups.adopt(all, "zaroz_groups"), s.inSet.adopt(all, "zaroz_in_set"), s.units.adopt(all, "zaroz_units"))
 }

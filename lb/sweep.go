@@ -52,11 +52,13 @@ func (d *Datapath) sweepUnlessEmpty(empty *emptySweep) error {
 // sweep deletes the flows that have ended and the targets that none needs, and counts the rest. The programs ignore
 // ended flows by themselves, so a late sweep costs only room in the tables.
 func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
+	d.sweepMu.Lock()
+	defer d.sweepMu.Unlock()
 	var carriedByV1 map[bpf.ZarozTuple]bool
 	if carriedByV1, c.relayed, err = d.sweepV1(now); err != nil {
 		return c, err
 	}
-	confirmed, unconfirmed := d.pins.maps["zaroz_flows"], d.pins.maps["zaroz_new_flows"]
+	confirmed, unconfirmed := d.pins.maps["zaroz_flows"].Map, d.pins.maps["zaroz_new_flows"].Map
 	targetsInUse := map[uint32]bool{}
 	// A flow's entry for replies comes and goes with it, unless a flood or a race parts them.
 	flowOf, replies := map[bpf.ZarozTuple]bool{}, []bpf.ZarozTuple{}
@@ -91,6 +93,9 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 		if err == nil && !flowOf[key] {
 			err = deleteUnusedReply(key, confirmed, unconfirmed)
 		}
+	}
+	if err == nil {
+		err = d.pins.growNewFlows(c.unconfirmed)
 	}
 	if err != nil {
 		return c, fmt.Errorf("sweep flows: %w", err)

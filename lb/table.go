@@ -3,8 +3,6 @@ package lb
 import (
 	"maps"
 	"slices"
-
-	"github.com/cilium/ebpf"
 )
 
 // A table is a mirror whose values name their owners. When several owners want one key, the first one
@@ -16,7 +14,7 @@ type table[K, V comparable] struct {
 	keys    map[owner]map[K]bool // the keys that each owner has or waits for
 }
 
-func (t *table[K, V]) adopt(all map[string]*ebpf.Map, name string, ownerOf func(V) owner) error {
+func (t *table[K, V]) adopt(all map[string]*pinnedMap, name string, ownerOf func(V) owner) error {
 	t.ownerOf, t.waiting, t.keys = ownerOf, map[K][]V{}, map[owner]map[K]bool{}
 	err := t.mirror.adopt(all, name)
 	for key, value := range t.entries {

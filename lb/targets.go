@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netns"
 
 	"zaroz.dev/zaroz/bpf"
@@ -42,7 +41,7 @@ type groupPort struct {
 // adoptedOwner claims what an earlier agent left, until Prune.
 var adoptedOwner = hashID("adopted")
 
-func (t *targets) open(network netns.NsHandle, all map[string]*ebpf.Map, services map[bpf.ZarozEndpoint]bpf.ZarozService) (err error) {
+func (t *targets) open(network netns.NsHandle, all map[string]*pinnedMap, services map[bpf.ZarozEndpoint]bpf.ZarozService) (err error) {
 	*t = targets{
 		ids: map[uint32]bool{}, units: map[owner]Unit{}, numbered: map[owner][]groupPort{},
 		claimed: map[owner][]bpf.ZarozEndpoint{}, claimants: map[bpf.ZarozEndpoint][]owner{}, unclaimed: map[bpf.ZarozEndpoint]uint32{},

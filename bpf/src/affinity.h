@@ -22,7 +22,7 @@ struct affinity {
 	bool admitted[2 * SEATS]; // The unit is known to have that seat's flow.
 };
 
-MAP(zaroz_affinity, LRU_HASH, struct client, struct affinity, 32768, 0);
+GROWING_MAP(affinity, LRU_HASH, struct client, struct affinity, 32768, 0);
 
 // All sockets of a network namespace are one client.
 static __always_inline struct client client_of(const struct tuple *key, __u64 service)
@@ -58,7 +58,7 @@ VERIFIED_ONCE int seat_hold(const struct tuple *key, const struct flow *f, __u32
 		return 0;
 
 	struct client client = client_of(key, f->service);
-	struct affinity *a = bpf_map_lookup_elem(&zaroz_affinity, &client);
+	struct affinity *a = growing_lookup(affinity, &client);
 	__u64 seat = f->seat;
 
 	barrier_on(seat);

@@ -33,6 +33,35 @@
 		__uint(map_flags, flags);                     \
 	} name SEC(".maps")
 
+// A GROWING_MAP starts small, and the agent replaces it by a larger one as needed, up to the given size. So the
+// programs reach it only through an array that holds the present one, with the macros below.
+#define GROWING_MAP(name, kind, key_type, value_type, entries, flags)  \
+	MAP(zaroz_##name, kind, key_type, value_type, entries, flags); \
+	struct {                                                       \
+		__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);              \
+		__type(key, __u32);                                    \
+		__uint(max_entries, 1);                                \
+		__array(values, struct {                               \
+			__uint(type, BPF_MAP_TYPE_##kind);             \
+			__uint(key_size, sizeof(key_type));            \
+			__uint(value_size, sizeof(value_type));        \
+			__uint(max_entries, 1);                        \
+			__uint(map_flags, flags);                      \
+		});                                                    \
+	} zaroz_to_##name SEC(".maps")
+
+// The key of an array with one entry. Here it takes no room on the stack.
+static const __u32 only_key;
+
+#define ON_GROWING(name, otherwise, call, ...)                                \
+	({                                                                    \
+		void *map = bpf_map_lookup_elem(&zaroz_to_##name, &only_key); \
+		map ? call(map, __VA_ARGS__) : otherwise;                     \
+	})
+#define growing_lookup(name, key) ON_GROWING(name, NULL, bpf_map_lookup_elem, key)
+#define growing_delete(name, key) ON_GROWING(name, -ENOENT, bpf_map_delete_elem, key)
+#define growing_lru_update(name, key, value, flags) ON_GROWING(name, -ENOENT, lru_update, key, value, flags)
+
 // lru_update is bpf_map_update_elem for an LRU map. It also reads the entry, which marks it as used: a full
 // map may evict an entry that was never read at the very next update, while far older ones stay.
 static __always_inline long lru_update(void *map, const void *key, const void *value, __u64 flags)
@@ -130,10 +159,9 @@ struct counters {
 
 MAP(zaroz_counters, PERCPU_ARRAY, __u32, struct counters, 1, 0);
 
-#define COUNT(name)                                                               \
-	do {                                                                      \
-		__u32 zero = 0;                                                   \
-		struct counters *c = bpf_map_lookup_elem(&zaroz_counters, &zero); \
-		if (c)                                                            \
-			__sync_fetch_and_add(&c->name, 1);                        \
+#define COUNT(name)                                                                   \
+	do {                                                                          \
+		struct counters *c = bpf_map_lookup_elem(&zaroz_counters, &only_key); \
+		if (c)                                                                \
+			__sync_fetch_and_add(&c->name, 1);                            \
 	} while (0)

@@ -57,7 +57,7 @@ struct service {
 };
 
 // The key is a frontend: an address and port that clients use. 0.0.0.0 or :: stands for every address of the node.
-MAP(zaroz_services, HASH, struct endpoint, struct service, 65536, BPF_F_NO_PREALLOC);
+GROWING_MAP(services, HASH, struct endpoint, struct service, 65536, BPF_F_NO_PREALLOC);
 
 enum backend_kind {
 	LOCAL,	// a unit of a group, by slot
@@ -83,7 +83,7 @@ struct backend {
 	__u8 pad[5];
 };
 
-MAP(zaroz_backends, HASH, struct backend_key, struct backend, 262144, BPF_F_NO_PREALLOC);
+GROWING_MAP(backends, HASH, struct backend_key, struct backend, 262144, BPF_F_NO_PREALLOC);
 
 enum role {
 	NODE,	    // an address of this node
@@ -136,9 +136,7 @@ static __always_inline bool in_ranges(__u64 list, const __u8 *addr)
 
 static __always_inline struct slots *in_set(void)
 {
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&zaroz_in_set, &zero);
+	return bpf_map_lookup_elem(&zaroz_in_set, &only_key);
 }
 
 static __always_inline bool slot_in_set(__u64 slot)
@@ -153,11 +151,11 @@ static __always_inline bool slot_in_set(__u64 slot)
 static __always_inline bool route_read(const struct endpoint *key, struct route *route)
 {
 	for (int try = 0; try < 3; try++) {
-		struct service *s = bpf_map_lookup_elem(&zaroz_services, key);
+		struct service *s = growing_lookup(services, key);
 		if (!s)
 			return false;
 		*route = s->route;
-		s = bpf_map_lookup_elem(&zaroz_services, key);
+		s = growing_lookup(services, key);
 		if (s && mem_equal(route, &s->route, sizeof(*route)))
 			return true;
 	}
@@ -167,12 +165,12 @@ static __always_inline bool route_read(const struct endpoint *key, struct route 
 VERIFIED_ONCE int backend_read(__u64 list, enum backend_kind kind, __u64 index, struct backend *to)
 {
 	struct backend_key key = {.list = list, .index = index, .kind = kind};
-	struct backend *b = bpf_map_lookup_elem(&zaroz_backends, &key);
+	struct backend *b = growing_lookup(backends, &key);
 
 	if (!b || !to)
 		return false;
 	*to = *b;
-	b = bpf_map_lookup_elem(&zaroz_backends, &key);
+	b = growing_lookup(backends, &key);
 	return b && mem_equal(to, b, sizeof(*to));
 }
 

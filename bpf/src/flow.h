@@ -19,7 +19,7 @@
 
 // flow_lookup looks a tuple up in both tables, and may return an entry that has expired. flow_entry does the same for
 // a tuple that has to be copied first (see VERIFIED_ONCE).
-#define flow_lookup(key) (bpf_map_lookup_elem(&zaroz_flows, key) ?: bpf_map_lookup_elem(&zaroz_new_flows, key))
+#define flow_lookup(key) (bpf_map_lookup_elem(&zaroz_flows, key) ?: growing_lookup(new_flows, key))
 #define flow_entry(key) ({ struct tuple k = *(key); (struct flow *)flow_lookup(&k); })
 
 // flow_behind returns the flow that an entry for replies stands for, unless that has ended.
@@ -49,7 +49,7 @@ static __always_inline long entry_store(const struct tuple *key, const struct fl
 			return 0;
 		COUNT(table_full);
 	}
-	return lru_update(&zaroz_new_flows, key, f, flags);
+	return growing_lru_update(new_flows, key, f, flags);
 }
 
 // flow_store adds a flow to the table that it belongs in, unless it is there.
@@ -68,7 +68,7 @@ static __always_inline void flow_delete(const struct tuple *key)
 {
 	struct tuple k = *key;
 
-	bpf_map_delete_elem(&zaroz_new_flows, &k);
+	growing_delete(new_flows, &k);
 	bpf_map_delete_elem(&zaroz_flows, &k);
 }
 

@@ -28,7 +28,7 @@ struct target {
 };
 
 // The addresses and ports that netfilter can translate to, with 0 as their protocol.
-MAP(zaroz_targets, HASH, struct endpoint, struct target, 131072, BPF_F_NO_PREALLOC);
+GROWING_MAP(targets, HASH, struct endpoint, struct target, 131072, BPF_F_NO_PREALLOC);
 
 enum __packed flow_kind {
 	TO_UNIT,   // to a unit on this node
@@ -70,10 +70,10 @@ struct flow {
 MAP(zaroz_flows, HASH, struct tuple, struct flow, 2, BPF_F_NO_PREALLOC);
 
 // Every flow starts here, so a flood can evict only flows that are not in zaroz_flows.
-MAP(zaroz_new_flows, LRU_HASH, struct tuple, struct flow, 2, 0);
+GROWING_MAP(new_flows, LRU_HASH, struct tuple, struct flow, 2, 0);
 
 // The backends that exist, each with its owner. The programs only check whether a key is there.
-MAP(zaroz_live, HASH, __u64, __u64, 131072, BPF_F_NO_PREALLOC);
+GROWING_MAP(live, HASH, __u64, __u64, 131072, BPF_F_NO_PREALLOC);
 
 // A remote unit's key without this many low bits is a key too, which stands for its address.
 #define REMOTE_UNIT_BITS 24
@@ -98,7 +98,7 @@ static __always_inline __u32 port_uses(__u32 port)
 
 static __always_inline bool is_live(__u64 backend)
 {
-	return bpf_map_lookup_elem(&zaroz_live, &backend);
+	return growing_lookup(live, &backend);
 }
 
 static __always_inline bool is_tag(__u32 priority)
@@ -111,5 +111,5 @@ static __always_inline struct target *target_find(const __u8 *addr, __u16 port)
 	struct endpoint key = {.port = port};
 
 	addr_copy(key.addr, addr);
-	return bpf_map_lookup_elem(&zaroz_targets, &key);
+	return growing_lookup(targets, &key);
 }

@@ -90,7 +90,7 @@ VERIFIED_ONCE int pick_by_affinity(const struct tuple *key, const struct route *
 		return PICKED_NONE;
 
 	struct client client = client_of(key, route->service);
-	struct affinity *a = bpf_map_lookup_elem(&zaroz_affinity, &client);
+	struct affinity *a = growing_lookup(affinity, &client);
 	__u32 now = now_seconds();
 
 	if (!a || f->tries >= MAX_TRIES)
@@ -121,14 +121,14 @@ VERIFIED_ONCE int remember_pick(const struct tuple *key, const struct route *rou
 		return false;
 
 	struct client client = client_of(key, route->service);
-	struct affinity *a = bpf_map_lookup_elem(&zaroz_affinity, &client);
+	struct affinity *a = growing_lookup(affinity, &client);
 	struct affinity next = {b->id, b->run, slot, now_seconds() + route->affinity};
 
 	if (a && a->run == b->run) {
 		a->expires = next.expires;
 		return true;
 	}
-	lru_update(&zaroz_affinity, &client, &next, BPF_ANY);
+	growing_lru_update(affinity, &client, &next, BPF_ANY);
 	return false;
 }
 
