@@ -93,6 +93,7 @@ type ZarozCounters struct {
 	DroppedNoMemory    uint64
 	TableFull          uint64
 	Unmasqueraded      uint64
+	FastPathPackets    uint64
 }
 
 type ZarozDatagram struct {
@@ -197,6 +198,18 @@ const (
 	ZarozServiceKindPUBLIC_PORT   ZarozServiceKind = 4
 )
 
+type ZarozShortcut struct {
+	_       structs.HostLayout
+	To      ZarozTuple
+	Backend uint64
+	Until   uint64
+	From    uint32
+	Onto    uint32
+	Macs    [12]uint8
+	Longest uint16
+	Probe   uint16
+}
+
 type ZarozSlots struct {
 	_    structs.HostLayout
 	Bits [16]uint64
@@ -251,42 +264,48 @@ type ZarozUnit struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	ZarozMapZarozAddresses  = "zaroz_addresses"
-	ZarozMapZarozAffinity   = "zaroz_affinity"
-	ZarozMapZarozBackends   = "zaroz_backends"
-	ZarozMapZarozCounters   = "zaroz_counters"
-	ZarozMapZarozFlows      = "zaroz_flows"
-	ZarozMapZarozFragments  = "zaroz_fragments"
-	ZarozMapZarozGroups     = "zaroz_groups"
-	ZarozMapZarozInSet      = "zaroz_in_set"
-	ZarozMapZarozLive       = "zaroz_live"
-	ZarozMapZarozNewFlows   = "zaroz_new_flows"
-	ZarozMapZarozPorts      = "zaroz_ports"
-	ZarozMapZarozRanges     = "zaroz_ranges"
-	ZarozMapZarozServices   = "zaroz_services"
-	ZarozMapZarozSockets    = "zaroz_sockets"
-	ZarozMapZarozTargets    = "zaroz_targets"
-	ZarozMapZarozToAffinity = "zaroz_to_affinity"
-	ZarozMapZarozToBackends = "zaroz_to_backends"
-	ZarozMapZarozToLive     = "zaroz_to_live"
-	ZarozMapZarozToNewFlows = "zaroz_to_new_flows"
-	ZarozMapZarozToServices = "zaroz_to_services"
-	ZarozMapZarozToTargets  = "zaroz_to_targets"
-	ZarozMapZarozUnits      = "zaroz_units"
-	ZarozProgZarozConnect4  = "zaroz_connect4"
-	ZarozProgZarozConnect6  = "zaroz_connect6"
-	ZarozProgZarozEgress    = "zaroz_egress"
-	ZarozProgZarozIngress   = "zaroz_ingress"
-	ZarozProgZarozL3In      = "zaroz_l3_in"
-	ZarozProgZarozL3Out     = "zaroz_l3_out"
-	ZarozProgZarozPeer4     = "zaroz_peer4"
-	ZarozProgZarozPeer6     = "zaroz_peer6"
-	ZarozProgZarozRecvmsg4  = "zaroz_recvmsg4"
-	ZarozProgZarozRecvmsg6  = "zaroz_recvmsg6"
-	ZarozProgZarozSendmsg4  = "zaroz_sendmsg4"
-	ZarozProgZarozSendmsg6  = "zaroz_sendmsg6"
-	ZarozVarZarozPortUse    = "zaroz_port_use"
-	ZarozVarZarozTag        = "zaroz_tag"
+	ZarozMapZarozAddresses   = "zaroz_addresses"
+	ZarozMapZarozAffinity    = "zaroz_affinity"
+	ZarozMapZarozBackends    = "zaroz_backends"
+	ZarozMapZarozCounters    = "zaroz_counters"
+	ZarozMapZarozFlows       = "zaroz_flows"
+	ZarozMapZarozFragments   = "zaroz_fragments"
+	ZarozMapZarozGroups      = "zaroz_groups"
+	ZarozMapZarozInSet       = "zaroz_in_set"
+	ZarozMapZarozLive        = "zaroz_live"
+	ZarozMapZarozNewFlows    = "zaroz_new_flows"
+	ZarozMapZarozPorts       = "zaroz_ports"
+	ZarozMapZarozRanges      = "zaroz_ranges"
+	ZarozMapZarozServices    = "zaroz_services"
+	ZarozMapZarozShortcuts   = "zaroz_shortcuts"
+	ZarozMapZarozSockets     = "zaroz_sockets"
+	ZarozMapZarozTargets     = "zaroz_targets"
+	ZarozMapZarozToAffinity  = "zaroz_to_affinity"
+	ZarozMapZarozToBackends  = "zaroz_to_backends"
+	ZarozMapZarozToLive      = "zaroz_to_live"
+	ZarozMapZarozToNewFlows  = "zaroz_to_new_flows"
+	ZarozMapZarozToServices  = "zaroz_to_services"
+	ZarozMapZarozToShortcuts = "zaroz_to_shortcuts"
+	ZarozMapZarozToTargets   = "zaroz_to_targets"
+	ZarozMapZarozUnits       = "zaroz_units"
+	ZarozMapZarozVeths       = "zaroz_veths"
+	ZarozProgZarozConnect4   = "zaroz_connect4"
+	ZarozProgZarozConnect6   = "zaroz_connect6"
+	ZarozProgZarozEgress     = "zaroz_egress"
+	ZarozProgZarozFromUnit   = "zaroz_from_unit"
+	ZarozProgZarozIngress    = "zaroz_ingress"
+	ZarozProgZarozL3In       = "zaroz_l3_in"
+	ZarozProgZarozL3Out      = "zaroz_l3_out"
+	ZarozProgZarozPeer4      = "zaroz_peer4"
+	ZarozProgZarozPeer6      = "zaroz_peer6"
+	ZarozProgZarozRecvmsg4   = "zaroz_recvmsg4"
+	ZarozProgZarozRecvmsg6   = "zaroz_recvmsg6"
+	ZarozProgZarozSendmsg4   = "zaroz_sendmsg4"
+	ZarozProgZarozSendmsg6   = "zaroz_sendmsg6"
+	ZarozProgZarozToUnit     = "zaroz_to_unit"
+	ZarozVarZarozFastPath    = "zaroz_fast_path"
+	ZarozVarZarozPortUse     = "zaroz_port_use"
+	ZarozVarZarozTag         = "zaroz_tag"
 )
 
 // LoadZaroz returns the embedded CollectionSpec for Zaroz.
@@ -334,6 +353,7 @@ type ZarozProgramSpecs struct {
 	ZarozConnect4 *ebpf.ProgramSpec `ebpf:"zaroz_connect4"`
 	ZarozConnect6 *ebpf.ProgramSpec `ebpf:"zaroz_connect6"`
 	ZarozEgress   *ebpf.ProgramSpec `ebpf:"zaroz_egress"`
+	ZarozFromUnit *ebpf.ProgramSpec `ebpf:"zaroz_from_unit"`
 	ZarozIngress  *ebpf.ProgramSpec `ebpf:"zaroz_ingress"`
 	ZarozL3In     *ebpf.ProgramSpec `ebpf:"zaroz_l3_in"`
 	ZarozL3Out    *ebpf.ProgramSpec `ebpf:"zaroz_l3_out"`
@@ -343,42 +363,47 @@ type ZarozProgramSpecs struct {
 	ZarozRecvmsg6 *ebpf.ProgramSpec `ebpf:"zaroz_recvmsg6"`
 	ZarozSendmsg4 *ebpf.ProgramSpec `ebpf:"zaroz_sendmsg4"`
 	ZarozSendmsg6 *ebpf.ProgramSpec `ebpf:"zaroz_sendmsg6"`
+	ZarozToUnit   *ebpf.ProgramSpec `ebpf:"zaroz_to_unit"`
 }
 
 // ZarozMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ZarozMapSpecs struct {
-	ZarozAddresses  *ebpf.MapSpec `ebpf:"zaroz_addresses"`
-	ZarozAffinity   *ebpf.MapSpec `ebpf:"zaroz_affinity"`
-	ZarozBackends   *ebpf.MapSpec `ebpf:"zaroz_backends"`
-	ZarozCounters   *ebpf.MapSpec `ebpf:"zaroz_counters"`
-	ZarozFlows      *ebpf.MapSpec `ebpf:"zaroz_flows"`
-	ZarozFragments  *ebpf.MapSpec `ebpf:"zaroz_fragments"`
-	ZarozGroups     *ebpf.MapSpec `ebpf:"zaroz_groups"`
-	ZarozInSet      *ebpf.MapSpec `ebpf:"zaroz_in_set"`
-	ZarozLive       *ebpf.MapSpec `ebpf:"zaroz_live"`
-	ZarozNewFlows   *ebpf.MapSpec `ebpf:"zaroz_new_flows"`
-	ZarozPorts      *ebpf.MapSpec `ebpf:"zaroz_ports"`
-	ZarozRanges     *ebpf.MapSpec `ebpf:"zaroz_ranges"`
-	ZarozServices   *ebpf.MapSpec `ebpf:"zaroz_services"`
-	ZarozSockets    *ebpf.MapSpec `ebpf:"zaroz_sockets"`
-	ZarozTargets    *ebpf.MapSpec `ebpf:"zaroz_targets"`
-	ZarozToAffinity *ebpf.MapSpec `ebpf:"zaroz_to_affinity"`
-	ZarozToBackends *ebpf.MapSpec `ebpf:"zaroz_to_backends"`
-	ZarozToLive     *ebpf.MapSpec `ebpf:"zaroz_to_live"`
-	ZarozToNewFlows *ebpf.MapSpec `ebpf:"zaroz_to_new_flows"`
-	ZarozToServices *ebpf.MapSpec `ebpf:"zaroz_to_services"`
-	ZarozToTargets  *ebpf.MapSpec `ebpf:"zaroz_to_targets"`
-	ZarozUnits      *ebpf.MapSpec `ebpf:"zaroz_units"`
+	ZarozAddresses   *ebpf.MapSpec `ebpf:"zaroz_addresses"`
+	ZarozAffinity    *ebpf.MapSpec `ebpf:"zaroz_affinity"`
+	ZarozBackends    *ebpf.MapSpec `ebpf:"zaroz_backends"`
+	ZarozCounters    *ebpf.MapSpec `ebpf:"zaroz_counters"`
+	ZarozFlows       *ebpf.MapSpec `ebpf:"zaroz_flows"`
+	ZarozFragments   *ebpf.MapSpec `ebpf:"zaroz_fragments"`
+	ZarozGroups      *ebpf.MapSpec `ebpf:"zaroz_groups"`
+	ZarozInSet       *ebpf.MapSpec `ebpf:"zaroz_in_set"`
+	ZarozLive        *ebpf.MapSpec `ebpf:"zaroz_live"`
+	ZarozNewFlows    *ebpf.MapSpec `ebpf:"zaroz_new_flows"`
+	ZarozPorts       *ebpf.MapSpec `ebpf:"zaroz_ports"`
+	ZarozRanges      *ebpf.MapSpec `ebpf:"zaroz_ranges"`
+	ZarozServices    *ebpf.MapSpec `ebpf:"zaroz_services"`
+	ZarozShortcuts   *ebpf.MapSpec `ebpf:"zaroz_shortcuts"`
+	ZarozSockets     *ebpf.MapSpec `ebpf:"zaroz_sockets"`
+	ZarozTargets     *ebpf.MapSpec `ebpf:"zaroz_targets"`
+	ZarozToAffinity  *ebpf.MapSpec `ebpf:"zaroz_to_affinity"`
+	ZarozToBackends  *ebpf.MapSpec `ebpf:"zaroz_to_backends"`
+	ZarozToLive      *ebpf.MapSpec `ebpf:"zaroz_to_live"`
+	ZarozToNewFlows  *ebpf.MapSpec `ebpf:"zaroz_to_new_flows"`
+	ZarozToServices  *ebpf.MapSpec `ebpf:"zaroz_to_services"`
+	ZarozToShortcuts *ebpf.MapSpec `ebpf:"zaroz_to_shortcuts"`
+	ZarozToTargets   *ebpf.MapSpec `ebpf:"zaroz_to_targets"`
+	ZarozUnits       *ebpf.MapSpec `ebpf:"zaroz_units"`
+	ZarozVeths       *ebpf.MapSpec `ebpf:"zaroz_veths"`
 }
 
 // ZarozVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type ZarozVariableSpecs struct {
-	ZarozPortUse *ebpf.VariableSpec `ebpf:"zaroz_port_use"`
-	ZarozTag     *ebpf.VariableSpec `ebpf:"zaroz_tag"`
+	ZarozFastPath *ebpf.VariableSpec `ebpf:"zaroz_fast_path"`
+	ZarozPortUse  *ebpf.VariableSpec `ebpf:"zaroz_port_use"`
+	ZarozTag      *ebpf.VariableSpec `ebpf:"zaroz_tag"`
 }
 
 // ZarozObjects contains all objects after they have been loaded into the kernel.
@@ -401,28 +426,31 @@ func (o *ZarozObjects) Close() error {
 //
 // It can be passed to LoadZarozObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ZarozMaps struct {
-	ZarozAddresses  *ebpf.Map `ebpf:"zaroz_addresses"`
-	ZarozAffinity   *ebpf.Map `ebpf:"zaroz_affinity"`
-	ZarozBackends   *ebpf.Map `ebpf:"zaroz_backends"`
-	ZarozCounters   *ebpf.Map `ebpf:"zaroz_counters"`
-	ZarozFlows      *ebpf.Map `ebpf:"zaroz_flows"`
-	ZarozFragments  *ebpf.Map `ebpf:"zaroz_fragments"`
-	ZarozGroups     *ebpf.Map `ebpf:"zaroz_groups"`
-	ZarozInSet      *ebpf.Map `ebpf:"zaroz_in_set"`
-	ZarozLive       *ebpf.Map `ebpf:"zaroz_live"`
-	ZarozNewFlows   *ebpf.Map `ebpf:"zaroz_new_flows"`
-	ZarozPorts      *ebpf.Map `ebpf:"zaroz_ports"`
-	ZarozRanges     *ebpf.Map `ebpf:"zaroz_ranges"`
-	ZarozServices   *ebpf.Map `ebpf:"zaroz_services"`
-	ZarozSockets    *ebpf.Map `ebpf:"zaroz_sockets"`
-	ZarozTargets    *ebpf.Map `ebpf:"zaroz_targets"`
-	ZarozToAffinity *ebpf.Map `ebpf:"zaroz_to_affinity"`
-	ZarozToBackends *ebpf.Map `ebpf:"zaroz_to_backends"`
-	ZarozToLive     *ebpf.Map `ebpf:"zaroz_to_live"`
-	ZarozToNewFlows *ebpf.Map `ebpf:"zaroz_to_new_flows"`
-	ZarozToServices *ebpf.Map `ebpf:"zaroz_to_services"`
-	ZarozToTargets  *ebpf.Map `ebpf:"zaroz_to_targets"`
-	ZarozUnits      *ebpf.Map `ebpf:"zaroz_units"`
+	ZarozAddresses   *ebpf.Map `ebpf:"zaroz_addresses"`
+	ZarozAffinity    *ebpf.Map `ebpf:"zaroz_affinity"`
+	ZarozBackends    *ebpf.Map `ebpf:"zaroz_backends"`
+	ZarozCounters    *ebpf.Map `ebpf:"zaroz_counters"`
+	ZarozFlows       *ebpf.Map `ebpf:"zaroz_flows"`
+	ZarozFragments   *ebpf.Map `ebpf:"zaroz_fragments"`
+	ZarozGroups      *ebpf.Map `ebpf:"zaroz_groups"`
+	ZarozInSet       *ebpf.Map `ebpf:"zaroz_in_set"`
+	ZarozLive        *ebpf.Map `ebpf:"zaroz_live"`
+	ZarozNewFlows    *ebpf.Map `ebpf:"zaroz_new_flows"`
+	ZarozPorts       *ebpf.Map `ebpf:"zaroz_ports"`
+	ZarozRanges      *ebpf.Map `ebpf:"zaroz_ranges"`
+	ZarozServices    *ebpf.Map `ebpf:"zaroz_services"`
+	ZarozShortcuts   *ebpf.Map `ebpf:"zaroz_shortcuts"`
+	ZarozSockets     *ebpf.Map `ebpf:"zaroz_sockets"`
+	ZarozTargets     *ebpf.Map `ebpf:"zaroz_targets"`
+	ZarozToAffinity  *ebpf.Map `ebpf:"zaroz_to_affinity"`
+	ZarozToBackends  *ebpf.Map `ebpf:"zaroz_to_backends"`
+	ZarozToLive      *ebpf.Map `ebpf:"zaroz_to_live"`
+	ZarozToNewFlows  *ebpf.Map `ebpf:"zaroz_to_new_flows"`
+	ZarozToServices  *ebpf.Map `ebpf:"zaroz_to_services"`
+	ZarozToShortcuts *ebpf.Map `ebpf:"zaroz_to_shortcuts"`
+	ZarozToTargets   *ebpf.Map `ebpf:"zaroz_to_targets"`
+	ZarozUnits       *ebpf.Map `ebpf:"zaroz_units"`
+	ZarozVeths       *ebpf.Map `ebpf:"zaroz_veths"`
 }
 
 func (m *ZarozMaps) Close() error {
@@ -440,6 +468,7 @@ func (m *ZarozMaps) Close() error {
 		m.ZarozPorts,
 		m.ZarozRanges,
 		m.ZarozServices,
+		m.ZarozShortcuts,
 		m.ZarozSockets,
 		m.ZarozTargets,
 		m.ZarozToAffinity,
@@ -447,8 +476,10 @@ func (m *ZarozMaps) Close() error {
 		m.ZarozToLive,
 		m.ZarozToNewFlows,
 		m.ZarozToServices,
+		m.ZarozToShortcuts,
 		m.ZarozToTargets,
 		m.ZarozUnits,
+		m.ZarozVeths,
 	)
 }
 
@@ -456,8 +487,9 @@ func (m *ZarozMaps) Close() error {
 //
 // It can be passed to LoadZarozObjects or ebpf.CollectionSpec.LoadAndAssign.
 type ZarozVariables struct {
-	ZarozPortUse *ebpf.Variable `ebpf:"zaroz_port_use"`
-	ZarozTag     *ebpf.Variable `ebpf:"zaroz_tag"`
+	ZarozFastPath *ebpf.Variable `ebpf:"zaroz_fast_path"`
+	ZarozPortUse  *ebpf.Variable `ebpf:"zaroz_port_use"`
+	ZarozTag      *ebpf.Variable `ebpf:"zaroz_tag"`
 }
 
 // ZarozPrograms contains all programs after they have been loaded into the kernel.
@@ -467,6 +499,7 @@ type ZarozPrograms struct {
 	ZarozConnect4 *ebpf.Program `ebpf:"zaroz_connect4"`
 	ZarozConnect6 *ebpf.Program `ebpf:"zaroz_connect6"`
 	ZarozEgress   *ebpf.Program `ebpf:"zaroz_egress"`
+	ZarozFromUnit *ebpf.Program `ebpf:"zaroz_from_unit"`
 	ZarozIngress  *ebpf.Program `ebpf:"zaroz_ingress"`
 	ZarozL3In     *ebpf.Program `ebpf:"zaroz_l3_in"`
 	ZarozL3Out    *ebpf.Program `ebpf:"zaroz_l3_out"`
@@ -476,6 +509,7 @@ type ZarozPrograms struct {
 	ZarozRecvmsg6 *ebpf.Program `ebpf:"zaroz_recvmsg6"`
 	ZarozSendmsg4 *ebpf.Program `ebpf:"zaroz_sendmsg4"`
 	ZarozSendmsg6 *ebpf.Program `ebpf:"zaroz_sendmsg6"`
+	ZarozToUnit   *ebpf.Program `ebpf:"zaroz_to_unit"`
 }
 
 func (p *ZarozPrograms) Close() error {
@@ -483,6 +517,7 @@ func (p *ZarozPrograms) Close() error {
 		p.ZarozConnect4,
 		p.ZarozConnect6,
 		p.ZarozEgress,
+		p.ZarozFromUnit,
 		p.ZarozIngress,
 		p.ZarozL3In,
 		p.ZarozL3Out,
@@ -492,6 +527,7 @@ func (p *ZarozPrograms) Close() error {
 		p.ZarozRecvmsg6,
 		p.ZarozSendmsg4,
 		p.ZarozSendmsg6,
+		p.ZarozToUnit,
 	)
 }
 

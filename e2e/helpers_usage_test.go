@@ -72,7 +72,7 @@ func entriesOf(t require.TestingT, pin string) (entries [][]byte) {
 	require.NoError(t, err)
 	defer table.Close()
 	switch table.Type() {
-	case ebpf.Array, ebpf.PerCPUArray, ebpf.SkStorage: // These have a fixed size, or are freed with their socket.
+	case ebpf.Array, ebpf.ArrayOfMaps, ebpf.PerCPUArray, ebpf.SkStorage: // These have a fixed size, or are freed with their socket.
 		return nil
 	}
 	var key, value []byte

@@ -24,8 +24,11 @@ type attachments struct {
 
 var attached = attachments{linkPrefix: "link-", cgroupPrefix: "sockets-", filterHandle: 0x5a53}
 
-// l3Programs stand in for zaroz_ingress and zaroz_egress on links without Ethernet headers.
-var l3Programs = map[string]string{"ingress": "zaroz_l3_in", "egress": "zaroz_l3_out"}
+// uplinkProgramNames has the programs for each kind of uplink, by hook.
+var uplinkProgramNames = map[linkHeader]map[string]string{
+	ethernetHeader: {"ingress": "zaroz_ingress", "egress": "zaroz_egress"},
+	noHeader:       {"ingress": "zaroz_l3_in", "egress": "zaroz_l3_out"},
+}
 
 // socketHooks is in the order of attachment: the hooks that undo a translation come before those that make one.
 var socketHooks = []struct {
@@ -57,18 +60,15 @@ func (a attachments) links(pinDir string) (indexes []int, err error) {
 	return indexes, err
 }
 
-func (d *Datapath) attachUplink(l nodeLink) error {
-	dir := attached.linkDir(d.config.PinDir, l.index)
+// attachLink takes the names of the programs by hook.
+func (d *Datapath) attachLink(a attachments, index int, programs map[string]string) error {
+	dir := a.linkDir(d.config.PinDir, index)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	tc := bpfutil.TC{Handle: attached.filterHandle, ForceClsact: d.config.clsact}
+	tc := bpfutil.TC{Handle: a.filterHandle, ForceClsact: d.config.clsact}
 	for _, hook := range bpfutil.Hooks {
-		name := "zaroz_" + hook.Name
-		if l.header == noHeader {
-			name = l3Programs[hook.Name]
-		}
-		if err := tc.Attach(l.index, hook, d.programs[name], filepath.Join(dir, hook.Name)); err != nil {
+		if err := tc.Attach(index, hook, d.programs[programs[hook.Name]], filepath.Join(dir, hook.Name)); err != nil {
 			return err
 		}
 	}
@@ -82,12 +82,16 @@ func (a attachments) detachLink(pinDir string, index int) error {
 	return detachPinned(a.linkDir(pinDir, index))
 }
 
-func (a attachments) detachAll(pinDir string) error {
+func (a attachments) detachLinks(pinDir string) error {
 	indexes, err := a.links(pinDir)
 	for _, index := range indexes {
 		err = errors.Join(err, a.detachLink(pinDir, index))
 	}
-	return errors.Join(err, removePins(pinDir, a.cgroupPrefix, "", detachPinned))
+	return err
+}
+
+func (a attachments) detachAll(pinDir string) error {
+	return errors.Join(a.detachLinks(pinDir), removePins(pinDir, a.cgroupPrefix, "", detachPinned))
 }
 
 func cgroupID(path string) (uint64, error) {
@@ -148,8 +152,8 @@ func Remove(c Config) error {
 	if err := checkBpffs(c.PinDir); err != nil {
 		return err
 	}
-	err := errors.Join(attached.detachAll(c.PinDir), attachmentsV1.detachAll(c.PinDir), removeLastingTable(),
-		removePins(c.PinDir, flowsPrefix, "", os.RemoveAll), removePins(c.PinDir, configPrefix, "", os.RemoveAll))
+	err := errors.Join(attachedToVeths.detachLinks(c.PinDir), attached.detachAll(c.PinDir), attachmentsV1.detachAll(c.PinDir),
+		removeLastingTable(), removePins(c.PinDir, flowsPrefix, "", os.RemoveAll), removePins(c.PinDir, configPrefix, "", os.RemoveAll))
 	if err == nil {
 		err = os.Remove(c.PinDir)
 		// The folder stays if it is the mount point itself, or holds someone else's pins.

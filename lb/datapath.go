@@ -50,6 +50,9 @@ type Config struct {
 	// Uplinks are patterns for [path.Match] that name the links towards clients and other nodes.
 	// With none, the datapath finds them itself.
 	Uplinks []string
+	// UDPFastPath takes most datagrams between an uplink and a unit's veth past netfilter. Rules that drop a flow
+	// then hold within a second, and rules that act on each packet miss most of them.
+	UDPFastPath bool
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
 
@@ -96,6 +99,7 @@ type Datapath struct {
 
 	attachMu     sync.Mutex
 	v1           flowsV1
+	veths        veths
 	links        []nodeLink // as last read from the kernel
 	uplinks      []string   // the links that have our programs; nil before the first syncUplinks
 	attached     atomic.Bool
@@ -146,6 +150,9 @@ func open(c Config, loadSpec func() (*ebpf.CollectionSpec, error)) (_ *Datapath,
 		return nil, err
 	}
 	if d.conntrack, err = netlink.NewHandle(unix.NETLINK_NETFILTER); err != nil {
+		return nil, err
+	}
+	if err := d.openFastPath(spec); err != nil {
 		return nil, err
 	}
 	if d.objs, err = load(spec, d.pins.forPrograms()); err != nil {
@@ -255,6 +262,7 @@ func (d *Datapath) Prune() error {
 // removeOwner removes all that a unit or Service has in the maps. The caller holds mu.
 func (d *Datapath) removeOwner(o owner) error {
 	delete(d.setSinceOpen, o)
+	d.noteAddresses(o, nil)
 	if err := d.slots.beginRemoval(o); err != nil {
 		return err
 	}

@@ -17,13 +17,14 @@ import (
 
 // nodeLink is one of the node's network interfaces.
 type nodeLink struct {
-	index        int
-	name, kind   string
-	header       linkHeader
-	master       int  // the bridge or bond that it is a port of
-	tunnel       bool // It is up, and can send a packet back to the node that it came from.
-	defaultRoute bool
-	addrs        []netip.Prefix // neither loopback nor link-local
+	index               int
+	name, kind          string
+	header              linkHeader
+	master              int  // the bridge or bond that it is a port of
+	tunnel              bool // It is up, and can send a packet back to the node that it came from.
+	defaultRoute        bool
+	peer, peerNamespace int            // of a veth's other end; the ID of the node's own namespace is -1
+	addrs               []netip.Prefix // neither loopback nor link-local
 }
 
 // linkHeader is what comes before the IP header on a link. The programs can read the first two.
@@ -102,6 +103,7 @@ func dumpLinks() ([]nodeLink, error) {
 		attrs := l.Attrs()
 		links[i] = nodeLink{
 			index: attrs.Index, name: attrs.Name, kind: l.Type(),
+			peer: attrs.ParentIndex, peerNamespace: attrs.NetNsID,
 			header:       headerOf(l),
 			tunnel:       isTunnel(l) && attrs.Flags&net.FlagUp != 0,
 			defaultRoute: hasDefaultRoute[attrs.Index],

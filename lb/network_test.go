@@ -139,6 +139,7 @@ func newNetwork(t testing.TB, nodes int, options ...func(*Config)) *network {
 			}
 		}
 		n.config = Config{PinDir: filepath.Join(bpftest.NewBpffs(t), "zaroz"), CgroupRoot: n.cgroup, MaxFlows: 1024, Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+		n.config.UDPFastPath = *fastPathEverywhere
 		for _, option := range options {
 			option(&n.config)
 		}
@@ -247,12 +248,19 @@ func (n *node) newPod(number int) *pod {
 }
 
 // addUnit starts a game server in a new pod, and puts it in the set.
-func (n *node) addUnit(name string) *pod {
-	p := n.newPod(10 + len(n.pods))
+func (n *node) addUnit(name string) *pod { return n.runUnit(name, n.newPod(10+len(n.pods))) }
+
+func (n *node) runUnit(name string, p *pod) *pod {
 	p.game = p.serve(name, gamePort)
 	p.unit = Unit{ID: "uid-" + name, Name: "games/" + name, Pool: "games/arena", Addrs: p.addrs[:], Run: "1"}
 	n.pods = append(n.pods, p)
 	p.setInSet(true)
+	// Without TCX, the veth loses packets while it gets its programs.
+	eventually(n.t, "the agent has found the unit's veth", func() bool {
+		n.dp.attachMu.Lock()
+		defer n.dp.attachMu.Unlock()
+		return !n.config.UDPFastPath || !n.dp.attached.Load() || n.dp.veths.has(unitOwner(p.unit.ID))
+	})
 	return p
 }
 

@@ -20,8 +20,8 @@ func outerName(name string) string { return outerPrefix + strings.TrimPrefix(nam
 // firstSize returns the size with which a map that can grow is created.
 func firstSize(name string) uint32 {
 	switch name {
-	case "zaroz_affinity":
-		return 1 // until a Service has affinity
+	case "zaroz_affinity", "zaroz_shortcuts":
+		return 1 // until beginUse
 	case "zaroz_new_flows":
 		return 16384
 	}
@@ -94,6 +94,11 @@ func (m *pinnedMap) grow(size uint32, fill func(larger *ebpf.Map) error) error {
 		return fmt.Errorf("grow %s to %d entries: %w", spec.Name, spec.MaxEntries, err)
 	}
 	return nil
+}
+
+// beginUse gives its full size to a map that the programs fill, but have had no use for so far.
+func (m *pinnedMap) beginUse() error {
+	return m.grow(m.spec.MaxEntries, func(*ebpf.Map) error { return nil })
 }
 
 // replacePin pins a map in place of another, in one step.

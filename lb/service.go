@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cilium/ebpf"
-
 	"zaroz.dev/zaroz/bpf"
 )
 
@@ -80,9 +78,8 @@ func (d *Datapath) writeService(s Service) error {
 	defer d.mu.Unlock()
 	o := serviceOwner(s.Name)
 	d.setSinceOpen[o] = true
-	// The map is empty until the first such Service, so there is nothing to copy.
-	if clients := d.pins.maps["zaroz_affinity"]; s.Affinity > 0 {
-		if err := clients.grow(clients.spec.MaxEntries, func(*ebpf.Map) error { return nil }); err != nil {
+	if s.Affinity > 0 {
+		if err := d.pins.maps["zaroz_affinity"].beginUse(); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,7 @@ func (d *Datapath) rewriteUnit(o owner, u Unit) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.setSinceOpen[o] = true
+	d.noteAddresses(o, u.Addrs)
 	slot, err := d.slots.beginUpdate(o, u)
 	if err != nil {
 		return err

@@ -95,7 +95,7 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 		}
 	}
 	if err == nil {
-		err = d.pins.growNewFlows(c.unconfirmed)
+		err = errors.Join(d.pins.growNewFlows(c.unconfirmed), d.sweepShortcuts(now))
 	}
 	if err != nil {
 		return c, fmt.Errorf("sweep flows: %w", err)

@@ -161,6 +161,6 @@ func TestCountersKeepTheirNames(t *testing.T) {
 	t.Parallel()
 	require.ElementsMatch(t, []string{
 		"new_local", "new_relayed", "new_socket", "refused_no_unit", "refused_unit_gone", "refused_by_peer",
-		"dropped_source_range", "dropped_no_memory", "table_full", "unmasqueraded",
+		"dropped_source_range", "dropped_no_memory", "table_full", "unmasqueraded", "fast_path_packets",
 	}, slices.Collect(maps.Keys(newNetwork(t, 1).nodes[0].stats().Counters)))
 }

@@ -60,7 +60,7 @@ func (l nodeLink) isUplink(patterns []string, self []netip.Addr, attached bool) 
 // syncUplinks brings the node's addresses and the tc programs up to date with its links. Unless reread is set it
 // uses the cached links, because a node with many pods has many. The caller holds attachMu.
 func (d *Datapath) syncUplinks(reread bool) (err error) {
-	if reread || d.links == nil {
+	if reread = reread || d.links == nil; reread {
 		if d.links, err = readLinks(); err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (d *Datapath) syncUplinks(reread bool) (err error) {
 	names, skipped := []string{}, []string{}
 	for _, l := range uplinks {
 		stale = slices.DeleteFunc(stale, func(index int) bool { return index == l.index })
-		switch err := d.attachUplink(l); {
+		switch err := d.attachLink(attached, l.index, uplinkProgramNames[l.header]); {
 		case err == nil:
 			names = append(names, l.name)
 		case errors.Is(err, unix.ENODEV):
@@ -103,6 +103,12 @@ func (d *Datapath) syncUplinks(reread bool) (err error) {
 	for _, index := range stale {
 		if err := attached.detachLink(d.config.PinDir, index); err != nil {
 			errs = append(errs, fmt.Errorf("detach from link %d: %w", index, err))
+		}
+	}
+	if reread {
+		others := slices.DeleteFunc(slices.Clone(d.links), func(l nodeLink) bool { return slices.Contains(names, l.name) })
+		if err := d.syncVeths(others); err != nil {
+			errs = append(errs, fmt.Errorf("follow the units' veths: %w", err))
 		}
 	}
 	switch {

@@ -154,7 +154,7 @@ struct counters {
 	__u64 new_local, new_relayed, new_socket;
 	__u64 refused_no_unit, refused_unit_gone, refused_by_peer;
 	__u64 dropped_source_range, dropped_no_memory;
-	__u64 table_full, unmasqueraded;
+	__u64 table_full, unmasqueraded, fast_path_packets;
 };
 
 MAP(zaroz_counters, PERCPU_ARRAY, __u32, struct counters, 1, 0);

@@ -7,6 +7,7 @@
 #include "conntrack.h"
 #include "flow.h"
 #include "rewrite.h"
+#include "shortcut.h"
 
 static __always_inline void note_reply(const struct packet *p, const struct tuple *key, struct flow *f)
 {
@@ -32,6 +33,8 @@ VERIFIED_ONCE int pass_reply(struct __sk_buff *skb, const struct packet *p)
 	if (!f || f->kind == FOREIGN || f->kind == REPLY)
 		return NO_FLOW;
 	if (f->kind == TO_UNIT || !has_hops(p, HOPS_OFFER)) {
+		if (zaroz_fast_path && skb->tc_index & PROBE)
+			grant_lease(skb, p, f, &f->twin);
 		note_reply(p, &key, f);
 		return NEXT;
 	}
@@ -115,7 +118,7 @@ static __always_inline int egress(struct __sk_buff *skb, __u32 l3)
 	// The link's queues would take a tag for a real priority.
 	if (is_tag(skb->priority))
 		skb->priority = 0;
-	if (!parse(skb, &p))
+	if ((zaroz_fast_path && took_shortcut(skb)) || !parse(skb, &p))
 		return NEXT;
 	if (p.fragment != WHOLE) {
 		int verdict = follow_fragment(skb, &p);

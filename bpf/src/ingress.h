@@ -7,6 +7,7 @@
 #include "flow.h"
 #include "pick.h"
 #include "rewrite.h"
+#include "shortcut.h"
 
 // Other nodes learn within so many milliseconds that a unit has left the set, unless the API server is down.
 #define PROPAGATION_MS 1000
@@ -273,12 +274,19 @@ static __always_inline int ingress(struct __sk_buff *skb, __u32 l3)
 		return NEXT;
 	if (!(port_uses(p.tuple.dport) & (USE_OUTSIDE | USE_LOCAL)))
 		return NEXT;
+	if (zaroz_fast_path && p.tuple.protocol == IPPROTO_UDP) {
+		int verdict = take_shortcut(skb, &p);
+		if (verdict != NEXT)
+			return verdict;
+	}
 
 	struct flow *f = flow_entry(&p.tuple);
 	__u64 returned_by = 0;
 	__u32 draw = 0, tries = 0;
 
 	if (f && f->kind != REPLY) {
+		if (zaroz_fast_path && p.tuple.protocol == IPPROTO_UDP)
+			mark_probe(skb, &p, f);
 		if (flow_is_current(f, now_seconds()) && !(p.tcp_flags & (TCP_SYN | TCP_FIN | TCP_RST)) && is_live(f->backend))
 			return tag_packet(skb, &p, f, false);
 		if (f->detour == RETURNED)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Changes the few packets that netfilter cannot: those that go back where they came from, and stray replies.
+// Changes the packets that netfilter cannot: those that go back where they came from, stray replies, and those
+// on the fast path.
 #pragma once
 
 #include "packet.h"
@@ -41,7 +42,8 @@ static __always_inline long store_tuple(struct __sk_buff *skb, const struct pack
 {
 	__u32 change = bpf_csum_diff(WORDS(&p->tuple), 2 * sizeof(addr_t), WORDS(to), 2 * sizeof(addr_t), 0);
 	__be32 ipv4[] = {WORDS(to->src)[3], WORDS(to->dst)[3]}, ports = wire_ports(to);
-	long err = p->ipv6 ? bpf_skb_store_bytes(skb, p->l3 + offsetof(struct ipv6hdr, saddr), to, 2 * sizeof(addr_t), 0) :
+	// As in set_hop_limit, only IPv6 has to update the sum that a network card took.
+	long err = p->ipv6 ? bpf_skb_store_bytes(skb, p->l3 + offsetof(struct ipv6hdr, saddr), to, 2 * sizeof(addr_t), BPF_F_RECOMPUTE_CSUM) :
 			     bpf_skb_store_bytes(skb, p->l3 + offsetof(struct iphdr, saddr), ipv4, sizeof(ipv4), 0) ?:
 				     bpf_l3_csum_replace(skb, p->l3 + offsetof(struct iphdr, check), 0, change, 0);
 

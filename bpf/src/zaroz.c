@@ -4,6 +4,7 @@
 
 #include "egress.h"
 #include "ingress.h"
+#include "shortcut.h"
 #include "socket.h"
 
 // These variables only put their types into the object's BTF, from which the Go constants are generated.

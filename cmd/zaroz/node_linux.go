@@ -75,6 +75,8 @@ func agentCommand() *cobra.Command {
 	flags.StringSliceVar(&c.Public.AddressTypes, "public-address-types", routes.DefaultAddressTypes,
 		"the types of the node's addresses that serve as the host of public endpoints, best first")
 	flags.IntVar(&c.Datapath.MaxFlows, "max-flows", lb.DefaultMaxFlows, "how many flows the node can hold")
+	flags.BoolVar(&c.Datapath.UDPFastPath, "udp-fast-path", false,
+		"take most of the players' datagrams past netfilter; rules that limit, count or mark each packet then miss them")
 	return command
 }
 

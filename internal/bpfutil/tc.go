@@ -143,7 +143,8 @@ func (tc TC) DeleteFilters(index int) error {
 			return err
 		}
 		if i := slices.IndexFunc(filters, tc.owns); i >= 0 {
-			if err := netlink.FilterDel(filters[i]); err != nil {
+			// A pod's link may go away at any moment, and takes its filters along.
+			if err := netlink.FilterDel(filters[i]); err != nil && !errors.Is(err, unix.ENODEV) {
 				return fmt.Errorf("delete filter: %w", err)
 			}
 		}
