@@ -276,6 +276,7 @@ const (
 	ZarozMapZarozNewFlows    = "zaroz_new_flows"
 	ZarozMapZarozPorts       = "zaroz_ports"
 	ZarozMapZarozRanges      = "zaroz_ranges"
+	ZarozMapZarozRemoval     = "zaroz_removal"
 	ZarozMapZarozServices    = "zaroz_services"
 	ZarozMapZarozShortcuts   = "zaroz_shortcuts"
 	ZarozMapZarozSockets     = "zaroz_sockets"
@@ -382,6 +383,7 @@ type ZarozMapSpecs struct {
 	ZarozNewFlows    *ebpf.MapSpec `ebpf:"zaroz_new_flows"`
 	ZarozPorts       *ebpf.MapSpec `ebpf:"zaroz_ports"`
 	ZarozRanges      *ebpf.MapSpec `ebpf:"zaroz_ranges"`
+	ZarozRemoval     *ebpf.MapSpec `ebpf:"zaroz_removal"`
 	ZarozServices    *ebpf.MapSpec `ebpf:"zaroz_services"`
 	ZarozShortcuts   *ebpf.MapSpec `ebpf:"zaroz_shortcuts"`
 	ZarozSockets     *ebpf.MapSpec `ebpf:"zaroz_sockets"`
@@ -438,6 +440,7 @@ type ZarozMaps struct {
 	ZarozNewFlows    *ebpf.Map `ebpf:"zaroz_new_flows"`
 	ZarozPorts       *ebpf.Map `ebpf:"zaroz_ports"`
 	ZarozRanges      *ebpf.Map `ebpf:"zaroz_ranges"`
+	ZarozRemoval     *ebpf.Map `ebpf:"zaroz_removal"`
 	ZarozServices    *ebpf.Map `ebpf:"zaroz_services"`
 	ZarozShortcuts   *ebpf.Map `ebpf:"zaroz_shortcuts"`
 	ZarozSockets     *ebpf.Map `ebpf:"zaroz_sockets"`
@@ -467,6 +470,7 @@ func (m *ZarozMaps) Close() error {
 		m.ZarozNewFlows,
 		m.ZarozPorts,
 		m.ZarozRanges,
+		m.ZarozRemoval,
 		m.ZarozServices,
 		m.ZarozShortcuts,
 		m.ZarozSockets,

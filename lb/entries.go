@@ -71,10 +71,11 @@ type tables struct {
 	backends  table[bpf.ZarozBackendKey, bpf.ZarozBackend]
 	services  table[bpf.ZarozEndpoint, bpf.ZarozService]
 	ports     *pinnedMap
+	removal   *pinnedMap
 }
 
 func (t *tables) adopt(maps map[string]*pinnedMap) error {
-	t.ports = maps["zaroz_ports"]
+	t.ports, t.removal = maps["zaroz_ports"], maps["zaroz_removal"]
 	itself := func(o owner) owner { return o }
 	return errors.Join(
 		t.live.adopt(maps, "zaroz_live", itself),
@@ -103,13 +104,23 @@ func (t *tables) write(o owner, e entries) error {
 		func() error { return t.backends.trim(o, e.backends) },
 		func() error { return t.ranges.trim(o, e.ranges) },
 		func() error { return t.addresses.trim(o, e.addresses) },
-		func() error { return t.live.trim(o, e.live) },
+		func() error { return t.trimLive(o, e.live) },
 	} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// trimLive also tells the programs of a removal. Otherwise they look a flow's backend up only once a second.
+func (t *tables) trimLive(o owner, want map[uint64]owner) error {
+	before := len(t.live.entries)
+	err := t.live.trim(o, want)
+	if len(t.live.entries) < before {
+		err = errors.Join(err, t.removal.Put(uint32(0), nowSeconds()))
+	}
+	return err
 }
 
 // markPorts adds uses to zaroz_ports. That array is too large to mirror, and no use is ever removed from it.

@@ -143,10 +143,12 @@ static __always_inline void tuple_reverse(struct tuple *to, const struct tuple *
 #define tuple_equal(a, b) mem_equal(a, b, sizeof(struct tuple))
 #define addr_equal(a, b) mem_equal(a, b, sizeof(addr_t))
 
+#define NS_PER_SECOND 1000000000
+
 // now_seconds reads CLOCK_MONOTONIC.
 static __always_inline __u32 now_seconds(void)
 {
-	return bpf_ktime_get_coarse_ns() / 1000000000;
+	return bpf_ktime_get_coarse_ns() / NS_PER_SECOND;
 }
 
 // The fields' names are labels of the agent's metrics, and all must be __u64. docs/debugging.md explains each.

@@ -101,6 +101,17 @@ static __always_inline bool is_live(__u64 backend)
 	return growing_lookup(live, &backend);
 }
 
+// The second in which the agent last removed a key from zaroz_live.
+MAP(zaroz_removal, ARRAY, __u32, __u32, 1, 0);
+
+// is_still_live is is_live for a backend that was live in the second before now, or later. It rarely has to look.
+static __always_inline bool is_still_live(__u64 backend, __u32 now)
+{
+	__u32 *removal = bpf_map_lookup_elem(&zaroz_removal, &only_key);
+
+	return (removal && *removal + 1 < now) || is_live(backend);
+}
+
 static __always_inline bool is_tag(__u32 priority)
 {
 	return priority >= TAG_TRANSLATE && priority <= TAG_STRAY;

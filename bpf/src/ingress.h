@@ -287,7 +287,8 @@ static __always_inline int ingress(struct __sk_buff *skb, __u32 l3)
 	if (f && f->kind != REPLY) {
 		if (zaroz_fast_path && p.tuple.protocol == IPPROTO_UDP)
 			mark_probe(skb, &p, f);
-		if (flow_is_current(f, now_seconds()) && !(p.tcp_flags & (TCP_SYN | TCP_FIN | TCP_RST)) && is_live(f->backend))
+		if (flow_is_current(f, now_seconds()) && !(p.tcp_flags & (TCP_SYN | TCP_FIN | TCP_RST)) &&
+		    (f->kind == TO_UNIT ? is_still_live(f->backend, f->seen) : is_live(f->backend)))
 			return tag_packet(skb, &p, f, false);
 		if (f->detour == RETURNED)
 			returned_by = f->backend, draw = f->draw, tries = f->tries + 1;

@@ -64,8 +64,9 @@ VERIFIED_ONCE int take_shortcut(struct __sk_buff *skb, const struct packet *p)
 
 	struct tuple key = p->tuple;
 	struct shortcut *s = growing_lookup(shortcuts, &key);
+	__u64 now = bpf_ktime_get_coarse_ns();
 
-	if (!s || s->until <= bpf_ktime_get_coarse_ns() || s->from != skb->ifindex || skb->len > s->longest || !is_live(s->backend))
+	if (!s || s->until <= now || s->from != skb->ifindex || skb->len > s->longest || !is_still_live(s->backend, now / NS_PER_SECOND))
 		return NEXT;
 	if (store_tuple(skb, p, &s->to) || bpf_skb_store_bytes(skb, 0, s->macs, sizeof(s->macs), 0)) {
 		COUNT(dropped_no_memory);
