@@ -2,7 +2,6 @@ package lb
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -70,14 +69,15 @@ type tables struct {
 	ranges    table[bpf.ZarozRange, owner]
 	backends  table[bpf.ZarozBackendKey, bpf.ZarozBackend]
 	services  table[bpf.ZarozEndpoint, bpf.ZarozService]
-	ports     *pinnedMap
+	ports     portUses
 	removal   *pinnedMap
 }
 
 func (t *tables) adopt(maps map[string]*pinnedMap) error {
-	t.ports, t.removal = maps["zaroz_ports"], maps["zaroz_removal"]
+	t.removal = maps["zaroz_removal"]
 	itself := func(o owner) owner { return o }
 	return errors.Join(
+		t.ports.adopt(maps["zaroz_ports"].Map),
 		t.live.adopt(maps, "zaroz_live", itself),
 		t.addresses.adopt(maps, "zaroz_addresses", func(a bpf.ZarozAddress) owner { return a.Owner }),
 		t.ranges.adopt(maps, "zaroz_ranges", itself),
@@ -94,7 +94,7 @@ func (t *tables) owners() []owner {
 // after them, so neither a packet nor the agent that follows a crash finds a dangling reference.
 func (t *tables) write(o owner, e entries) error {
 	for _, step := range []func() error{
-		func() error { return t.markPorts(e.ports) },
+		func() error { return t.ports.add(e.ports) },
 		func() error { return t.live.put(o, e.live) },
 		func() error { return t.addresses.put(o, e.addresses) },
 		func() error { return t.ranges.put(o, e.ranges) },
@@ -121,19 +121,4 @@ func (t *tables) trimLive(o owner, want map[uint64]owner) error {
 		err = errors.Join(err, t.removal.Put(uint32(0), nowSeconds()))
 	}
 	return err
-}
-
-// markPorts adds uses to zaroz_ports. That array is too large to mirror, and no use is ever removed from it.
-func (t *tables) markPorts(ports map[uint16]bpf.ZarozPortUse) error {
-	for port, wanted := range ports {
-		var uses bpf.ZarozPortUse
-		err := t.ports.Lookup(uint32(port), &uses)
-		if err == nil && uses|wanted != uses {
-			err = t.ports.Put(uint32(port), uses|wanted)
-		}
-		if err != nil {
-			return fmt.Errorf("write zaroz_ports: %w", err)
-		}
-	}
-	return nil
 }

@@ -59,7 +59,12 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 		return c, err
 	}
 	confirmed, unconfirmed := d.pins.maps["zaroz_flows"].Map, d.pins.maps["zaroz_new_flows"].Map
-	targetsInUse := map[uint32]bool{}
+	targetsInUse, portsInUse := map[uint32]bool{}, map[uint16]bool{}
+	d.mu.Lock()
+	if d.pruned {
+		d.ports.findUnclaimed(d.services.entries)
+	}
+	d.mu.Unlock()
 	// A flow's entry for replies comes and goes with it, unless a flood or a race parts them.
 	flowOf, replies := map[bpf.ZarozTuple]bool{}, []bpf.ZarozTuple{}
 
@@ -80,6 +85,7 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 			case m == unconfirmed && flow.Confirmed && key.Protocol == uint8(TCP) && moveFlow(key, flow, unconfirmed, confirmed):
 			default:
 				*count++
+				portsInUse[key.Dport] = true
 				flowOf[flow.Twin], targetsInUse[flow.Tag&uint32(bpf.ZarozTagTAG_TARGET_MASK)] = true, true
 				if flow.Kind == bpf.ZarozFlowKindTO_REMOTE && flow.Confirmed && !key.Socket {
 					c.relayed++
@@ -103,6 +109,9 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if err := d.ports.release(portsInUse); err != nil {
+		return c, err
+	}
 	return c, d.targets.collect(now, func(key bpf.ZarozEndpoint, id uint32) bool {
 		advertised := func(p Protocol) bool {
 			return d.addresses.has(bpf.ZarozAddressKey{Addr: key.Addr, Role: bpf.ZarozRoleADVERTISED, Port: key.Port, Protocol: uint8(p)})

@@ -85,8 +85,8 @@ enum port_use {
 	USE_REMOTE = 8,	 // the port of a unit on another node
 };
 
-// What each port has ever been used for, so that other traffic leaves after one array lookup.
-// A use is never removed, since flows outlive their Service.
+// What each port has been used for, so that other traffic leaves after one array lookup. Flows outlive their Service,
+// so the agent removes only USE_OUTSIDE, and only after the port's last flow.
 MAP(zaroz_ports, ARRAY, __u32, __u32, 65536, 0);
 
 static __always_inline __u32 port_uses(__u32 port)
