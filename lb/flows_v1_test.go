@@ -125,7 +125,7 @@ func TestFlowsOfVersion1KeepTheirProgramsUntilTheyEnd(t *testing.T) {
 			_, _, err := n1.dp.sweepV1(nowSeconds() + 200)
 			return err
 		})
-		pins, err := filepath.Glob(filepath.Join(n1.config.PinDir, "*"))
+		pins, err := filepath.Glob(filepath.Join(n1.config.PinDir, "[^v]*")) // but for the fast path's veths
 		require.NoError(t, err)
 		require.Len(t, pins, 4, "the flows, the configuration, the link and the cgroup of this version")
 		require.Equal(t, "ingress: zaroz_ingress; egress: zaroz_egress", n1.inspectEth0().Detail)

@@ -86,7 +86,7 @@ func TestNetworkPolicyApplies(t *testing.T) {
 
 func TestAUnitMaySendFirstAfterConntrackHasExpired(t *testing.T) {
 	t.Parallel()
-	w := newNetwork(t, 1)
+	w := newNetwork(t, 1, func(c *Config) { c.UDPFastPath = false }) // A lease would carry the replies.
 	n := w.nodes[0]
 	a := n.addUnit("a")
 	n.masquerade("fully-random")
