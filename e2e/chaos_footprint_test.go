@@ -70,7 +70,7 @@ func footprintSlack(what string) (slack, perPod int) {
 	switch {
 	case strings.HasSuffix(what, "KiB"):
 		return 4 << 10, 256
-	case strings.Contains(what, "flows"):
+	case strings.Contains(what, "flows"), strings.Contains(what, "shortcuts"):
 		return 2000, 0
 	case strings.Contains(what, "goroutines"), strings.Contains(what, "files"):
 		return 200, 30

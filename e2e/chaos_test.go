@@ -81,7 +81,7 @@ func TestChaos(t *testing.T) {
 	require.NoError(t, err, "SOAK")
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("SEED"), "1"), 10, 64)
 	require.NoError(t, err, "SEED")
-	ns := NewNamespace(t)
+	ns, fastBefore := NewNamespace(t), fastPackets(t)
 	c := &chaos{t: t, ns: ns, seed: seed, counts: map[string]int{}, ended: map[string]bool{}, matches: map[string]runningMatch{}}
 
 	// Players and signals are on four units that live throughout. Matches are on a pool whose units die.
@@ -164,6 +164,10 @@ func TestChaos(t *testing.T) {
 	for _, crowd := range crowds {
 		crowd.Finish()
 		c.count("packets", crowd.Leave().Sent)
+	}
+	if fastPathEverywhere() {
+		c.count("packets on the fast path", int(fastPackets(t)-fastBefore))
+		assert.Positive(t, c.counts["packets on the fast path"])
 	}
 	t.Logf("seed %d for %v: %v", seed, length, c.counts)
 	for _, what := range []string{"packets", "signals acknowledged", "new flows", "allocations by objects", "allocations by https", "packets in matches"} {

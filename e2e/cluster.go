@@ -45,6 +45,11 @@ func Run(m *testing.M) (code int, err error) {
 			return 0, err
 		}
 	}
+	if len(AgentFlags) > 0 {
+		if err := RollAgents(); err != nil {
+			return 0, err
+		}
+	}
 	if err := connect(); err != nil {
 		return 0, err
 	}

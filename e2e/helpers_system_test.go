@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"os/exec"
 	"strconv"
 	"testing"
@@ -51,15 +50,13 @@ func awaitSystem(t *testing.T) {
 // setAgentArgs changes the agents' arguments, which starts a rolling update.
 func setAgentArgs(t *testing.T, args ...string) {
 	t.Helper()
-	patch, err := json.Marshal([]any{map[string]any{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": args}})
-	require.NoError(t, err)
-	Cluster(t, "kubectl", "-n", SystemNamespace, "patch", "daemonset", api.AgentName, "--type=json", "-p", string(patch))
+	require.NoError(t, setAgentArguments(args))
 }
 
 // rollAgents returns once every agent runs with these flags, after the one that the manifest has.
 func rollAgents(t *testing.T, flags ...string) {
 	t.Helper()
-	setAgentArgs(t, append([]string{"agent", "--kubelet-dir=" + KubeletDir}, flags...)...)
+	require.NoError(t, RollAgents(flags...))
 	awaitSystem(t)
 }
 

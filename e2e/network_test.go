@@ -270,7 +270,9 @@ func TestEveryClientFaresAsWithKubeProxy(t *testing.T) {
 		t.Run(shape.name, func(t *testing.T) {
 			forgetFlows(t)
 			pairs := slices.Concat(s.pairs, shape.build(t, s))
-			s.refusesWhenFull(t, compare(t, pairs, shape.keepsSomeOut))
+			open := compare(t, pairs, shape.keepsSomeOut)
+			playsOn(t, open)
+			s.refusesWhenFull(t, open)
 		})
 	}
 }
