@@ -16,12 +16,12 @@ import (
 	"zaroz.dev/zaroz/e2e"
 )
 
-func memoryAtSmallPool(t *testing.T, s *testCluster) { memory(t, s, smallPool, 20<<20) }
-func memoryAtLargePool(t *testing.T, s *testCluster) { memory(t, s, largePool, 56<<20) }
+func memoryAtSmallPool(t *testing.T, s *testCluster) { memory(t, s, smallPool, 20<<20, atMost(12<<20)) }
+func memoryAtLargePool(t *testing.T, s *testCluster) { memory(t, s, largePool, 56<<20, nil) }
 
 // memory takes the highest reading while every unit signals, so that the heap goes through several garbage
 // collections.
-func memory(t *testing.T, s *testCluster, size int32, limit float64) {
+func memory(t *testing.T, s *testCluster, size int32, limit float64, forMaps *target) {
 	ns := s.grow(t, size)
 	agent, most := processOf(t, e2e.Node(1).Agent(t)), 0.0
 	pods := ns.AwaitPool(s.pool)
@@ -35,7 +35,7 @@ func memory(t *testing.T, s *testCluster, size int32, limit float64) {
 	}
 	at := fmt.Sprintf(" at %d units", size)
 	s.addFigure("the agent's anonymous memory"+at, mebibytes, most, atMost(limit))
-	s.addFigure("BPF maps"+at, mebibytes, mapBytes(t, 1), nil)
+	s.addFigure("BPF maps"+at, mebibytes, mapBytes(t, 1), forMaps)
 	s.addFigure("files in the units' tmpfs"+at, mebibytes, tmpfsBytes(t, 1), nil)
 }
 

@@ -24,5 +24,5 @@ func players(t *testing.T, s *testCluster) {
 		all := alternate(3*trafficRounds, l.sent(t, to, h, true), l.sent(t, to, h, false))
 		s.addRatios(l.what+" to a watched unit", l.unit, all[0], "not watched", all[1], atLeast(0.98))
 	}
-	addBPFShare(s, "BPF time in the pod for each of those UDP packets", h, loads[0].sent(t, service.NodePort(1, e2e.IPv4, e2e.UDP), h, true))
+	addBPFShare(s, "BPF time in the pod for each of those UDP packets", h, udpLoad.sent(t, service.NodePort(1, e2e.IPv4, e2e.UDP), h, true))
 }

@@ -27,13 +27,14 @@ var rowsByCluster = [][]row{
 	{
 		{"signal", signalAlone}, {"flood", signalBesideFlood}, {"leak", leak}, {"report", report},
 		{"allocation", allocation}, {"backfill", backfill},
-		{"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players},
+		{"shield", shield}, {"traffic", traffic}, {"bystander", bystander}, {"players", players}, {"fastpath", fastPath},
 	},
 	{
 		{"start", start}, {"memory", memoryAtSmallPool}, {"burst", burst}, {"memory", memoryAtLargePool}, {"rest", rest},
 		{"signal", signalInLargePool}, {"scale", scale},
 	},
 	{{"scale-up", scaleUp}},
+	{{"services", amongManyServices}},
 	{{"fleet", fleet}},
 	{{"list", listPages}},
 }

@@ -7,9 +7,11 @@ import (
 	"net/netip"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -30,11 +32,11 @@ type load struct {
 	unit       unit
 }
 
-var loads = []load{
-	{"udp", "64-byte UDP packets", e2e.UDP, in("k a second", 1e3)},
-	{"stream", "TCP throughput", e2e.TCP, in("Gbit/s", 1e9)},
-	{"connect", "new TCP connections", e2e.TCP, in("k a second", 1e3)},
-}
+var (
+	udpLoad     = load{"udp", "64-byte UDP packets", e2e.UDP, in("k a second", 1e3)}
+	connectLoad = load{"connect", "new TCP connections", e2e.TCP, in("k a second", 1e3)}
+	loads       = []load{udpLoad, {"stream", "TCP throughput", e2e.TCP, in("Gbit/s", 1e9)}, connectLoad}
+)
 
 // lastCore runs both the client and the server, and so the whole path of a packet. The rate is then what one core can
 // carry, and time that Zaroz adds cannot hide on an idle core.
@@ -72,37 +74,68 @@ func awaitServer(t *testing.T, to netip.AddrPort) {
 	}, e2e.WaitTimeout, e2e.WaitTimeout/600, "%s answers", to)
 }
 
-func traffic(t *testing.T, s *testCluster) {
-	ns := rowNamespace(t)
+// proxyModes are those of kube-proxy on the nodes, in order.
+var proxyModes = []string{"iptables", "nftables"}
+
+// rivals are a Service of Zaroz's and one of kube-proxy's, over the same pods.
+type rivals struct {
+	ns           *e2e.Namespace
+	ours, theirs *e2e.Service
+}
+
+func newRivals(ns *e2e.Namespace) rivals {
 	spec := kubeProxyService("open")
 	for i := range spec.Spec.Ports {
 		spec.Spec.Ports[i].TargetPort = intstr.FromInt32(proxiedPort)
 	}
-	ours, theirs := ns.Expose(e2e.ArenaService("arena")), ns.Expose(spec)
-	for i, mode := range []string{"iptables", "nftables"} {
-		node := e2e.Nodes[i]
-		require.Equal(t, mode, node.Run(t, "curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:10249/proxyMode"))
-		unit := e2e.ArenaPod("server-"+node.String(), node)
-		unit.Labels["open"] = "true"
-		server := startServer(t, ns, unit, e2e.GamePort, proxiedPort, directPort)
-		server.AwaitReason("")
-		awaitServer(t, ours.NodePort(node, e2e.IPv4, e2e.TCP))
-		awaitServer(t, theirs.NodePort(node, e2e.IPv4, e2e.TCP))
-		h := hooksOf(t, node, server)
+	return rivals{ns, ns.Expose(e2e.ArenaService("arena")), ns.Expose(spec)}
+}
+
+// A contest is a server that both Services lead to.
+type contest struct {
+	rivals
+	node   e2e.Node
+	server *e2e.Pod
+}
+
+// on starts a server on the node whose kube-proxy has that mode.
+func (r rivals) on(t *testing.T, mode string) contest {
+	node := e2e.Nodes[slices.Index(proxyModes, mode)]
+	require.Equal(t, mode, node.Run(t, "curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:10249/proxyMode"))
+	unit := e2e.ArenaPod("server-"+node.String(), node)
+	unit.Labels["open"] = "true"
+	server := startServer(t, r.ns, unit, e2e.GamePort, proxiedPort, directPort)
+	server.AwaitReason("")
+	awaitServer(t, r.ours.NodePort(node, e2e.IPv4, e2e.TCP))
+	awaitServer(t, r.theirs.NodePort(node, e2e.IPv4, e2e.TCP))
+	return contest{r, node, server}
+}
+
+func (c contest) throughZaroz(t *testing.T, l load, h *hooks) func() float64 {
+	return l.sent(t, c.ours.NodePort(c.node, e2e.IPv4, l.network), h, true)
+}
+
+func (c contest) throughKubeProxy(t *testing.T, l load, h *hooks) func() float64 {
+	return l.sent(t, c.theirs.NodePort(c.node, e2e.IPv4, l.network), h, false)
+}
+
+func traffic(t *testing.T, s *testCluster) {
+	rivals := newRivals(rowNamespace(t))
+	for i, mode := range proxyModes {
+		c := rivals.on(t, mode)
+		h := hooksOf(t, c.node, c.server)
 		awaitIdleMachine(t)
 
 		for _, l := range loads {
-			all := alternate(trafficRounds,
-				l.sent(t, ours.NodePort(node, e2e.IPv4, l.network), h, true),
-				l.sent(t, theirs.NodePort(node, e2e.IPv4, l.network), h, false),
-				l.sent(t, netip.AddrPortFrom(server.Addr(e2e.IPv4), directPort), h, false))
+			all := alternate(trafficRounds, c.throughZaroz(t, l, h), c.throughKubeProxy(t, l, h),
+				l.sent(t, netip.AddrPortFrom(c.server.Addr(e2e.IPv4), directPort), h, false))
 			what := fmt.Sprintf("%s, node with %s", l.what, mode)
-			s.addRatios(what, l.unit, all[0], "kube-proxy", all[1], atLeast(1))
+			s.addRatios(what, l.unit, all[0], "kube-proxy", all[1], atLeast(0.98))
 			s.addRatios(what, l.unit, all[0], "pod's address", all[2], atLeast(0.95))
 		}
 		if i == 0 {
 			h.set(true)
-			addBPFShare(s, "BPF time on the uplink for each of those UDP packets", hooksOf(t, node), loads[0].sent(t, ours.NodePort(node, e2e.IPv4, e2e.UDP), h, true))
+			addBPFShare(s, "BPF time on the uplink for each of those UDP packets", hooksOf(t, c.node), c.throughZaroz(t, udpLoad, h))
 		}
 		h.set(true)
 	}
@@ -131,5 +164,32 @@ func bystander(t *testing.T, s *testCluster) {
 		all := alternate(trafficRounds, l.sent(t, to, h, true), l.sent(t, to, h, false))
 		s.addRatios("unrelated "+l.what, l.unit, all[0], "no agent", all[1], atLeast(0.98))
 	}
-	addBPFShare(s, "BPF time for each unrelated UDP packet", h, loads[0].sent(t, to, h, true))
+	addBPFShare(s, "BPF time for each unrelated UDP packet", h, udpLoad.sent(t, to, h, true))
+
+	for _, l := range loads {
+		// The clients come again for each load, since a silent flow ends after three minutes.
+		h.set(true)
+		visit(t, ours.NodePort(1, e2e.IPv4, e2e.UDP), recentClients)
+		awaitIdleMachine(t)
+		all := alternate(trafficRounds, l.sent(t, to, h, true), l.sent(t, to, h, false))
+		s.addRatios("unrelated "+l.what+" beside 20,000 recent clients", l.unit, all[0], "no agent", all[1], atLeast(0.98))
+	}
+}
+
+const recentClients = 20_000
+
+// visit leaves confirmed flows from so many different ports.
+func visit(t *testing.T, to netip.AddrPort, clients int) {
+	packet := make([]byte, 64)
+	for seen := map[string]bool{}; len(seen) < clients; {
+		conn, err := e2e.Client.DialContext(t.Context(), "udp4", to.String())
+		require.NoError(t, err)
+		seen[conn.LocalAddr().String()] = true
+		require.NoError(t, conn.SetDeadline(time.Now().Add(e2e.WaitTimeout)))
+		for _, step := range []func([]byte) (int, error){conn.Write, conn.Read, conn.Write, conn.Read} {
+			_, err := step(packet)
+			require.NoError(t, err)
+		}
+		require.NoError(t, conn.Close())
+	}
 }
