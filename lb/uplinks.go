@@ -109,6 +109,7 @@ func (d *Datapath) syncUplinks(reread bool) (err error) {
 		others := slices.DeleteFunc(slices.Clone(d.links), func(l nodeLink) bool { return slices.Contains(names, l.name) })
 		if err := d.syncVeths(others); err != nil {
 			errs = append(errs, fmt.Errorf("follow the units' veths: %w", err))
+			d.links = nil // so that the next resync tries again
 		}
 	}
 	switch {
