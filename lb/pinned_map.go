@@ -42,6 +42,8 @@ func openPinnedMap(dir, name string, specs map[string]*ebpf.MapSpec) (_ *pinnedM
 	outer := specs[outerName(name)]
 	if outer != nil {
 		first.MaxEntries = min(first.MaxEntries, firstSize(name))
+		// Linux 6.1 takes a map with types only into an array whose template has types too.
+		outer.InnerMap.Key, outer.InnerMap.Value = first.Key, first.Value
 	}
 	if m.Map, err = bpfutil.OpenMap(m.path, first); err == nil && outer != nil {
 		if m.outer, err = bpfutil.OpenMap(filepath.Join(dir, outerName(name)), outer); err == nil {
