@@ -42,6 +42,7 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	const size = 256
 	w := newNetwork(t, 1, func(c *Config) { c.MaxFlows = size })
 	n := w.nodes[0]
+	n.sysctl("netfilter/nf_conntrack_udp_timeout=3600", "netfilter/nf_conntrack_udp_timeout_stream=3600") // however slow the floods
 	a := n.addUnit("a")
 	var players []*player
 	for range 25 {
