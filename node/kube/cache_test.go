@@ -40,6 +40,7 @@ func scriptedAPI(t *testing.T) (c *Client, next func() apiCall) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, end := context.WithCancel(r.Context())
 		defer end()
+		defer context.AfterFunc(t.Context(), end)() // A request that a failed test never answers must not hang it.
 		w.Header().Set("Content-Type", "application/json")
 		sending := new(sync.Mutex)
 		select {
