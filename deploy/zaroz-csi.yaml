@@ -852,6 +852,8 @@ spec:
                 kubectl apply instead of replace'
               rule: has(self.node) || !has(oldSelf.node)
           status:
+            default:
+              phase: Starting
             description: Status is what the unit's agent and the controller know of
               it.
             properties:
@@ -1067,6 +1069,8 @@ spec:
           rule: self.spec.origin == 'pod' || self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
     selectableFields:
     - jsonPath: .status.allocation.id
+    - jsonPath: .spec.node
+    - jsonPath: .spec.stopped
     served: true
     storage: true
     subresources:
