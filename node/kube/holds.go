@@ -14,8 +14,6 @@ import (
 const (
 	// passingPatience is for a unit's states on its way to ready, and after SIGTERM or shutdown.
 	passingPatience = 5 * time.Second
-	// queryPatience outlasts the 5 s for which a query counts as a player.
-	queryPatience = 10 * time.Second
 	// burstPatience is for the shield of a match that has no player yet. It is looked at after each burstPoll.
 	burstPatience = time.Second
 	burstPoll     = 50 * time.Millisecond
@@ -61,8 +59,6 @@ func reportPatience(s *State, object *api.Unit) time.Duration {
 		ending(before, now) && s.Pod.Terminating != "",
 		before.Shutdown && before.PodUID == now.PodUID:
 		return passingPatience
-	case queried(before, now) && !s.Playing:
-		return queryPatience
 	}
 	return 0
 }
@@ -77,13 +73,4 @@ func starting(before, now api.Report) bool {
 func ending(before, now api.Report) bool {
 	empty := func(r api.Report) bool { return r.DrainReason != "" && r.Quiet && r.Empty() && r.Allocation == nil }
 	return empty(before) && empty(now) && !now.Ready && before.Shutdown == now.Shutdown
-}
-
-// queried reports whether all that has changed is that an empty unit has got players. The pod's shield says that too.
-func queried(before, now api.Report) bool {
-	if !before.Ready || !before.Quiet || !before.Empty() || now.Players == nil || now.Empty() || now.DrainReason != "" || now.ActivitySource != "" {
-		return false
-	}
-	before.Quiet, before.Players = now.Quiet, now.Players
-	return equality.Semantic.DeepEqual(before, now)
 }

@@ -38,10 +38,9 @@ func TestEmptyMatchsShieldGivesWayToCallersForASecond(t *testing.T) {
 func TestReportsThatAreHeldBack(t *testing.T) {
 	none, one := new(int32(0)), new(int32(1))
 	loading := api.Report{PodUID: "p", Reason: api.ReasonWaitingForReady, Quiet: true, Players: none}
-	free := api.Report{PodUID: "p", Ready: true, InSet: true, Quiet: true, Players: none}
 	drained := api.Report{PodUID: "p", Ready: true, DrainReason: api.DrainScaleDown, Quiet: true, Players: none}
 	type change = func(*State)
-	query := func(s *State) { s.Status.Players, s.Status.Quiet = one, false }
+	player := func(s *State) { s.Status.Players, s.Status.Quiet = one, false }
 	exit := func(s *State) {
 		s.Status.Ready, s.Container.State, s.Pod.Terminating = false, record.Exited, api.DrainDestroy
 	}
@@ -58,13 +57,7 @@ func TestReportsThatAreHeldBack(t *testing.T) {
 			"a notice": func(s *State) { s.Status.DrainReason = api.DrainReplace },
 			"shutdown": func(s *State) { s.Status.Shutdown = true },
 			"an exit":  func(s *State) { s.Container.State = record.Exited },
-			"a player": query,
-		}},
-		"a query": {free, free, query, map[string]change{
-			"a player":        func(s *State) { s.Playing = true },
-			"unknown players": func(s *State) { s.Status.Players = nil },
-			"full":            func(s *State) { s.Status.InSet = false },
-			"a notice":        func(s *State) { s.Status.DrainReason = api.DrainReplace },
+			"a player": player,
 		}},
 		"after shutdown": {api.Report{PodUID: "p", Shutdown: true}, drained, func(s *State) { s.Status.Shutdown = true }, nil},
 		"an end": {drained, drained, exit, map[string]change{

@@ -39,8 +39,6 @@ type State struct {
 	record.Record
 	// Status is what the Unit's status should say.
 	Status api.Report
-	// Playing says that one of the players in Status has outlasted a query.
-	Playing bool
 	// Host is the node's public address.
 	Host string
 	// PodBytes is the size of the pod's object.

@@ -63,10 +63,10 @@ func (u *unit) applySpec(object *api.Unit) {
 // reported as draining and quiet was quiet after its notice.
 func (u *unit) State() kube.State {
 	rec := u.Record()
-	players, count := u.countPlayers(&rec)
+	players := u.countPlayers(&rec)
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return kube.State{Record: rec, Status: u.status(&rec, players), Playing: count.Playing || count.Sporadic, Host: u.Routes.PublicHost(), PodBytes: u.podBytes}
+	return kube.State{Record: rec, Status: u.status(&rec, players), Host: u.Routes.PublicHost(), PodBytes: u.podBytes}
 }
 
 // status is the record's report, less what the node has failed to apply. The caller holds the lock.

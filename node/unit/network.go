@@ -28,13 +28,12 @@ func (u *unit) watchPlayers() (ok bool) {
 	return err == nil
 }
 
-// countPlayers returns the number to report, which is nil where there may be players that the node does not see.
-func (u *unit) countPlayers(rec *record.Record) (players *int32, count record.Count) {
+// countPlayers returns nil where there may be players that the node does not see.
+func (u *unit) countPlayers(rec *record.Record) *int32 {
 	if !rec.Running() {
-		return new(int32(0)), count
+		return new(int32(0))
 	}
-	count = u.observePlayers(rec)
-	return rec.Players(count), count
+	return rec.Players(u.observePlayers(rec))
 }
 
 // observePlayers puts what the players mean for the unit's activity and match into its record, and into the snapshot rec.

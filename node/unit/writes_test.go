@@ -65,40 +65,29 @@ func TestWritesInAPoolUnitsLife(t *testing.T) {
 	assert.Nil(t, p.controller.Units.Get(p.key(p.pod.Name)))
 }
 
-func TestQueryCostsOnlyTheShield(t *testing.T) {
-	p := newPool(t, map[string]string{"karpenter.sh/do-not-disrupt": "24h"})
-	p.startUnit()
-	for _, step := range []struct {
-		players             int
-		shield, safeToEvict string
-	}{{1, "true", "false"}, {0, "false", "true"}} {
-		p.setPlayers(players.Count{Players: step.players})
-		p.expect(podPatch)
-		pod := p.latestPod(t)
-		assert.Equal(t, step.shield, pod.Labels[api.ShieldLabel])
-		assert.Equal(t, step.safeToEvict, pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"])
-		assert.Equal(t, "24h", pod.Annotations["karpenter.sh/do-not-disrupt"], "the template's value is kept")
-		p.converge()
-		p.expect()
-		assert.Equal(t, step.players > 0, p.controller.View.Unit(p.controller.Units.Get(p.key(p.pod.Name))).Visited())
-	}
-}
-
-func TestPlayerIsReportedOnceItIsNoQuery(t *testing.T) {
-	for name, then := range map[string]func(*testPool){
-		"it plays":        func(p *testPool) { p.setPlayers(players.Count{Players: 1, Playing: true}) },
-		"queries go on":   func(p *testPool) { p.wait(time.Minute) },
-		"the unit drains": func(p *testPool) { p.scale("0") },
+func TestAutoscalerAnnotationsChangeInTheShieldsWrite(t *testing.T) {
+	for name, c := range map[string]struct {
+		template       map[string]string
+		shielded, free []string // safe-to-evict, and do-not-disrupt unless it is absent
+	}{
+		"ours":           {nil, []string{"false", "true"}, []string{"true"}},
+		"the template's": {map[string]string{api.DoNotDisrupt: "24h"}, []string{"false", "24h"}, []string{"true", "24h"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPool(t, nil)
+			p := newPool(t, c.template)
 			p.startUnit()
-			p.setPlayers(players.Count{Players: 1})
-			p.expect(podPatch)
-			then(p)
-			p.awaitStatus(func(c *assert.CollectT, s api.Report) { assert.False(c, s.Quiet || s.Empty()) })
-			p.converge()
-			assert.Nil(t, p.latestPod(t).DeletionTimestamp)
+			for i, want := range [][]string{c.shielded, c.free} {
+				p.setPlayers(players.Count{Players: 1 - i})
+				p.expect(podPatch, report)
+				annotations := p.latestPod(t).Annotations
+				got := []string{annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"]}
+				if value, ok := annotations[api.DoNotDisrupt]; ok {
+					got = append(got, value)
+				}
+				assert.Equal(t, want, got)
+				p.converge()
+				p.expect()
+			}
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"zaroz.dev/zaroz/api"
@@ -39,16 +38,4 @@ func TestQuickEnd(t *testing.T) {
 		assert.Equal(t, c.want, describeStep(step), name)
 		assert.Equal(t, c.quick, step.KeepStatus, name)
 	}
-}
-
-func TestPlayerWhomOnlyTheShieldShowsCounts(t *testing.T) {
-	empty := func(u *Unit) { u.Status.Quiet, u.Status.Players = true, new(int32(0)) }
-	shielded := func(u *Unit) { u.Pod.Labels[api.ShieldLabel] = "true" }
-	firstExited := func(u *Unit) {
-		u.Pod.Annotations[api.FirstContainerAnnotation] = "logs"
-		u.Pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "logs", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
-	}
-	assert.Less(t, removalCost(unit("u", empty)), removalCost(unit("u", empty, shielded)))
-	assert.NotNil(t, finishedRun(unit("u", empty, firstExited), epoch))
-	assert.Nil(t, finishedRun(unit("u", empty, firstExited, shielded), epoch))
 }

@@ -189,7 +189,7 @@ func removalCost(u view.Unit) int {
 		!placed(u),
 		!u.HasMatch() && !u.Ready() && u.Status.Phase != api.PhaseRunning,
 		!u.HasMatch() && report.Activity == api.Idle,
-		!u.HasMatch() && report.Quiet && !u.Visited(),
+		!u.HasMatch() && report.Quiet,
 		!u.InUse(),
 		!u.HasMatch(),
 		report.Activity == api.Idle,

@@ -25,7 +25,7 @@ func finishedRun(u view.Unit, now time.Time) *api.Run {
 	run := &api.Run{PodUID: u.Pod.UID, Phase: api.PhaseStopped, At: metav1.NewTime(now)}
 	exit, started := exitOf(u.Pod), u.Pod.CreationTimestamp.Time
 	// The exit of the first container ends the unit only if no players are left. Otherwise it was not their server.
-	if exit == nil && u.Report().Empty() && !u.Visited() {
+	if exit == nil && u.Report().Empty() {
 		exit = stateOf(u.Pod, u.Pod.Annotations[api.FirstContainerAnnotation]).Terminated
 	}
 	if exit != nil && !exit.StartedAt.IsZero() && exit.StartedAt.After(started) {

@@ -95,13 +95,6 @@ func (u Unit) Awaited(now time.Time) time.Duration {
 	return 0
 }
 
-// Visited reports whether the unit has a query, or a player who has only just come. Its node shows that by the shield
-// alone at first.
-func (u Unit) Visited() bool {
-	report := u.Report()
-	return u.Spec.Origin == api.OriginPool && report.Ready && report.Quiet && report.Empty() && u.Pod.Labels[api.ShieldLabel] == "true"
-}
-
 // InUse reports whether the unit has a match or is full. Either way it cannot serve as a spare.
 func (u Unit) InUse() bool { return u.HasMatch() || u.Ready() && !u.Report().Accepting }
 
