@@ -134,7 +134,7 @@ func starting(u *api.Unit) bool {
 
 // openDrain returns the drain of a pod that has not ended yet, unless its node may still refuse it. u may be nil.
 func openDrain(u *api.Unit) *api.Drain {
-	if u == nil || u.Spec.Drain == nil || u.Spec.Drain.If != nil || !starting(u) && !u.Status.Phase.Live() {
+	if u == nil || u.Spec.Drain == nil || u.Spec.Drain.If != nil && u.Status.DrainReason == "" || !starting(u) && !u.Status.Phase.Live() {
 		return nil
 	}
 	return u.Spec.Drain

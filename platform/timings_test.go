@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,27 @@ func TestStartsAndAllocationsAreTimed(t *testing.T) {
 	f.awaitStopwatches(0)
 	assert.Equal(t, 7.0, f.awaitTimes("zaroz_unit_start_duration_seconds", 1))
 	assert.Equal(t, 7.0, f.awaitTimes("zaroz_allocation_duration_seconds", 1))
+}
+
+func TestDrainOfAQuietUnitIsCounted(t *testing.T) {
+	f := newFixture(t).startTimings()
+	f.addWorkload("replicas: 1, " + template)
+	f.patch(f.workload(), "spec: {replicas: 0}")
+	f.converge()
+	require.Len(t, f.finishDrains(), 1)
+	f.awaitTimes("zaroz_drain_duration_seconds", 1)
+	assert.Equal(t, 1.0, f.series("zaroz_drains_ended_total")["finished scale_down"])
+}
+
+func TestAllocationThatBeginsAsAnOfferIsTimed(t *testing.T) {
+	f := newFixture(t).startTimings()
+	f.await("the loop follows the stores", func() bool {
+		f.addUnits("n1", fmt.Sprint("unit-", len(f.units())))
+		return len(f.series("zaroz_allocation_duration_seconds")) > 0
+	})
+	f.startAgent(0)
+	f.allocate("match")
+	f.awaitTimes("zaroz_allocation_duration_seconds", 1)
 }
 
 func TestDrainsAreTimedAndSeriesExpire(t *testing.T) {
