@@ -48,7 +48,7 @@ func burst(t *testing.T, s *testCluster) {
 		measureCPU(parts, func() {
 			rate = callsPerSecond(mediumPool, func(i int) { allocate(t, m.Via(i), fmt.Sprint("match-", i)) })
 		})
-		time.Sleep(stepPause) // Some writes have given way to the callers.
+		time.Sleep(stepPause) // The Workload's status follows later.
 		writes += readAPIRequests(t).writes(unitKinds...) - before.writes(unitKinds...)
 		callsPerSecond(mediumPool, func(i int) { release(t, m.Via(i), fmt.Sprint("match-", i)) })
 		resize(t, ns, s.pool, mediumPool)

@@ -23,6 +23,8 @@ type write struct {
 	send    func(context.Context) error
 	bytes   int
 	urgency urgency
+	// concurrent says that the writes after this one do not wait for it.
+	concurrent bool
 }
 
 // urgency says what happens to a write when the unit's bytes are used up.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -48,8 +47,6 @@ type Client struct {
 	writes          *prometheus.CounterVec
 	log             *slog.Logger
 	unitWatchErrors rate.Sometimes
-	// answering counts the units that are making a write for which a caller waits.
-	answering atomic.Int32
 }
 
 // NewClient sends no request, so it works in an outage. writes counts the Reporters' writes by their result.

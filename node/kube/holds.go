@@ -9,23 +9,17 @@ import (
 	"zaroz.dev/zaroz/node/record"
 )
 
-// These say how long a write is held back at most, if it is likely to be outdated soon or a caller needs the API
-// server more.
-const (
-	// passingPatience is for a unit's states on its way to ready, and after SIGTERM or shutdown.
-	passingPatience = 5 * time.Second
-	// burstPatience is for the shield of a match that has no player yet. It is looked at after each burstPoll.
-	burstPatience = time.Second
-	burstPoll     = 50 * time.Millisecond
-)
+// patience is how long a write about a passing state is held back at most. Those are a unit's states on its way to ready,
+// and after SIGTERM or shutdown.
+const patience = 5 * time.Second
 
 // hold times a write that is held back.
 type hold struct{ since time.Time }
 
-// left returns how much of the patience remains. A patience of zero ends the hold.
-func (h *hold) left(patience time.Duration, now time.Time) time.Duration {
+// left returns how much longer the write is to wait. A state that is not passing ends the hold.
+func (h *hold) left(passing bool, now time.Time) time.Duration {
 	switch {
-	case patience == 0:
+	case !passing:
 		h.since = time.Time{}
 		return 0
 	case h.since.IsZero():
@@ -34,33 +28,22 @@ func (h *hold) left(patience time.Duration, now time.Time) time.Duration {
 	return max(0, patience-now.Sub(h.since))
 }
 
-// holdPodChange returns how long a change of the pod is to wait. awaited says that a caller waits for this unit.
-func (r *Reporter) holdPodChange(s *State, c podChange, awaited bool) time.Duration {
-	switch now := r.client.Now(); {
-	case c.protection == nil || c.gate != nil || !s.Status.Empty():
-		return r.heldPod.left(0, now)
-	case c.raises && (awaited || s.Allocated() && r.client.answering.Load() > 0):
-		return min(r.heldPod.left(burstPatience, now), burstPoll)
-	case !c.raises && s.Pod.Unit != "" && (s.Status.Reason == api.ReasonWaitingForReady || s.Status.Shutdown):
-		// The shield can come down in the write that opens the gate. After shutdown, the controller deletes the pod.
-		return r.heldPod.left(passingPatience, now)
-	default:
-		return r.heldPod.left(0, now)
-	}
+// passing reports whether the change only lowers the shield of a Workload's pod, and can wait. The shield can come down in
+// the write that opens the gate. After shutdown, the controller deletes the pod.
+func (c podChange) passing(s *State) bool {
+	return c.protection != nil && !c.raises && c.gate == nil && s.Pod.Unit != "" &&
+		(s.Status.Reason == api.ReasonWaitingForReady || s.Status.Shutdown)
 }
 
-// reportPatience returns how long a pool unit's report may be held back. The controller decides nothing by what is held.
-func reportPatience(s *State, object *api.Unit) time.Duration {
+// passingReport reports whether a pool unit's report can wait. The controller decides nothing by what is held.
+func passingReport(s *State, object *api.Unit) bool {
 	before, now := object.Status.Report, s.Status
-	switch {
-	case object.Spec.Origin != api.OriginPool || equality.Semantic.DeepEqual(before, now):
-		return 0
-	case starting(before, now) && object.Status.Phase == api.PhaseStarting && s.Container.State != record.Exited,
-		ending(before, now) && s.Pod.Terminating != "",
-		before.Shutdown && before.PodUID == now.PodUID:
-		return passingPatience
+	if object.Spec.Origin != api.OriginPool || equality.Semantic.DeepEqual(before, now) {
+		return false
 	}
-	return 0
+	return starting(before, now) && object.Status.Phase == api.PhaseStarting && s.Container.State != record.Exited ||
+		ending(before, now) && s.Pod.Terminating != "" ||
+		before.Shutdown && before.PodUID == now.PodUID
 }
 
 // starting reports whether a unit has nothing to say but that it is not ready yet.

@@ -1,10 +1,8 @@
 package kube
 
 import (
-	"net/http"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
@@ -15,25 +13,6 @@ import (
 	"zaroz.dev/zaroz/internal/notify"
 	"zaroz.dev/zaroz/node/record"
 )
-
-func TestEmptyMatchsShieldGivesWayToCallersForASecond(t *testing.T) {
-	now := time.Now()
-	r := &Reporter{client: &Client{Now: func() time.Time { return now }}}
-	s := fullUnit{pod: record.Pod{Unit: "u1", Shield: "false"}}.State()
-	s.Answer, s.Status.Players = &api.Answer{ID: "match", State: api.Accepted}, new(int32(0))
-	held := func() bool { return r.holdPodChange(&s, r.podChange(&s), false) > 0 }
-
-	assert.False(t, held(), "nobody waits")
-	r.client.answering.Add(1)
-	for _, players := range []*int32{new(int32(1)), nil} {
-		s.Status.Players = players
-		assert.False(t, held(), "there is a player, or may be")
-	}
-	s.Status.Players = new(int32(0))
-	assert.True(t, held())
-	now = now.Add(burstPatience)
-	assert.False(t, held(), "callers keep coming")
-}
 
 func TestReportsThatAreHeldBack(t *testing.T) {
 	none, one := new(int32(0)), new(int32(1))
@@ -63,20 +42,20 @@ func TestReportsThatAreHeldBack(t *testing.T) {
 		"an end": {drained, drained, exit, map[string]change{
 			"no SIGTERM": func(s *State) { s.Pod.Terminating = "" },
 			"shutdown":   func(s *State) { s.Status.Shutdown = true },
-			"a player":   query,
+			"a player":   player,
 		}},
 	} {
 		object := &api.Unit{Spec: api.UnitSpec{Origin: api.OriginPool}, Status: api.UnitStatus{Phase: api.PhaseStarting, Report: c.before}}
 		s := State{Status: c.now}
 		c.held(&s)
-		assert.Positive(t, reportPatience(&s, object), name)
+		assert.True(t, passingReport(&s, object), name)
 		for but, change := range c.exceptions {
 			other := s
 			change(&other)
-			assert.Zero(t, reportPatience(&other, object), "%s, but %s", name, but)
+			assert.False(t, passingReport(&other, object), "%s, but %s", name, but)
 		}
 		object.Spec.Origin = api.OriginRequest
-		assert.Zero(t, reportPatience(&s, object), "%s of a request unit", name)
+		assert.False(t, passingReport(&s, object), "%s of a request unit", name)
 	}
 }
 
@@ -90,7 +69,7 @@ func (u matchedUnit) State() State {
 	return s
 }
 
-func TestReportThatACallerWaitsForGoesFirstAndHoldsOthersBack(t *testing.T) {
+func TestShieldAndReportOfAMatchDoNotWaitForEachOther(t *testing.T) {
 	c, next := scriptedAPI(t)
 	c.writes = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "writes"}, []string{"result"})
 	pod := record.Pod{Namespace: "games", Name: "arena-0", Unit: "u1", Shield: "false"}
@@ -100,11 +79,10 @@ func TestReportThatACallerWaitsForGoesFirstAndHoldsOthersBack(t *testing.T) {
 	var syncing sync.WaitGroup
 	syncing.Go(func() { r.Sync(t.Context()) })
 
-	call := next()
-	assert.Contains(t, call.URL.Path, "/units/arena-0/status")
-	assert.EqualValues(t, 1, c.answering.Load())
-	call.WriteHeader(http.StatusInternalServerError)
-	call.end()
+	first, second := next(), next()
+	assert.ElementsMatch(t, []string{"/api/v1/namespaces/games/pods/arena-0/status", "/apis/zaroz.dev/v1/namespaces/games/units/arena-0/status"},
+		[]string{first.URL.Path, second.URL.Path})
+	first.end()
+	second.end()
 	syncing.Wait()
-	assert.Zero(t, c.answering.Load())
 }

@@ -147,7 +147,8 @@ func (r *Reporter) podWrites(s *State, c podChange) []write {
 	if c == (podChange{}) {
 		return nil
 	}
-	w := write{bytes: s.PodBytes, send: func(ctx context.Context) error {
+	// A caller waits for both the shield and the report of its match, so neither waits for the other.
+	w := write{bytes: s.PodBytes, concurrent: c.raises, send: func(ctx context.Context) error {
 		if err := r.client.patchPodStatus(ctx, s.Pod.Namespace, s.Pod.Name, c.patch(s.Pod)); err != nil {
 			return fmt.Errorf("mark whether the pod is ready, or has players or a match: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -120,19 +121,15 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 	if s.Offered() && s.Spec.Offer.Token != r.lastOffer {
 		r.lastOffer, r.budget = s.Spec.Offer.Token, newBudget()
 	}
-	awaited := s.Offered() || object != nil && s.Allocated() && object.AnswerTo(s.Answer.Token) == nil
 	change := r.podChange(&s)
 	var first, last []write
-	switch wait = r.holdPodChange(&s, change, awaited); {
+	switch wait = r.heldPod.left(change.passing(&s), r.client.Now()); {
 	case wait > 0:
+	case s.Offered() && s.Status.Empty(): // An offer may be declined. A match's shield and id go in one write, after its files.
 	case change.raises:
 		first = r.podWrites(&s, change)
 	default:
 		last = r.podWrites(&s, change)
-	}
-	if awaited {
-		r.client.answering.Add(1)
-		defer r.client.answering.Add(-1)
 	}
 	writes, again := r.answerWrite(&s, offers)
 	if wait = notify.Soonest(wait, again); len(writes) > 0 {
@@ -155,27 +152,39 @@ func (r *Reporter) Sync(ctx context.Context) (wait time.Duration, upToDate bool)
 
 // send makes the writes that the budget allows, and returns when to look again.
 func (r *Reporter) send(ctx context.Context, writes []write) (wait time.Duration) {
-	writeCtx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	var errs []error
-	for _, w := range writes {
+	var beside sync.WaitGroup
+	errs := make([]error, len(writes))
+	for i, w := range writes {
 		if pause := r.budget.take(w, r.client.Now()); pause > 0 {
 			wait = notify.Soonest(wait, pause)
 			continue
 		}
-		result, err := "ok", w.send(writeCtx)
-		switch {
-		case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
-			result = "stale" // The watch is about to bring a newer version.
-		case err != nil && ctx.Err() == nil:
-			result, errs = "error", append(errs, err)
+		if w.concurrent {
+			beside.Go(func() { errs[i] = r.sendOne(ctx, w) })
+		} else {
+			errs[i] = r.sendOne(ctx, w)
 		}
-		if err != nil {
-			r.budget.refund(w, r.client.Now())
-		}
-		r.client.writes.WithLabelValues(result).Inc()
 		wait = notify.Soonest(wait, retryInterval)
 	}
+	beside.Wait()
 	r.unit.Warn("ReportFailed", "", errors.Join(errs...))
 	return wait
+}
+
+// sendOne makes a write that the budget has paid for. It returns only an error that is worth a warning.
+func (r *Reporter) sendOne(ctx context.Context, w write) (fault error) {
+	result, err := "ok", w.send(ctx)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
+		result = "stale" // The watch is about to bring a newer version.
+	case err != nil && !errors.Is(ctx.Err(), context.Canceled):
+		result, fault = "error", err
+	}
+	if err != nil {
+		r.budget.refund(w, r.client.Now())
+	}
+	r.client.writes.WithLabelValues(result).Inc()
+	return fault
 }

@@ -59,7 +59,7 @@ const playersInterval = 10 * time.Second
 
 func (r *Reporter) statusWrites(s *State, object *api.Unit) ([]write, time.Duration) {
 	before, report, players := object.Status.Report, s.Status, s.Status.Players
-	if wait := r.heldReport.left(reportPatience(s, object), r.client.Now()); wait > 0 || equality.Semantic.DeepEqual(report, before) {
+	if wait := r.heldReport.left(passingReport(s, object), r.client.Now()); wait > 0 || equality.Semantic.DeepEqual(report, before) {
 		return nil, wait
 	}
 	if left := playersInterval - r.client.Now().Sub(r.lastStatus); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
@@ -68,7 +68,7 @@ func (r *Reporter) statusWrites(s *State, object *api.Unit) ([]write, time.Durat
 		}
 	}
 	send := func(ctx context.Context) error { return r.patchStatus(ctx, object, report) }
-	return []write{{send, unitBytes(object), urgencyOf(before, report)}}, 0
+	return []write{{send: send, bytes: unitBytes(object), urgency: urgencyOf(before, report)}}, 0
 }
 
 // unitBytes is about the size of a Unit in etcd.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +36,8 @@ type testPool struct {
 	controller *allocation.Allocator
 	clock      *testingclock.FakeClock
 	loops      map[string]cluster.Loop
+	// podGate, if set, delays the agent's writes to the pod until it is closed.
+	podGate atomic.Pointer[chan struct{}]
 
 	mu sync.Mutex
 	// stored holds the writes that the API server has taken since expect, by their whole request. So a write that is
@@ -74,6 +77,9 @@ func (p *testPool) record(next http.RoundTripper) http.RoundTripper {
 			body, _ = io.ReadAll(r.Body) // It is in memory.
 			r = r.Clone(r.Context())
 			r.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		if gate := p.podGate.Load(); gate != nil && strings.HasSuffix(r.URL.Path, "/pods/"+p.pod.Name+"/status") {
+			<-*gate
 		}
 		response, err := next.RoundTrip(r)
 		_, path, _ := strings.Cut(r.URL.Path, namespace+"/")
@@ -251,9 +257,12 @@ func (p *testPool) wait(d time.Duration) {
 	p.agent.wakeAll()
 }
 
+func (p *testPool) want(id string) *api.Allocation {
+	return &api.Allocation{ObjectMeta: metav1.ObjectMeta{Namespace: p.pod.Namespace}, Spec: api.AllocationSpec{Workload: "arena", ID: id}}
+}
+
 func (p *testPool) allocate(id string) *api.Allocation {
-	want := &api.Allocation{ObjectMeta: metav1.ObjectMeta{Namespace: p.pod.Namespace}, Spec: api.AllocationSpec{Workload: "arena", ID: id}}
-	al, err := p.controller.Request(p.Context(), want, time.Minute, nil)
+	al, err := p.controller.Request(p.Context(), p.want(id), time.Minute, nil)
 	require.NoError(p, err)
 	return al
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
 )
@@ -22,6 +24,7 @@ func (a *Allocator) await(ctx context.Context, al *api.Allocation, timeout time.
 	wake, deadline := make(chan struct{}, 1), a.Clock.Now().Add(timeout)
 	defer a.Allocations.Notify(cluster.IndexKey{Key: cluster.KeyOf(al)}, wake)()
 	defer a.Units.Notify(cluster.IndexKey{Key: cluster.CandidateOf(al)}, wake)()
+	defer a.Pods.Notify(cluster.IndexKey{Key: cluster.CandidateOf(al)}, wake)()
 	var expired <-chan time.Time
 	for {
 		if done(al, a.Units.Get(cluster.CandidateOf(al))) {
@@ -81,10 +84,27 @@ func Delivered(al *api.Allocation, u *api.Unit) bool {
 	return report != nil && !report.Undelivered
 }
 
-// AwaitFiles waits until an Allocated Allocation's unit has the match in its files. It returns ErrNoAnswer if the time
-// is up first.
+// podOf returns the pod of an Allocation's candidate if that is a Workload's and in the store, and else nil.
+func (a *Allocator) podOf(al *api.Allocation) *corev1.Pod {
+	if pod := a.Pods.Get(cluster.CandidateOf(al)); pod != nil && pod.UID == al.Spec.Candidate.PodUID && pod.Annotations[api.UnitAnnotation] != "" {
+		return pod
+	}
+	return nil
+}
+
+// settled reports whether a match is in its unit's files, and no shield is still to come for it.
+func (a *Allocator) settled(al *api.Allocation, u *api.Unit) bool {
+	if !Delivered(al, u) {
+		return false
+	}
+	pod := a.podOf(al)
+	return pod == nil || pod.Labels[api.ShieldLabel] != "false" || u.Status.Quiet || pod.DeletionTimestamp != nil
+}
+
+// AwaitFiles waits until an Allocated Allocation's unit has the match in its files, and its shield. It returns ErrNoAnswer
+// if the time is up first.
 func (a *Allocator) AwaitFiles(ctx context.Context, al *api.Allocation, wait time.Duration, abandoned <-chan struct{}) error {
-	_, err := a.await(ctx, al, wait, abandoned, Delivered)
+	_, err := a.await(ctx, al, wait, abandoned, a.settled)
 	return err
 }
 

@@ -183,7 +183,7 @@ func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocat
 	if al.Spec.Join {
 		defer r.Units.Notify(cluster.IndexKey{Index: cluster.Open, Key: workload}, wake)()
 	}
-	abandoned := r.abandoned
+	abandoned, fresh := r.abandoned, al.Pending()
 
 	for giveUp := false; al.Pending(); {
 		latest, err := r.latest(ctx, al)
@@ -247,6 +247,13 @@ func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocat
 	r.noteMatch(al)
 	if err := r.AwaitFiles(ctx, al, max(r.want.Spec.Expires.Sub(r.Clock.Now()), plan.OfferTimeout), r.abandoned); err != nil {
 		return al, err
+	}
+	// An eviction got in ahead of the shield. The match is ended now, so that a repeat of the call gets another unit.
+	if pod := r.podOf(al); fresh && pod != nil && pod.DeletionTimestamp != nil && !al.Spec.Candidate.Restored {
+		if err := r.perform(ctx, nextStep{Allocation: al, step: plan.End, end: &api.End{Reason: api.EndDrained}}); err != nil && !cluster.IsStale(err) {
+			return nil, err
+		}
+		return nil, ErrEnded
 	}
 	return r.withRoster(ctx, al)
 }
