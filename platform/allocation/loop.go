@@ -16,12 +16,9 @@ import (
 	"zaroz.dev/zaroz/platform/view"
 )
 
-// headStart is how long the leader leaves an offer to the replica that serves the request. In a burst an offer takes
-// seconds, and a leader that stepped in would only send each write a second time.
+// headStart is how long the leader leaves an offer, or the deletion after an end, to the replica that serves the request.
+// In a burst those take seconds, and a leader that stepped in would only send each write a second time.
 const headStart = 5 * time.Second
-
-// deleteHeadStart is how long the leader leaves an Allocation's deletion to whoever has recorded its end.
-const deleteHeadStart = time.Second
 
 // Loop returns the leader's loop over Allocations.
 func (a *Allocator) Loop() cluster.Loop {
@@ -58,7 +55,7 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 	case api.Allocated:
 		a.noteMatch(al)
 	case api.MatchEnded:
-		if left := deleteHeadStart - a.seenFor("end "+string(al.UID)); left > 0 {
+		if left := headStart - a.seenFor("end "+string(al.UID)); left > 0 {
 			return left, nil
 		}
 	}
