@@ -3,8 +3,6 @@ package kube
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/node/record"
 )
@@ -35,15 +33,13 @@ func (c podChange) passing(s *State) bool {
 		(s.Status.Reason == api.ReasonWaitingForReady || s.Status.Shutdown)
 }
 
-// passingReport reports whether a pool unit's report can wait. The controller decides nothing by what is held.
+// passingReport reports whether a pool unit's report can wait. Such a unit has no match or player, or has said shutdown.
 func passingReport(s *State, object *api.Unit) bool {
 	before, now := object.Status.Report, s.Status
-	if object.Spec.Origin != api.OriginPool || equality.Semantic.DeepEqual(before, now) {
-		return false
-	}
-	return starting(before, now) && object.Status.Phase == api.PhaseStarting && s.Container.State != record.Exited ||
-		ending(before, now) && s.Pod.Terminating != "" ||
-		before.Shutdown && before.PodUID == now.PodUID
+	return object.Spec.Origin == api.OriginPool &&
+		(starting(before, now) && object.Status.Phase == api.PhaseStarting && s.Container.State != record.Exited ||
+			ending(before, now) && s.Pod.Terminating != "" ||
+			before.Shutdown && before.PodUID == now.PodUID)
 }
 
 // starting reports whether a unit has nothing to say but that it is not ready yet.

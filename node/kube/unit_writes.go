@@ -59,7 +59,8 @@ const playersInterval = 10 * time.Second
 
 func (r *Reporter) statusWrites(s *State, object *api.Unit) ([]write, time.Duration) {
 	before, report, players := object.Status.Report, s.Status, s.Status.Players
-	if wait := r.heldReport.left(passingReport(s, object), r.client.Now()); wait > 0 || equality.Semantic.DeepEqual(report, before) {
+	same := equality.Semantic.DeepEqual(report, before)
+	if wait := r.heldReport.left(!same && passingReport(s, object), r.client.Now()); wait > 0 || same {
 		return nil, wait
 	}
 	if left := playersInterval - r.client.Now().Sub(r.lastStatus); left > 0 && ptr.Deref(before.Players, 0) > 0 && ptr.Deref(players, 0) > 0 {
