@@ -48,7 +48,6 @@ func TestAFloodEvictsNoPlayer(t *testing.T) {
 	for range 25 {
 		players = append(players, w.client.joinEach(n.addrs, nodePort, tcp, udp)...)
 	}
-	n.sweep(0) // which moves the connections that have been silent since their first second
 	// An evicted player could not find a again.
 	b := n.addUnit("b")
 	a.setInSet(false)
@@ -201,36 +200,6 @@ func TestFlowsExpire(t *testing.T) {
 	r.setUnit("b", 11, true)
 	dst := r.send(datagram{src: clientIP.port(ipv4, port), dst: balancerIP.port(ipv4, servicePort), protocol: UDP})
 	require.Equal(t, at(podNet+1, 11)[ipv4], dst.Addr())
-}
-
-func TestAConnectionMovesOnlyIfItOutlastsItsFirstSecond(t *testing.T) {
-	t.Parallel()
-	w := newNetwork(t, 1)
-	n := w.nodes[0]
-	n.addUnit("a")
-	n.stop()
-	n.open(bpf.LoadZaroz) // with no sweeps of its own
-	n.replay()
-	// join tries until a connection's packets have all come within one second.
-	join := func() (p *player) {
-		eventually(t, "a connection stays among the new flows", func() bool {
-			before := n.entries("zaroz_flows")
-			p = w.client.join(tcp, n.addrs.port(ipv4, nodePort))
-			return n.entries("zaroz_flows") == before
-		})
-		return p
-	}
-	moved := func(p *player) bool {
-		var flow, reply bpf.ZarozFlow
-		key := bpf.ZarozTuple{Src: clientIP[ipv4].As16(), Dst: n.addrs[ipv4].As16(), Sport: p.port(), Dport: nodePort, Protocol: uint8(TCP)}
-		flows := n.dp.pins.maps["zaroz_flows"]
-		return flows.Lookup(&key, &flow) == nil && flows.Lookup(&flow.Twin, &reply) == nil && reply.Twin == key
-	}
-
-	talking, silent := join(), join()
-	eventually(t, "a later packet moves it", func() bool { return talking.answeredBy() == "a" && moved(talking) })
-	eventually(t, "a sweep moves it", func() bool { return n.sweep(0).unconfirmed == 0 })
-	require.True(t, moved(silent))
 }
 
 func TestSweepsAreSkippedWhileThereIsNoFlow(t *testing.T) {

@@ -82,7 +82,6 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 					return ignoreMissing(err)
 				}
 				return errors.Join(d.endConntrack(key, flow, now), ignoreMissing(m.Delete(key)))
-			case m == unconfirmed && flow.Confirmed && key.Protocol == uint8(TCP) && moveFlow(key, flow, unconfirmed, confirmed):
 			default:
 				*count++
 				portsInUse[key.Dport] = true
@@ -118,23 +117,6 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 		}
 		return targetsInUse[id] || advertised(TCP) || advertised(UDP)
 	})
-}
-
-// moveFlow copies a connection that has been silent since its first second into the table of confirmed flows, and
-// reports whether it did. It fails if that table is full, or if a packet changes the flow meanwhile.
-func moveFlow(key *bpf.ZarozTuple, flow *bpf.ZarozFlow, from, to *ebpf.Map) bool {
-	if to.Update(key, flow, ebpf.UpdateNoExist) != nil {
-		return false
-	}
-	var latest bpf.ZarozFlow
-	if from.Lookup(key, &latest) != nil || latest != *flow {
-		return to.Delete(key) != nil
-	}
-	if from.Lookup(&flow.Twin, &latest) == nil && latest.Twin == *key {
-		latest.Confirmed = true
-		_ = to.Update(&flow.Twin, &latest, ebpf.UpdateNoExist) // Without room, it is still found where it is.
-	}
-	return true
 }
 
 // endConntrack expires the entry of a flow that has lost its unit, since conntrack would go on leading there. A TCP

@@ -64,14 +64,12 @@ VERIFIED_ONCE int flow_store(const struct tuple *key, const struct flow *f)
 	return value.confirmed && bpf_map_lookup_elem(&zaroz_flows, &k) ? -EEXIST : entry_store(&k, &value, BPF_NOEXIST);
 }
 
-// flow_delete leaves zaroz_flows alone unless the entry may have moved there, because even a miss takes a lock.
-static __always_inline void flow_delete(const struct tuple *key, bool moved)
+static __always_inline void flow_delete(const struct tuple *key)
 {
 	struct tuple k = *key;
 
 	growing_delete(new_flows, &k);
-	if (moved)
-		bpf_map_delete_elem(&zaroz_flows, &k);
+	bpf_map_delete_elem(&zaroz_flows, &k);
 }
 
 // flow_add_reply lets f's replies find it. A client may reach one unit through two addresses, and the replies then
@@ -96,23 +94,18 @@ VERIFIED_ONCE int flow_add_reply(const struct tuple *key, const struct flow *f)
 // flow_remove removes a flow, whose seat stays taken for the given number of seconds.
 VERIFIED_ONCE int flow_remove(const struct tuple *key, __u32 linger)
 {
-	if (!key)
-		return 0;
-
-	struct tuple k = *key;
-	struct flow *moved = bpf_map_lookup_elem(&zaroz_flows, &k), *f = moved ?: growing_lookup(new_flows, &k);
+	struct flow *f = key ? flow_entry(key) : NULL;
 
 	if (!f)
 		return 0;
 
-	struct flow *moved_reply = bpf_map_lookup_elem(&zaroz_flows, &f->twin);
-	struct flow *reply = moved_reply ?: growing_lookup(new_flows, &f->twin);
+	struct flow *reply = flow_entry(&f->twin);
 
 	if (f->expires >= now_seconds())
 		seat_hold(key, f, linger ? now_seconds() + linger : 0);
 	if (reply && tuple_equal(&reply->twin, key))
-		flow_delete(&f->twin, moved_reply);
-	flow_delete(key, moved);
+		flow_delete(&f->twin);
+	flow_delete(key);
 	return 0;
 }
 
@@ -158,31 +151,16 @@ VERIFIED_ONCE int flow_replied(const struct tuple *key, struct flow *f)
 	return 0;
 }
 
-// may_move_later reports whether a confirmed flow can stay in zaroz_new_flows for now. Many connections close within
-// their first second, and conntrack carries one that is evicted. The others move with their first packet in a later
-// second, or in the agent's next sweep. One whose replies netfilter has changed needs its new entry for them at once.
-static __always_inline bool may_move_later(const struct tuple *key, const struct flow *f, __u32 now)
-{
-	return key->protocol == IPPROTO_TCP && f->seen == now && !f->strays && f->twin.dport == key->sport &&
-	       addr_equal(f->twin.dst, key->src);
-}
-
 // flow_asked records a packet from the client. It may move the flow, so f must not be changed afterwards.
 VERIFIED_ONCE int flow_asked(const struct tuple *key, struct flow *f)
 {
 	if (!key || !f)
 		return 0;
-
-	__u32 now = now_seconds();
-	bool later = may_move_later(key, f, now);
-
-	f->seen = now;
+	f->seen = now_seconds();
 	f->asked = f->asked ?: f->seen;
 	// One answer does not confirm a flow, since servers answer a flood too.
 	f->confirmed = f->answered;
-	flow_refresh(key, f, now);
-	if (later)
-		return 0;
+	flow_refresh(key, f, f->seen);
 	// Until a relayed flow is answered, nothing says which port netfilter has given it.
 	if (f->confirmed || f->kind == TO_UNIT || key->socket)
 		flow_add_reply(key, f);

@@ -99,7 +99,7 @@ VERIFIED_ONCE int on_sendmsg(struct tuple *t)
 			// The socket may now be sending to a unit's own address, whose replies must not be translated.
 			tuple_reverse(&fresh.twin, t);
 			if (flow_entry(&fresh.twin))
-				flow_delete(&fresh.twin, true);
+				flow_delete(&fresh.twin);
 			return KEEP;
 		}
 		if (!socket_pick(t, &route, &fresh))
