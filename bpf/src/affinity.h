@@ -43,9 +43,9 @@ static __always_inline __u32 seat_find(const struct affinity *a, __u32 first, __
 	return NO_SEAT;
 }
 
-static __always_inline bool has_live_flow(const struct affinity *a, __u32 now)
+VERIFIED_ONCE int has_live_flow(const struct affinity *a, __u32 now)
 {
-	for (int seat = 0; seat < 2 * SEATS; seat++)
+	for (int seat = 0; a && seat < 2 * SEATS; seat++)
 		if (a->admitted[seat] && a->taken[seat] >= now)
 			return true;
 	return false;

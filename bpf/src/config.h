@@ -134,6 +134,18 @@ static __always_inline bool in_ranges(__u64 list, const __u8 *addr)
 	return bpf_map_lookup_elem(&zaroz_ranges, &key);
 }
 
+// These two are functions of their own so that their keys take no room in their callers' frames.
+
+VERIFIED_ONCE int is_from_peer(const struct tuple *t)
+{
+	return t && address_is(t->src, PEER);
+}
+
+VERIFIED_ONCE int is_from_ranges(const struct tuple *t, __u64 list)
+{
+	return t && in_ranges(list, t->src);
+}
+
 static __always_inline struct slots *in_set(void)
 {
 	return bpf_map_lookup_elem(&zaroz_in_set, &only_key);

@@ -28,7 +28,7 @@ VERIFIED_ONCE int pass_reply(struct __sk_buff *skb, const struct packet *p)
 		return NEXT;
 	tuple_reverse(&key, &p->tuple);
 
-	struct flow *f = flow_entry(&key);
+	struct flow *f = flow_lookup(&key);
 
 	if (!f || f->kind == FOREIGN || f->kind == REPLY)
 		return NO_FLOW;

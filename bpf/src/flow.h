@@ -66,10 +66,8 @@ VERIFIED_ONCE int flow_store(const struct tuple *key, const struct flow *f)
 
 static __always_inline void flow_delete(const struct tuple *key)
 {
-	struct tuple k = *key;
-
-	growing_delete(new_flows, &k);
-	bpf_map_delete_elem(&zaroz_flows, &k);
+	growing_delete(new_flows, key);
+	bpf_map_delete_elem(&zaroz_flows, key);
 }
 
 // flow_add_reply lets f's replies find it. A client may reach one unit through two addresses, and the replies then
@@ -94,18 +92,22 @@ VERIFIED_ONCE int flow_add_reply(const struct tuple *key, const struct flow *f)
 // flow_remove removes a flow, whose seat stays taken for the given number of seconds.
 VERIFIED_ONCE int flow_remove(const struct tuple *key, __u32 linger)
 {
-	struct flow *f = key ? flow_entry(key) : NULL;
+	if (!key)
+		return 0;
+
+	struct tuple k = *key;
+	struct flow *f = flow_lookup(&k);
 
 	if (!f)
 		return 0;
 
-	struct flow *reply = flow_entry(&f->twin);
+	struct flow *reply = flow_lookup(&f->twin);
 
 	if (f->expires >= now_seconds())
 		seat_hold(key, f, linger ? now_seconds() + linger : 0);
-	if (reply && tuple_equal(&reply->twin, key))
+	if (reply && tuple_equal(&reply->twin, &k))
 		flow_delete(&f->twin);
-	flow_delete(key);
+	flow_delete(&k);
 	return 0;
 }
 

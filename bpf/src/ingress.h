@@ -59,7 +59,7 @@ VERIFIED_ONCE int guard_unit(struct __sk_buff *skb, const struct packet *p)
 	const struct tuple *t = &p->tuple;
 	struct tuple back = {};
 	// Anybody can reach a unit that has the node's own address, and we send packets back only to nodes.
-	bool offer = has_hops(p, HOPS_OFFER) && (!address_is(t->dst, NODE) || address_is(t->src, PEER));
+	bool offer = has_hops(p, HOPS_OFFER) && (!address_is(t->dst, NODE) || is_from_peer(t));
 
 	if (!(offer ? is_closed_target(t) : is_stale_endpoint(t)))
 		return NEXT;
@@ -108,12 +108,31 @@ static __always_inline enum tag relay_tag(const struct tuple *t)
 	return TAG_RELAY;
 }
 
+// tag_flow gives a flow the tag for the unit that was picked, and reports whether netfilter knows that unit.
+VERIFIED_ONCE int tag_flow(const struct tuple *t, struct flow *f, int local_only)
+{
+	struct target *target = t && f ? target_find(f->twin.src, f->twin.sport) : NULL;
+
+	if (!target)
+		return false;
+	// A unit that is its own client has to see another address, or its replies would never leave its pod.
+	if (f->kind == TO_REMOTE || addr_equal(t->src, f->twin.src) || (t->sport == VXLAN_PORT && !local_only))
+		f->tag = target->id | relay_tag(t);
+	else
+		f->tag = target->id | (local_only ? TAG_TRANSLATE : TAG_FORWARD);
+	if (f->kind == TO_UNIT)
+		COUNT(new_local);
+	else if (!f->tries)
+		COUNT(new_relayed);
+	return true;
+}
+
 // balance fills in a new flow to a frontend. It returns false if the flow is not to be stored, and may then tag the packet.
 static __always_inline bool balance(struct __sk_buff *skb, const struct tuple *t, const struct route *route, struct flow *f)
 {
 	if (t->protocol == IPPROTO_UDP && began_elsewhere(skb, t, route->kind))
 		return false;
-	if (route->restricted && !in_ranges(route->list, t->src)) {
+	if (route->restricted && !is_from_ranges(t, route->list)) {
 		COUNT(dropped_source_range);
 		skb->priority = TAG_DROP;
 		return false;
@@ -122,21 +141,7 @@ static __always_inline bool balance(struct __sk_buff *skb, const struct tuple *t
 		skb->priority = TAG_REFUSE;
 		return false;
 	}
-
-	struct target *target = target_find(f->twin.src, f->twin.sport);
-
-	if (!target)
-		return false;
-	// A unit that is its own client has to see another address, or its replies would never leave its pod.
-	if (f->kind == TO_REMOTE || addr_equal(t->src, f->twin.src) || (t->sport == VXLAN_PORT && !route->local_only))
-		f->tag = target->id | relay_tag(t);
-	else
-		f->tag = target->id | (route->local_only ? TAG_TRANSLATE : TAG_FORWARD);
-	if (f->kind == TO_UNIT)
-		COUNT(new_local);
-	else if (!f->tries)
-		COUNT(new_relayed);
-	return true;
+	return tag_flow(t, f, route->local_only);
 }
 
 // follow_conntrack learns from conntrack whether a flow has been answered, and at which port. It returns false if
@@ -192,7 +197,7 @@ VERIFIED_ONCE int open_flow(struct __sk_buff *skb, const struct packet *p, __u64
 	if (!p || !route_find(&p->tuple, &route) || route.kind == CLUSTER_IP)
 		return NO_FRONTEND;
 	// The address of a unit on the node's own network may be a frontend too. No flow is relayed twice.
-	if ((has_hops(p, HOPS_OFFER) || has_hops(p, HOPS_PLAYER)) && address_is(p->tuple.src, PEER))
+	if ((has_hops(p, HOPS_OFFER) || has_hops(p, HOPS_PLAYER)) && is_from_peer(&p->tuple))
 		route.local_only = true;
 
 	struct flow fresh = {.backend = returned_by, .syn = p->seq, .draw = draw, .tries = tries};
@@ -280,7 +285,7 @@ static __always_inline int ingress(struct __sk_buff *skb, __u32 l3)
 			return verdict;
 	}
 
-	struct flow *f = flow_entry(&p.tuple);
+	struct flow *f = flow_lookup(&p.tuple);
 	__u64 returned_by = 0;
 	__u32 draw = 0, tries = 0;
 
@@ -300,7 +305,7 @@ static __always_inline int ingress(struct __sk_buff *skb, __u32 l3)
 
 	if (opening != OPENED)
 		return opening == NO_FRONTEND ? guard_unit(skb, &p) : NEXT;
-	f = flow_entry(&p.tuple);
+	f = flow_lookup(&p.tuple);
 	flow_asked(&p.tuple, f);
 	return f ? tag_packet(skb, &p, f, true) : NEXT;
 }

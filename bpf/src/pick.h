@@ -111,7 +111,7 @@ VERIFIED_ONCE int pick_by_affinity(const struct tuple *key, const struct route *
 	}
 	f->seat = seat_find(a, SEATS, now);
 	// Another node's address stands for many clients.
-	return live && f->seat != NO_SEAT && !address_is(key->src, PEER) ? slot : PICKED_NONE;
+	return live && f->seat != NO_SEAT && !is_from_peer(key) ? slot : PICKED_NONE;
 }
 
 // remember_pick makes a backend the client's, and reports whether it was already.

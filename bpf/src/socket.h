@@ -98,7 +98,7 @@ VERIFIED_ONCE int on_sendmsg(struct tuple *t)
 		if (!socket_route(t, &route)) {
 			// The socket may now be sending to a unit's own address, whose replies must not be translated.
 			tuple_reverse(&fresh.twin, t);
-			if (flow_entry(&fresh.twin))
+			if (flow_lookup(&fresh.twin))
 				flow_delete(&fresh.twin);
 			return KEEP;
 		}
