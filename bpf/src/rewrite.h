@@ -37,6 +37,17 @@ static __always_inline __be32 wire_ports(const struct tuple *t)
 	return bpf_htonl((__u32)t->sport << 16 | t->dport);
 }
 
+// store_checksum updates the TCP or UDP checksum for the ports of to, and for a change in the sum of the addresses.
+static __always_inline long store_checksum(struct __sk_buff *skb, const struct packet *p, const struct tuple *to, __u32 change)
+{
+	// A UDP checksum of zero means that there is none, and has to stay so.
+	__u64 flags = p->tuple.protocol == IPPROTO_UDP ? BPF_F_MARK_MANGLED_0 : 0;
+	__u32 check = p->l4 + (flags ? UDP_CHECKSUM : TCP_CHECKSUM);
+
+	return bpf_l4_csum_replace(skb, check, 0, change, flags | BPF_F_PSEUDO_HDR) ?:
+	       bpf_l4_csum_replace(skb, check, wire_ports(&p->tuple), wire_ports(to), flags | sizeof(__be32));
+}
+
 // store_tuple gives a packet the addresses of to, and the ports too if it has any. It returns 0 or an error.
 static __always_inline long store_tuple(struct __sk_buff *skb, const struct packet *p, const struct tuple *to)
 {
@@ -49,14 +60,7 @@ static __always_inline long store_tuple(struct __sk_buff *skb, const struct pack
 
 	if (err || p->fragment == LATER_FRAGMENT)
 		return err;
-
-	// A UDP checksum of zero means that there is none, and has to stay so.
-	__u64 flags = p->tuple.protocol == IPPROTO_UDP ? BPF_F_MARK_MANGLED_0 : 0;
-	__u32 check = p->l4 + (flags ? UDP_CHECKSUM : TCP_CHECKSUM);
-
-	return bpf_l4_csum_replace(skb, check, 0, change, flags | BPF_F_PSEUDO_HDR) ?:
-	       bpf_l4_csum_replace(skb, check, wire_ports(&p->tuple), ports, flags | sizeof(ports)) ?:
-	       bpf_skb_store_bytes(skb, p->l4, &ports, sizeof(ports), 0);
+	return store_checksum(skb, p, to, change) ?: bpf_skb_store_bytes(skb, p->l4, &ports, sizeof(ports), 0);
 }
 
 static __always_inline long swap_macs(struct __sk_buff *skb)

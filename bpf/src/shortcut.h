@@ -56,6 +56,44 @@ static __always_inline __u16 probe_mark(const struct flow *f, __u32 from)
 	return PROBE | (f->draw + from);
 }
 
+// fold reduces a sum of 32-bit words to their 16-bit sum in ones' complement.
+static __always_inline __u16 fold(__u64 sum)
+{
+	for (int i = 0; i < 3; i++)
+		sum = (sum & 0xffff) + (sum >> 16);
+	return sum;
+}
+
+// The forward functions write what routing and netfilter would, and return 0 or an error. The one for IPv4 stores
+// all headers at once, since the calls of helpers are most of a shortcut's cost.
+static __always_inline long forward_ipv4(struct __sk_buff *skb, const struct packet *p, const struct shortcut *s)
+{
+	struct {
+		__u16 pad;
+		struct ethhdr eth;
+		struct iphdr ip;
+		__be32 ports;
+	} h __aligned(8) = {.eth.h_proto = bpf_htons(ETH_P_IP), .ports = wire_ports(&s->to)};
+
+	if (load_header(skb, ETH_HLEN, &h.ip, sizeof(h.ip)))
+		return -EFAULT;
+
+	__u64 change = (__u64)~h.ip.saddr + ~h.ip.daddr + WORDS(s->to.src)[3] + WORDS(s->to.dst)[3];
+
+	__builtin_memcpy(&h.eth, s->macs, sizeof(s->macs));
+	h.ip.saddr = WORDS(s->to.src)[3];
+	h.ip.daddr = WORDS(s->to.dst)[3];
+	h.ip.ttl--;
+	h.ip.check = ~fold((__u16)~h.ip.check + change + (__u16)~bpf_htons(0x100));
+	return bpf_skb_store_bytes(skb, 0, &h.eth, sizeof(h) - sizeof(h.pad), 0) ?: store_checksum(skb, p, &s->to, fold(change));
+}
+
+static __always_inline long forward_ipv6(struct __sk_buff *skb, const struct packet *p, const struct shortcut *s)
+{
+	set_hop_limit(skb, p, p->hop_limit - 1);
+	return store_tuple(skb, p, &s->to) ?: bpf_skb_store_bytes(skb, 0, s->macs, sizeof(s->macs), 0);
+}
+
 // take_shortcut returns a tc verdict, which is NEXT if the packet has to take the ordinary way.
 VERIFIED_ONCE int take_shortcut(struct __sk_buff *skb, const struct packet *p)
 {
@@ -68,12 +106,16 @@ VERIFIED_ONCE int take_shortcut(struct __sk_buff *skb, const struct packet *p)
 
 	if (!s || s->until <= now || s->from != skb->ifindex || skb->len > s->longest || !is_still_live(s->backend, now / NS_PER_SECOND))
 		return NEXT;
-	if (store_tuple(skb, p, &s->to) || bpf_skb_store_bytes(skb, 0, s->macs, sizeof(s->macs), 0)) {
+	if (p->ipv6 ? forward_ipv6(skb, p, s) : forward_ipv4(skb, p, s)) {
 		COUNT(dropped_no_memory);
 		return TC_ACT_SHOT;
 	}
-	set_hop_limit(skb, p, p->hop_limit - 1);
-	COUNT(fast_path_packets);
+
+	struct counters *counters = bpf_map_lookup_elem(&zaroz_counters, &only_key);
+
+	// Nothing interrupts a tc program with another, so this needs no atomic add, unlike COUNT.
+	if (counters)
+		counters->fast_path_packets++;
 	skb->tc_index = FAST_MARK;
 	// bpf_redirect_peer would skip the veth's own programs and queue, and overtake the probes.
 	return bpf_redirect(s->onto, 0);
