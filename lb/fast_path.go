@@ -38,7 +38,8 @@ func (d *Datapath) openFastPath(spec *ebpf.CollectionSpec) error {
 		}
 		return nil
 	}
-	return errors.Join(spec.Variables["zaroz_fast_path"].Set(true), d.pins.maps["zaroz_shortcuts"].beginUse())
+	shortcuts := d.pins.maps["zaroz_shortcuts"]
+	return errors.Join(spec.Variables["zaroz_fast_path"].Set(true), shortcuts.beginUse(shortcuts.spec.MaxEntries))
 }
 
 // noteAddresses has Run look for a unit's veth if its addresses are about to change. The caller holds mu.

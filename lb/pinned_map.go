@@ -23,10 +23,14 @@ func firstSize(name string) uint32 {
 	case "zaroz_affinity", "zaroz_shortcuts":
 		return 1 // until beginUse
 	case "zaroz_new_flows":
-		return 16384
+		return lruSize(16384)
 	}
 	return 1024
 }
+
+// lruSize returns a size of at least the given one, at which an LRU map evicts nothing until it is half full. Each
+// CPU keeps up to 128 free entries to itself.
+func lruSize(least uint32) uint32 { return max(least, 2*128*uint32(ebpf.MustPossibleCPU())) }
 
 // A pinnedMap is a map that outlives the agent. The kernel allocates a hash map's buckets, and all entries of an
 // LRU map, at once. So the large ones start small, and are replaced by larger ones under the running programs.
@@ -98,9 +102,12 @@ func (m *pinnedMap) grow(size uint32, fill func(larger *ebpf.Map) error) error {
 	return nil
 }
 
-// beginUse gives its full size to a map that the programs fill, but have had no use for so far.
-func (m *pinnedMap) beginUse() error {
-	return m.grow(m.spec.MaxEntries, func(*ebpf.Map) error { return nil })
+// beginUse gives a size to a map that the programs fill, unless they have had a use for it before.
+func (m *pinnedMap) beginUse(size uint32) error {
+	if m.MaxEntries() > 1 {
+		return nil
+	}
+	return m.grow(size, func(*ebpf.Map) error { return nil })
 }
 
 // replacePin pins a map in place of another, in one step.

@@ -26,7 +26,12 @@ func (n *node) mapBytes() (sum uint64) {
 
 func TestTheMapsOfFortyUnitsAreSmall(t *testing.T) {
 	t.Parallel()
-	r := newRunner(t, func(c *Config) { c.MaxFlows = 0 })
+	if lruSize(firstClients) > firstClients {
+		t.Skip("with over 16 CPUs, the LRU maps start larger")
+	}
+	r := newRunner(t, withFastPath, func(c *Config) { c.MaxFlows = 0 })
+	r.net.service.Affinity = time.Hour
+	r.net.publish()
 	if info, err := r.dp.pins.maps["zaroz_flows"].Info(); err == nil {
 		if size, _ := info.Memlock(); size > 2*DefaultMaxFlows*uint64(info.ValueSize) {
 			t.Skip("before Linux 6.4, the kernel reports the size that a map would have if it were full")
@@ -105,41 +110,74 @@ func TestAnAgentMayDieWhileAMapGrows(t *testing.T) {
 	w.client.requireReachesOnly(udp, n.addrs.port(ipv4, nodePort), "b")
 }
 
-func TestTheTableOfNewFlowsGrowsAndKeepsThem(t *testing.T) {
-	t.Parallel()
+// newRunnerWithoutSweeps has the unit a. Its maps grow just when the test sweeps.
+func newRunnerWithoutSweeps(t *testing.T) *runner {
 	r := newRunner(t, func(c *Config) { c.MaxFlows = 0 })
-	r.setUnit("a", 10, true)
-	send := func(flow int) netip.AddrPort {
-		return r.send(datagram{src: clientIP.port(ipv4, uint16(1024+flow)), dst: balancerIP.port(ipv4, servicePort), protocol: UDP})
-	}
-	// With no agent's sweep running beside, the table grows just when this test says.
 	r.stop()
 	r.open(bpf.LoadZaroz)
 	r.replay()
 	r.setUnit("a", 10, true)
+	return r
+}
+
+// sendFrom sends a datagram from one of many addresses, and returns its target.
+func (r *runner) sendFrom(client int, port uint16) netip.AddrPort {
+	from := netip.AddrFrom4([4]byte{198, 19, byte(client >> 8), byte(client)})
+	return r.send(datagram{src: netip.AddrPortFrom(from, port), dst: balancerIP.port(ipv4, servicePort), protocol: UDP})
+}
+
+func TestTheTableOfNewFlowsGrowsAndKeepsThem(t *testing.T) {
+	t.Parallel()
+	r := newRunnerWithoutSweeps(t)
 	table := r.dp.pins.maps["zaroz_new_flows"]
-	half := int(table.MaxEntries() / 4)
-	for flow := range half - 1 {
-		send(flow)
+	size := table.MaxEntries()
+	half := int(size / 4)
+	for client := range half - 1 {
+		r.sendFrom(client, 5000)
 	}
 	r.sweep(0)
-	require.Equal(t, firstSize("zaroz_new_flows"), table.MaxEntries())
+	require.Equal(t, size, table.MaxEntries())
 
-	send(half - 1)
+	t.Log("every other flow is confirmed, as if it had found no room in zaroz_flows")
+	r.sendFrom(half-1, 5000)
+	require.NoError(t, eachEntry(table.Map, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
+		if flow.Kind == bpf.ZarozFlowKindREPLY || key.Src[15]%2 == 0 {
+			return nil
+		}
+		flow.Answered, flow.Confirmed = true, true
+		return table.Put(key, flow)
+	}))
 	r.sweep(0)
 	require.EqualValues(t, DefaultMaxFlows/2, table.MaxEntries())
 	r.setUnit("a", 10, false)
-	for flow := range half {
-		require.Equal(t, at(podNet+1, 10).port(ipv4, gamePort), send(flow))
+	for client := range half {
+		require.Equal(t, at(podNet+1, 10).port(ipv4, gamePort), r.sendFrom(client, 5000))
 	}
 }
 
-func TestClientsAreRememberedOnceAServiceHasAffinity(t *testing.T) {
+func TestTheMapOfAffinityGrowsAndKeepsItsClients(t *testing.T) {
 	t.Parallel()
-	r := newRunner(t)
+	r := newRunnerWithoutSweeps(t)
 	clients := r.dp.pins.maps["zaroz_affinity"]
 	require.EqualValues(t, 1, clients.MaxEntries())
 	r.net.service.Affinity = time.Hour
 	r.net.publish()
+	size := clients.MaxEntries()
+	half := int(size / 2)
+	for client := range half - 1 {
+		r.sendFrom(client, 5000)
+	}
+	r.sweep(0)
+	require.Equal(t, size, clients.MaxEntries())
+
+	r.sendFrom(half-1, 5000)
+	r.sweep(2 * 3600)
+	require.Equal(t, size, clients.MaxEntries(), "clients whose affinity has run out do not count")
+	r.sweep(0)
+	r.net.publish()
 	require.EqualValues(t, 32768, clients.MaxEntries())
+	r.setUnit("b", 11, true)
+	for client := range half {
+		require.Equal(t, at(podNet+1, 10).port(ipv4, gamePort), r.sendFrom(client, 5001))
+	}
 }

@@ -76,35 +76,6 @@ func (p *pins) forPrograms() map[string]*ebpf.Map {
 	return maps
 }
 
-// growNewFlows gives zaroz_new_flows its full size once the given number of flows fills half of it.
-func (p *pins) growNewFlows(flows int) error {
-	m := p.maps["zaroz_new_flows"]
-	if !m.canGrow() || 2*flows < int(m.MaxEntries()/2) {
-		return nil
-	}
-	smaller, err := m.Clone()
-	if err != nil {
-		return err
-	}
-	defer smaller.Close()
-	// The copy of a confirmed flow is left behind, because it could bring back a connection that closes meanwhile.
-	fill := func(larger *ebpf.Map) error {
-		return eachEntry(smaller, func(key *bpf.ZarozTuple, flow *bpf.ZarozFlow) error {
-			if flow.Confirmed {
-				return nil
-			}
-			if err := larger.Update(key, flow, ebpf.UpdateNoExist); !errors.Is(err, ebpf.ErrKeyExist) {
-				return err
-			}
-			return nil
-		})
-	}
-	if err := m.grow(m.spec.MaxEntries, fill); err != nil {
-		return err
-	}
-	return fill(m.Map) // with the flows that began during the first copy
-}
-
 func checkBpffs(dir string) error {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)

@@ -79,7 +79,7 @@ func (d *Datapath) writeService(s Service) error {
 	o := serviceOwner(s.Name)
 	d.setSinceOpen[o] = true
 	if s.Affinity > 0 {
-		if err := d.pins.maps["zaroz_affinity"].beginUse(); err != nil {
+		if err := d.pins.maps["zaroz_affinity"].beginUse(lruSize(firstClients)); err != nil {
 			return err
 		}
 	}

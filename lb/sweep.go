@@ -101,7 +101,7 @@ func (d *Datapath) sweep(now uint32) (c flowCounts, err error) {
 		}
 	}
 	if err == nil {
-		err = errors.Join(d.pins.growNewFlows(c.unconfirmed), d.sweepShortcuts(now))
+		err = errors.Join(d.growNewFlows(c.unconfirmed), d.growAffinity(now), d.sweepShortcuts(now))
 	}
 	if err != nil {
 		return c, fmt.Errorf("sweep flows: %w", err)
