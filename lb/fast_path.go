@@ -23,15 +23,20 @@ var vethPrograms = map[string]string{"ingress": "zaroz_from_unit", "egress": "za
 // veths are the links of the units that have the fast path.
 type veths struct {
 	mirror[owner, uint32]
-	// attached says of each link that this agent has tried whether it has the programs.
-	attached map[int]bool
+	// attached says of each veth that this agent has tried whether it has the programs.
+	attached map[unitVeth]bool
+}
+
+// A unitVeth names its unit too, because a veth that the CNI moves to the node may get the index of an earlier one.
+type unitVeth struct {
+	unit  owner
+	index int
 }
 
 func (d *Datapath) openFastPath(spec *ebpf.CollectionSpec) error {
 	if err := d.veths.adopt(d.pins.maps, "zaroz_veths"); err != nil {
 		return err
 	}
-	d.veths.attached = map[int]bool{}
 	if !d.config.UDPFastPath {
 		for _, name := range vethPrograms {
 			delete(spec.Programs, name)
@@ -80,33 +85,37 @@ func (d *Datapath) syncVeths(links []nodeLink) error {
 	if err != nil {
 		return err
 	}
+	attached := map[unitVeth]bool{}
 	for o, index := range wanted {
 		stale = slices.DeleteFunc(stale, func(other int) bool { return other == index })
-		d.attachVeth(index)
+		veth := unitVeth{o, index}
+		attached[veth] = d.attachVeth(veth)
 		err = errors.Join(err, d.veths.set(o, uint32(index)))
 	}
+	d.veths.attached = attached
 	for _, o := range slices.Collect(maps.Keys(d.veths.entries)) {
 		if wanted[o] == 0 {
 			err = errors.Join(err, d.veths.delete(o))
 		}
 	}
 	for _, index := range stale {
-		delete(d.veths.attached, index)
 		err = errors.Join(err, attachedToVeths.detachLink(d.config.PinDir, index))
 	}
 	return err
 }
 
-// attachVeth only warns of a failure, because the unit's packets can still take the ordinary way.
-func (d *Datapath) attachVeth(index int) {
-	done, tried := d.veths.attached[index]
+// attachVeth reports whether the veth has the programs. It only warns of a failure, because the unit's packets can
+// still take the ordinary way.
+func (d *Datapath) attachVeth(veth unitVeth) bool {
+	done, tried := d.veths.attached[veth]
 	if done {
-		return
+		return true
 	}
-	err := d.attachLink(attachedToVeths, index, vethPrograms)
-	if d.veths.attached[index] = err == nil; err != nil && !tried && !errors.Is(err, unix.ENODEV) {
-		d.config.Log.Warn("A unit gets no fast path, because its veth does not take the programs", "link", index, "error", err)
+	err := d.attachLink(attachedToVeths, veth.index, vethPrograms)
+	if err != nil && !tried && !errors.Is(err, unix.ENODEV) {
+		d.config.Log.Warn("A unit gets no fast path, because its veth does not take the programs", "link", veth.index, "error", err)
 	}
+	return err == nil
 }
 
 // sweepShortcuts deletes the shortcuts that are not in use. The programs add one again with the next probe.

@@ -263,6 +263,41 @@ func TestAFastFlowEndsWithItsUnit(t *testing.T) {
 	require.Zero(t, n.entries("zaroz_shortcuts")+n.entries("zaroz_veths"))
 }
 
+func TestANewVethMayHaveTheIndexOfAFastOne(t *testing.T) {
+	eachAttachment(t, func(t *testing.T, clsact bool) {
+		w := newNetwork(t, 1, withFastPath, func(c *Config) { c.clsact = clsact })
+		n := w.nodes[0]
+		a := n.addUnit("a")
+		old := w.client.join(udp, n.addrs.port(ipv4, nodePort))
+		n.holdFast(old)
+		a.setInSet(false)
+
+		b := &pod{host: newHost(t, n.cgroup), node: n, addrs: at(podNet+1, 11)}
+		b.serve("b", gamePort)
+		func() {
+			// The agent is too late to see the index unused.
+			n.dp.attachMu.Lock()
+			defer n.dp.attachMu.Unlock()
+			attrs := netlink.NewLinkAttrs()
+			attrs.Name, attrs.Index, attrs.MasterIndex = "veth11", n.link("veth10").Attrs().Index, n.link("cni0").Attrs().Index
+			veth := netlink.NewVeth(attrs)
+			veth.PeerName, veth.PeerNamespace = "eth0", netlink.NsFd(b.ns)
+			require.NoError(t, errors.Join(n.LinkDel(n.link("veth10")), n.LinkAdd(veth), n.LinkSetUp(veth), b.LinkSetUp(b.link("eth0"))))
+			b.address("eth0", b.addrs)
+			b.route(at(podNet+1, 1))
+			require.NoError(t, n.dp.SetUnit(Unit{ID: "b", Name: "games/b", Pool: "games/arena", Addrs: b.addrs[:], InSet: true}))
+		}()
+		eventually(t, "the new veth has the programs", func() bool { return len(n.programsOn("veth11")) == 2 })
+		fresh := w.client.join(udp, n.addrs.port(ipv4, nodePort))
+		n.awaitFast(fresh)
+
+		t.Log("the old lease leads to the new veth, but not to its pod's address")
+		require.NoError(t, old.send("lost"))
+		require.Equal(t, "b", fresh.answeredBy())
+		require.ErrorIs(t, old.receive("lost", bpftest.Timeout/300), os.ErrDeadlineExceeded)
+	})
+}
+
 func TestTheShortcutsOfASilentFlowAreSwept(t *testing.T) {
 	t.Parallel()
 	w := newNetwork(t, 1, withFastPath)
