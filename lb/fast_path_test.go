@@ -435,6 +435,9 @@ func TestFastPacketsAreWhatTheKernelWouldHaveSent(t *testing.T) {
 			}
 			r.skb[skbIfindex] = uint32(r.link(way.otherLink).Attrs().Index)
 			ordinary("on another link", with(func(*datagram) {}).whole())
+			r.skb[skbIfindex] = uint32(r.link(way.link).Attrs().Index)
+			verdict, _ := r.run(way.program, with(func(*datagram) {}).whole())
+			require.Equal(t, redirect, verdict, "%s: none of those ends the lease", way.program)
 		}
 	}
 }

@@ -131,6 +131,9 @@ VERIFIED_ONCE int mark_probe(struct __sk_buff *skb, const struct packet *p, cons
 	struct shortcut *s = growing_lookup(shortcuts, &key);
 	struct shortcut fresh = {.backend = f->backend, .from = skb->ifindex, .probe = probe_mark(f, skb->ifindex)};
 
+	// A flow may arrive on two links. Replacing an entry would pull it from under the packets that follow its lease.
+	if (s && s->backend == fresh.backend && s->from != fresh.from && s->until > bpf_ktime_get_coarse_ns())
+		return 0;
 	if (!s || s->backend != fresh.backend || s->from != fresh.from || s->probe != fresh.probe)
 		ON_GROWING(shortcuts, 0, bpf_map_update_elem, &key, &fresh, BPF_ANY);
 	skb->tc_index = fresh.probe;
