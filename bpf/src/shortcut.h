@@ -110,12 +110,7 @@ VERIFIED_ONCE int take_shortcut(struct __sk_buff *skb, const struct packet *p)
 		COUNT(dropped_no_memory);
 		return TC_ACT_SHOT;
 	}
-
-	struct counters *counters = bpf_map_lookup_elem(&zaroz_counters, &only_key);
-
-	// Nothing interrupts a tc program with another, so this needs no atomic add, unlike COUNT.
-	if (counters)
-		counters->fast_path_packets++;
+	COUNT(fast_path_packets);
 	skb->tc_index = FAST_MARK;
 	// bpf_redirect_peer would skip the veth's own programs and queue, and overtake the probes.
 	return bpf_redirect(s->onto, 0);
