@@ -1,10 +1,7 @@
 package lb
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"testing"
 
@@ -70,25 +67,4 @@ func BenchmarkPacket(b *testing.B) {
 			}
 		})
 	}
-}
-
-// BenchmarkConnection is for profiling the programs with perf, on connections that carry one line each way.
-func BenchmarkConnection(b *testing.B) {
-	w := newNetwork(b, 1, func(c *Config) { c.MaxFlows = 0 })
-	w.nodes[0].addUnit("a")
-	to := w.nodes[0].addrs.port(ipv4, nodePort)
-	w.client.sysctl("ipv4/tcp_max_tw_buckets=0")
-	w.client.must(func() error {
-		for b.Loop() {
-			conn, err := net.Dial("tcp", to.String())
-			if err != nil {
-				return err
-			}
-			p := player{conn: conn, lines: bufio.NewReader(conn)}
-			if err := errors.Join(p.ask("hello"), conn.Close()); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
