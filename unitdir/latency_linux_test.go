@@ -13,15 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// cpu returns the CPU time of the process so far.
+func cpu(b *testing.B) time.Duration {
+	var usage unix.Rusage
+	require.NoError(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // measure times say until applied, at a pace that is no flood.
 func measure(b *testing.B, say func(name, value string), applied <-chan time.Time) {
-	cpu := func() time.Duration {
-		var usage unix.Rusage
-		require.NoError(b, unix.Getrusage(unix.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	var took []time.Duration
-	cpuBefore := cpu()
+	cpuBefore := cpu(b)
 	for i := 0; b.Loop(); i++ {
 		time.Sleep(2 * time.Millisecond)
 		start := time.Now()
@@ -29,7 +31,7 @@ func measure(b *testing.B, say func(name, value string), applied <-chan time.Tim
 		took = append(took, (<-applied).Sub(start))
 	}
 	slices.Sort(took)
-	b.ReportMetric(100*(cpu()-cpuBefore).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
+	b.ReportMetric(100*(cpu(b)-cpuBefore).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(took[len(took)/2].Microseconds()), "µs-median")
 	b.ReportMetric(float64(took[len(took)*99/100].Microseconds()), "µs-p99")
@@ -86,6 +88,25 @@ func BenchmarkSignal(b *testing.B) {
 				b.Cleanup(func() { _ = flood.Wait() }) // reports the kill
 			}
 			measure(b, say, applied)
+		})
+	}
+}
+
+// BenchmarkAllocation gives the CPU time for the files of an allocation, in a unit that has had matches before.
+func BenchmarkAllocation(b *testing.B) {
+	for _, matches := range []int{0, 50, recentVersions / 2} {
+		b.Run(fmt.Sprint("after ", matches, " matches"), func(b *testing.B) {
+			u := newUnitIn(b, nativeWatcher(b), tmpfs(b))
+			u.changeView(withPorts(map[string]int{"game": 20000, "query": 20001}))
+			u.skipChanges(2*matches, userDataFile, allocationFile)
+			// The history keeps its length, however long the benchmark runs.
+			u.files.histories[userDataFile].recent, u.files.histories[allocationFile].recent = 2*matches+1, 2*matches+1
+			before := cpu(b)
+			for i := int64(1); b.Loop(); i++ {
+				u.changeView(allocate(i, fmt.Sprintf(`"%02000d"`, i)))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64((cpu(b)-before).Microseconds())/float64(b.N), "µs-of-CPU/op")
 		})
 	}
 }

@@ -23,6 +23,15 @@ func excludeReaders(f *os.File) bool {
 	return err == nil
 }
 
+// setTimes sets both times of a folder's entry, and follows no link. It makes one system call where os.Root makes two.
+func setTimes(folder *os.File, name string, at time.Time) error {
+	t := unix.NsecToTimespec(at.UnixNano())
+	if err := unix.UtimesNanoAt(int(folder.Fd()), name, []unix.Timespec{t, t}, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return fmt.Errorf("set the times of %s: %w", name, err)
+	}
+	return nil
+}
+
 // listen binds the socket out of the program's sight and renames it into place.
 func listen(root *tree) (net.Listener, error) {
 	staged := root.private + "/staged.sock"

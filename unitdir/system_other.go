@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -17,6 +18,10 @@ func changedAt(info fs.FileInfo) time.Time { return info.ModTime() }
 
 // excludeReaders cannot tell who has a file open, so every version keeps its content.
 func excludeReaders(*os.File) bool { return false }
+
+func setTimes(folder *os.File, name string, at time.Time) error {
+	return os.Chtimes(filepath.Join(folder.Name(), name), at, at)
+}
 
 // listen binds the socket in place, with the permissions of the umask.
 func listen(root *tree) (net.Listener, error) {

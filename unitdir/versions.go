@@ -165,25 +165,25 @@ func (h *history) write(version int64, content []byte) error {
 // touch fires the watches on older versions. It gives them the time of the newest,
 // which shows the next agent that they have been touched.
 func (h *history) touch(versions []int64) error {
-	folder, err := h.root.OpenRoot(h.root.versions)
+	folder, err := h.root.Open(h.root.versions + "/.")
 	if err != nil {
 		return err
 	}
 	newest, oldestFilled := h.newest(), h.versions[max(len(h.versions)-filledVersions, 0)]
 	for _, version := range versions {
-		if name := h.fileName(version); version < oldestFilled && h.filled[version] && truncateIfUnused(folder, name) {
+		if version < oldestFilled && h.filled[version] && h.truncateIfUnused(version) {
 			delete(h.filled, version)
 		} else {
-			err = errors.Join(err, ignoreMissing(folder.Chtimes(name, newest, newest)))
+			err = errors.Join(err, ignoreMissing(setTimes(folder, h.fileName(version), newest)))
 		}
 	}
 	return errors.Join(err, folder.Close())
 }
 
-// truncateIfUnused empties a file unless somebody has it open, and reports whether it did.
-func truncateIfUnused(folder *os.Root, name string) bool {
+// truncateIfUnused empties a version unless somebody has it open, and reports whether it did.
+func (h *history) truncateIfUnused(version int64) bool {
 	// Without O_NONBLOCK, a lease held by the program would stall the open.
-	f, err := folder.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	f, err := h.root.OpenFile(h.path(version), os.O_WRONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
