@@ -1,8 +1,10 @@
 package unitdir
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 )
@@ -15,14 +17,15 @@ const allocationHold = 100 * time.Millisecond
 type files struct {
 	root *tree
 
-	mu          sync.Mutex
-	view        renderedView
-	unreachable bool
-	changed     chan struct{}       // closed and replaced when either of the above changes
-	histories   map[string]*history // by file name
-	ports       map[string]*history // by the name in ports/
-	heldUntil   time.Time
-	closed      bool
+	mu           sync.Mutex
+	view         renderedView
+	unreachable  bool
+	changed      chan struct{}       // closed and replaced when either of the above changes
+	histories    map[string]*history // by file name
+	ports        map[string]*history // by the name in ports/
+	portsWritten bool                // ports/ was made to match the view
+	heldUntil    time.Time
+	closed       bool
 }
 
 func newFiles(root *tree) *files {
@@ -31,7 +34,7 @@ func newFiles(root *tree) *files {
 
 // load takes over the files of an earlier agent, if there was one. It writes none of them.
 func (f *files) load(v View) (err error) {
-	if f.view, err = v.render(); err != nil {
+	if f.view, err = v.render(f.view); err != nil {
 		return err
 	}
 	for _, name := range fileNames {
@@ -47,15 +50,17 @@ func (f *files) load(v View) (err error) {
 }
 
 func (f *files) setView(v View) error {
-	rendered, err := v.render()
-	if err != nil {
-		return err
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.closed {
 		return ErrClosed
 	}
+	rendered, err := v.render(f.view)
+	if err != nil {
+		return err
+	}
+	// repair sees to what the program does to ports/.
+	f.portsWritten = f.portsWritten && maps.EqualFunc(f.view.ports, rendered.ports, bytes.Equal)
 	f.view = rendered
 	defer f.notify()
 	return f.writeAll()
@@ -68,6 +73,7 @@ func (f *files) repair() error {
 	for _, h := range f.histories {
 		h.check()
 	}
+	f.portsWritten = false
 	defer f.root.fillReserve()
 	return f.writeAll()
 }
@@ -85,7 +91,11 @@ func (f *files) writeAll() error {
 		first, second = second, first
 	}
 	// A program that sees a port in unit.json must find it in ports/ too.
-	portsErr := f.writePorts()
+	var portsErr error
+	if !f.portsWritten {
+		portsErr = f.writePorts()
+		f.portsWritten = portsErr == nil
+	}
 	unitErr, err := write(unitFile), write(first)
 	if err == nil {
 		err = write(second)

@@ -144,7 +144,7 @@ func TestChangeCutShortByACrashIsFinishedOnce(t *testing.T) {
 
 	// The agent dies after the rename, before it has touched the older versions.
 	allocate(2, "")(&u.view)
-	p, err := u.view.render()
+	p, err := u.view.render(renderedView{})
 	require.NoError(t, err)
 	require.NoError(t, u.files.histories[allocationFile].write(time.Now().UnixMicro(), p.content[allocationFile]))
 	require.Empty(t, node.callbacks())
@@ -242,7 +242,7 @@ func FuzzUserDataSurvivesACheckpoint(f *testing.F) {
 		if err != nil || data == nil {
 			return
 		}
-		restored, err := viaJSON(t, View{UserData: data}).render()
+		restored, err := viaJSON(t, View{UserData: data}).render(renderedView{})
 		require.NoError(t, err)
 		require.Equal(t, string(data)+"\n", string(restored.content[userDataFile]))
 	})

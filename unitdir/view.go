@@ -1,6 +1,7 @@
 package unitdir
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -68,7 +69,8 @@ type renderedView struct {
 	draining   bool
 }
 
-func (v View) render() (renderedView, error) {
+// render takes the user data from last if that has not changed, since it can be large.
+func (v View) render(last renderedView) (renderedView, error) {
 	r := renderedView{content: map[string][]byte{}, draining: v.Drain != ""}
 	var allocation *Allocation
 	if a := v.Allocation; a != nil {
@@ -88,9 +90,13 @@ func (v View) render() (renderedView, error) {
 		deadline["deadline"] = v.Deadline.UTC().Truncate(time.Second)
 	}
 
-	for name, value := range map[string]any{
-		unitFile: v.Unit.withNulls(), userDataFile: userData, allocationFile: allocation, stateFile: state, deadlineFile: deadline,
-	} {
+	values := map[string]any{unitFile: v.Unit.withNulls(), allocationFile: allocation, stateFile: state, deadlineFile: deadline}
+	if was := last.content[userDataFile]; was != nil && bytes.Equal(was[:len(was)-1], userData) {
+		r.content[userDataFile] = was
+	} else {
+		values[userDataFile] = userData
+	}
+	for name, value := range values {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return renderedView{}, fmt.Errorf("render %s: %w", name, err)
