@@ -44,7 +44,7 @@ func Parse(text []byte) (json.RawMessage, error) {
 		return nil, Check(text[:bytes.Index(text, value)+len(value)])
 	}
 	data := Unescape(compact.Bytes())
-	if err := Check(data); err != nil {
+	if err := checkLimits(data); err != nil {
 		return nil, err
 	}
 	return data, nil
@@ -53,14 +53,19 @@ func Parse(text []byte) (json.RawMessage, error) {
 // Check returns an error unless text is JSON within the limits.
 func Check(text []byte) error {
 	var syntax *json.SyntaxError
+	if json.Valid(text) || TooDeep(text) || !errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) {
+		return checkLimits(text)
+	}
+	before := text[:max(syntax.Offset-1, 0)]
+	line := text[bytes.LastIndexByte(before, '\n')+1 : syntax.Offset]
+	return fmt.Errorf("%w: %s at line %d, column %d", ErrSyntax, quotedCharacter.ReplaceAllString(syntax.Error(), "$1"),
+		1+bytes.Count(before, []byte("\n")), utf8.RuneCount(line))
+}
+
+func checkLimits(text []byte) error {
 	switch {
 	case TooDeep(text):
 		return ErrTooDeep
-	case errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax):
-		before := text[:max(syntax.Offset-1, 0)]
-		line := text[bytes.LastIndexByte(before, '\n')+1 : syntax.Offset]
-		return fmt.Errorf("%w: %s at line %d, column %d", ErrSyntax, quotedCharacter.ReplaceAllString(syntax.Error(), "$1"),
-			1+bytes.Count(before, []byte("\n")), utf8.RuneCount(line))
 	case len(text) > MaxSize:
 		return fmt.Errorf("user data is %d bytes long, and %w", len(text), ErrTooLong)
 	}
@@ -100,7 +105,13 @@ func (n *Nesting) Step(b byte) int {
 
 // Unescape undoes the HTML escapes that encoding/json adds. Without it, user data that was
 // restored from a checkpoint would have other bytes, and the program's file would be rewritten.
-func Unescape(text []byte) []byte { return []byte(htmlEscapes.Replace(string(text))) }
+// It returns text itself if that has no escape.
+func Unescape(text []byte) []byte {
+	if !bytes.Contains(text, []byte(`\u`)) {
+		return text
+	}
+	return []byte(htmlEscapes.Replace(string(text)))
+}
 
 // The first pair skips escaped backslashes.
 var htmlEscapes = strings.NewReplacer(`\\`, `\\`,
