@@ -41,14 +41,18 @@ func (d UserData) JSON() []byte {
 	return nil
 }
 
+var errBothForms = errors.New("userData and userDataJSON are both set: remove one")
+
+func (d UserData) hasBoth() bool { return d.Text != "" && d.Value != nil }
+
 // Check returns an error if no unit can be given the value. The error never quotes it.
 func (d UserData) Check() error {
 	data := d.JSON()
 	if data == nil {
 		return nil
 	}
-	if d.Text != "" && d.Value != nil {
-		return errors.New("userData and userDataJSON are both set: remove one")
+	if d.hasBoth() {
+		return errBothForms
 	}
 	err := userdata.Check(data)
 	if errors.Is(err, userdata.ErrSyntax) {
@@ -59,16 +63,20 @@ func (d UserData) Check() error {
 
 // Compact returns the value as a unit's file has it, or "" if there is none.
 func (d UserData) Compact() (string, error) {
-	data, err := userdata.Parse(d.JSON())
-	if err == nil && d.Value != nil {
-		err = d.Check() // Both forms may be set.
+	if d.hasBoth() {
+		return "", errBothForms
 	}
+	data, err := userdata.Parse(d.JSON())
 	return string(data), err
 }
 
 // Digest returns a short text that changes with the value.
 func (d UserData) Digest() string {
-	sum := sha256.Sum256(d.JSON())
+	data := d.JSON()
+	if d.hasBoth() {
+		data = append(data, d.Value.Raw...) // The removal of either is an edit.
+	}
+	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/internal/testenv/checkpointtest"
@@ -82,6 +83,33 @@ func TestEditThatCannotBeTakenIsNamedInTheAllocation(t *testing.T) {
 	al.Spec.Text = "2"
 	apply(t, r, al)
 	require.Equal(t, []any{"", int64(2)}, []any{al.Status.Message, al.Status.Revision})
+}
+
+func TestEditIsTakenOnceItsOtherFormIsRemoved(t *testing.T) {
+	r := serving()
+	al := play(t, r)
+	al.Spec.UserData = api.UserData{Text: "2", Value: &runtime.RawExtension{Raw: []byte("1")}}
+	require.ErrorContains(t, r.ApplyAllocations([]*api.Allocation{al}, noon), "both set")
+	al.Status = r.AllocationStatus(al, "", noon)
+	require.Contains(t, al.Status.Message, "both set")
+
+	al.Spec.Value = nil
+	apply(t, r, al)
+	require.Equal(t, []any{"2", "", ""}, []any{string(r.View("").UserData), al.Status.UserData, al.Status.Message})
+}
+
+// Each signal of a unit in a match leads here.
+func TestRosterIsParsedOnlyWhenItChanges(t *testing.T) {
+	r := serving()
+	al := play(t, r)
+	al.Spec.Text = "2"
+	apply(t, r, al)
+	// Only a parser would notice that this does not belong to its digest.
+	al.Spec.Text = "{"
+	r.Spec.Offer.Observed, al.Status.ObservedUserData = al.Spec.Digest(), al.Spec.Digest()
+	before := al.Status
+	apply(t, r, al)
+	require.Equal(t, before, al.Status)
 }
 
 func TestOnlyTheLastAnswersAreKept(t *testing.T) {

@@ -58,7 +58,7 @@ func (r *Record) running(al *api.Allocation) bool {
 }
 
 // ApplyAllocations takes in all the Allocations whose candidate is the unit's pod, oldest first. It returns what is
-// wrong with the user data of the one that the unit has.
+// wrong with the user data of the one that the unit has, until its status says so.
 func (r *Record) ApplyAllocations(offers []*api.Allocation, now time.Time) error {
 	if r.Spec.Offer != nil && r.outdatedBy(offers) {
 		r.dropOffer()

@@ -32,9 +32,18 @@ func (r *Roster) takeOver(al *api.Allocation) {
 	r.Observed = cmp.Or(al.Status.ObservedUserData, al.Spec.Digest())
 }
 
+// describedIn reports whether an Allocation's status was written for this roster and for its present spec. There is then
+// no need to parse the spec's user data, which is expensive.
+func (r *Roster) describedIn(al *api.Allocation) bool {
+	return al.Status.Revision == r.Revision && al.Status.ObservedUserData == r.Observed && al.Spec.Digest() == r.Observed
+}
+
 // describe puts the roster into an Allocation's status. The data is repeated there only if the spec has other data.
 func (r *Roster) describe(status *api.AllocationStatus, al *api.Allocation) {
-	status.Revision, status.ObservedUserData, status.Backfills, status.UserData = r.Revision, r.Observed, r.Backfills, ""
+	if status.Backfills = r.Backfills; r.describedIn(al) {
+		return
+	}
+	status.Revision, status.ObservedUserData, status.UserData = r.Revision, r.Observed, ""
 	inSpec, err := al.Spec.Compact()
 	if err != nil || inSpec != r.UserData {
 		status.UserData = cmp.Or(r.UserData, "null")
@@ -46,15 +55,18 @@ func (r *Roster) describe(status *api.AllocationStatus, al *api.Allocation) {
 
 // applyRosters takes an edit of the Allocation's user data, and then answers its backfill. offer is the record's own,
 // which no snapshot shares yet.
-func (r *Record) applyRosters(offer *Offer, al *api.Allocation, now time.Time) error {
+func (r *Record) applyRosters(offer *Offer, al *api.Allocation, now time.Time) (err error) {
 	if !r.Allocated() {
 		return nil
 	}
-	data, err := al.Spec.Compact()
-	if digest := al.Spec.Digest(); digest != offer.Observed {
-		if offer.Observed = digest; err == nil && data != offer.UserData {
-			offer.UserData, offer.Revision = data, offer.Revision+1
-			r.renew(offer, now)
+	if !offer.describedIn(al) {
+		var data string
+		data, err = al.Spec.Compact()
+		if digest := al.Spec.Digest(); digest != offer.Observed {
+			if offer.Observed = digest; err == nil && data != offer.UserData {
+				offer.UserData, offer.Revision = data, offer.Revision+1
+				r.renew(offer, now)
+			}
 		}
 	}
 	if b := al.Spec.Backfill; b != nil && api.FindBackfill(offer.Backfills, b.ID) == nil {
