@@ -17,8 +17,9 @@ import (
 // unit/NAME picks the unit. The error for an unknown name suggests the nearest one.
 func (f *Facts) Explain(question string) (*Report, error) {
 	kind, name, err := parseQuestion(question)
-	r := &Report{Namespace: f.Namespace.Name, Findings: []Finding{}}
+	r := &Report{Namespace: f.Namespace.Name}
 	members := f.members()
+	f.withUnits = f.workloadsWithUnits()
 	unit := find(members, func(m *member) bool { return m.name == name })
 	owner := find(f.podOwners(), func(m *podOwner) bool { return m.name == name })
 	service := find(f.Services.Items, func(s *corev1.Service) bool { return s.Name == name && s.Labels[api.WorkloadLabel] != "" })
@@ -52,7 +53,7 @@ func (f *Facts) Explain(question string) (*Report, error) {
 	if len(f.Unread) > 0 {
 		r.add("namespace/"+r.Namespace, note("Unread", "You may not read "+strings.Join(f.Unread, ", ")+", so causes there go unseen.", ""))
 	}
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return strings.Compare(string(b.Severity), string(a.Severity)) })
+	r.mergeFindings()
 	return r, nil
 }
 
@@ -106,13 +107,7 @@ func (f *Facts) explainNamespace(r *Report, members []member) {
 		var part Report
 		f.explainWorkload(&part, name, members)
 		r.Workloads = append(r.Workloads, part.Workloads...)
-		for _, found := range part.Findings {
-			for _, object := range found.Objects {
-				if found.Severity == Problem {
-					r.add(object, problem(found.Code, found.Message, found.Remedy))
-				}
-			}
-		}
+		r.Findings = append(r.Findings, slices.DeleteFunc(part.Findings, func(found Finding) bool { return found.Severity != Problem })...)
 	}
 	for _, m := range filter(members, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
 		f.addUnit(r, m, nil)

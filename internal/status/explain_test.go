@@ -51,7 +51,7 @@ type scene struct {
 	service *corev1.Service
 }
 
-func newScene(t *testing.T) scene {
+func newScene(t testing.TB) scene {
 	f := new(Facts)
 	require.NoError(t, yaml.UnmarshalStrict([]byte(healthy), f))
 	return scene{f, &f.Pods.Items[0], &f.Units.Items[0], &f.Services.Items[0]}

@@ -49,6 +49,8 @@ type Facts struct {
 
 	// Unread names what the user may not read. Explain draws no conclusion from the absence of those objects.
 	Unread []string
+
+	withUnits []string // workloadsWithUnits, as of the last call of Explain
 }
 
 // The entries of Facts.Unread that a diagnosis depends on.

@@ -15,14 +15,26 @@ import (
 type member struct {
 	view.Unit
 	name, workload string
+	agents         []*corev1.Pod // on the pod's node
 }
 
 // members returns one member for each Unit and one for each other pod, in the order of their names.
 func (f *Facts) members() []member {
+	nodes, agents := map[string]*corev1.Node{}, map[string][]*corev1.Pod{}
+	for i := range f.Nodes.Items {
+		nodes[f.Nodes.Items[i].Name] = &f.Nodes.Items[i]
+	}
+	for _, agent := range f.systemPods(api.AgentName) {
+		agents[agent.Spec.NodeName] = append(agents[agent.Spec.NodeName], agent)
+	}
 	byName := map[string]member{}
 	for i := range f.Pods.Items {
 		pod := &f.Pods.Items[i]
-		byName[pod.Name] = member{view.Unit{Unit: &api.Unit{}, Pod: pod, Node: f.nodeState(pod)}, pod.Name, pod.Labels[api.WorkloadLabel]}
+		m := member{view.Unit{Unit: &api.Unit{}, Pod: pod}, pod.Name, pod.Labels[api.WorkloadLabel], agents[pod.Spec.NodeName]}
+		if pod.Spec.NodeName != "" && f.couldRead(unreadNodes) {
+			m.Node = view.NodeOf(nodes[pod.Spec.NodeName])
+		}
+		byName[pod.Name] = m
 	}
 	for i := range f.Units.Items {
 		u := &f.Units.Items[i]
@@ -32,7 +44,7 @@ func (f *Facts) members() []member {
 			m.Unit.Unit = u
 			byName[u.Name] = m
 		case !hasPod || u.Spec.Origin != api.OriginPod:
-			byName[u.Name] = member{view.Unit{Unit: u}, u.Name, u.Spec.Workload}
+			byName[u.Name] = member{view.Unit{Unit: u}, u.Name, u.Spec.Workload, nil}
 		}
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b member) int { return strings.Compare(a.name, b.name) })

@@ -125,20 +125,34 @@ func (f *Finding) noteIf(intended bool) *Finding {
 // add records findings about an object, and skips those that are nil.
 func (r *Report) add(object string, findings ...*Finding) {
 	for _, found := range findings {
-		if found == nil {
-			continue
-		}
-		same := find(r.Findings, func(f *Finding) bool {
-			return f.Code == found.Code && f.Message == found.Message && f.Remedy == found.Remedy
-		})
-		if same == nil {
-			r.Findings = append(r.Findings, *found)
-			same = &r.Findings[len(r.Findings)-1]
-		}
-		if !slices.Contains(same.Objects, object) {
-			same.Objects = append(same.Objects, object)
+		if found != nil {
+			r.Findings = append(r.Findings, Finding{found.Severity, found.Code, []string{object}, found.Message, found.Remedy})
 		}
 	}
+}
+
+// mergeFindings turns what add has recorded into one finding for each cause, with the problems first.
+func (r *Report) mergeFindings() {
+	type cause struct {
+		severity              Severity
+		code, message, remedy string
+	}
+	type entry struct {
+		cause
+		object string
+	}
+	merged, index, seen := []Finding{}, map[cause]int{}, map[entry]bool{}
+	for _, f := range r.Findings {
+		e := entry{cause{f.Severity, f.Code, f.Message, f.Remedy}, f.Objects[0]}
+		if i, known := index[e.cause]; !known {
+			index[e.cause], merged = len(merged), append(merged, f)
+		} else if !seen[e] {
+			merged[i].Objects = append(merged[i].Objects, e.object)
+		}
+		seen[e] = true
+	}
+	slices.SortStableFunc(merged, func(a, b Finding) int { return strings.Compare(string(b.Severity), string(a.Severity)) })
+	r.Findings = merged
 }
 
 // sentence joins our text to a message from the cluster, which may be empty or span lines.

@@ -27,7 +27,7 @@ func (f *Facts) addServices(r *Report, workload string, members []*member) (bala
 	for _, s := range filter(f.Services.Items, api.HasClusterIP) {
 		object, label := "service/"+s.Name, s.Labels[api.WorkloadLabel]
 		selects := func(m *member) bool {
-			return m.Pod != nil && labels.SelectorFromSet(s.Spec.Selector).Matches(labels.Set(m.Pod.Labels))
+			return m.Pod != nil && labels.ValidatedSetSelector(s.Spec.Selector).Matches(labels.Set(m.Pod.Labels))
 		}
 		switch {
 		case len(s.Spec.Selector) > 0 && (label == workload || slices.ContainsFunc(members, selects)):
@@ -65,9 +65,8 @@ func (f *Facts) noService(workload string, members []*member) *Finding {
 		return note("NoService", "No Service is balanced over it. Players come by the units' public endpoints.", "")
 	}
 	remedy := fmt.Sprintf("Create a Service with the label %s: %s and no selector, or give the units public ports.", api.WorkloadLabel, workload)
-	withUnits := f.workloadsWithUnits()
 	for _, s := range f.Services.Items {
-		if label := s.Labels[api.WorkloadLabel]; label != "" && !slices.Contains(withUnits, label) && suggest.Nearest(label, withUnits) == workload {
+		if label := s.Labels[api.WorkloadLabel]; label != "" && !slices.Contains(f.withUnits, label) && suggest.Nearest(label, f.withUnits) == workload {
 			remedy += fmt.Sprintf("\nService %s is labelled %s, which has no units: did you mean %s?", s.Name, label, workload)
 		}
 	}

@@ -7,27 +7,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"zaroz.dev/zaroz/api"
-	"zaroz.dev/zaroz/platform/view"
 )
 
-func (f *Facts) nodeState(pod *corev1.Pod) view.Node {
-	if pod.Spec.NodeName == "" || !f.couldRead(unreadNodes) {
-		return view.Node{}
-	}
-	return view.NodeOf(find(f.Nodes.Items, func(n *corev1.Node) bool { return n.Name == pod.Spec.NodeName }))
-}
-
-// systemPods returns the pods of one part of Zaroz on a node, or on all nodes if node is "".
-func (f *Facts) systemPods(part, node string) []*corev1.Pod {
-	return filter(f.SystemPods.Items, func(p *corev1.Pod) bool {
-		return p.Labels[api.PartLabel] == part && (node == "" || p.Spec.NodeName == node)
-	})
+// systemPods returns the pods of one part of Zaroz.
+func (f *Facts) systemPods(part string) []*corev1.Pod {
+	return filter(f.SystemPods.Items, func(p *corev1.Pod) bool { return p.Labels[api.PartLabel] == part })
 }
 
 func isReady(pod *corev1.Pod) bool { return api.Holds(pod, corev1.PodReady) }
 
-func (f *Facts) agentFault(node string) *Finding {
-	agents := f.systemPods(api.AgentName, node)
+func (f *Facts) agentFault(node string, agents []*corev1.Pod) *Finding {
 	if node == "" || !f.couldRead(unreadSystem) {
 		return nil
 	}
@@ -47,7 +36,7 @@ func (f *Facts) agentFault(node string) *Finding {
 }
 
 func (f *Facts) controllerFault() *Finding {
-	if !f.couldRead(unreadSystem) || slices.ContainsFunc(f.systemPods(api.ControllerName, ""), isReady) {
+	if !f.couldRead(unreadSystem) || slices.ContainsFunc(f.systemPods(api.ControllerName), isReady) {
 		return nil
 	}
 	return problem("NoController", "No controller is ready, so pools, allocations and EndpointSlices stand still.",

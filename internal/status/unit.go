@@ -22,7 +22,7 @@ func (f *Facts) explainUnit(r *Report, m *member) {
 		services = f.addServices(r, m.workload, []*member{m})
 	}
 	ofServices := r.Findings
-	r.Findings = []Finding{}
+	r.Findings = nil
 	f.addUnit(r, m, services)
 	r.Findings = append(r.Findings, ofServices...) // The unit's own cause comes first.
 	if m.Pod == nil {
@@ -51,7 +51,7 @@ func (f *Facts) addUnit(r *Report, m *member, services []*corev1.Service) Unit {
 	if m.Pod != nil {
 		u.Node = m.Pod.Spec.NodeName
 		if mountsUnits(&m.Pod.Spec) && m.Node.State != view.Silent {
-			agent = f.agentFault(u.Node)
+			agent = f.agentFault(u.Node, m.agents)
 		}
 	}
 	// A unit stays in the set while its agent is down.

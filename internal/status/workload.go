@@ -59,8 +59,8 @@ func (f *Facts) explainWorkload(r *Report, name string, all []member) {
 	for _, m := range filter(f.podOwners(), func(m *podOwner) bool { return m.workload() == name }) {
 		f.explainOwner(r, m)
 	}
-	if withUnits := f.workloadsWithUnits(); !slices.Contains(withUnits, name) {
-		r.add(object, noUnits(name, withUnits))
+	if !slices.Contains(f.withUnits, name) {
+		r.add(object, noUnits(name, f.withUnits))
 		for _, m := range filter(all, func(m *member) bool { return m.workload == "" && m.meantAsUnit() }) {
 			r.add("unit/"+m.name, noLabel())
 		}
