@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -105,14 +104,20 @@ func (n *Nesting) Step(b byte) int {
 
 // Unescape undoes the HTML escapes that encoding/json adds. Without it, user data that was
 // restored from a checkpoint would have other bytes, and the program's file would be rewritten.
-// It returns text itself if that has no escape.
 func Unescape(text []byte) []byte {
-	if !bytes.Contains(text, []byte(`\u`)) {
-		return text
+	const length = len(`\u003c`)
+	plain := make([]byte, 0, len(text))
+	for {
+		i := bytes.IndexByte(text, '\\')
+		if i < 0 || i+length > len(text) {
+			return append(plain, text...)
+		}
+		if character, ok := htmlEscapes[string(text[i:i+length])]; ok {
+			plain, text = append(append(plain, text[:i]...), character...), text[i+length:]
+		} else {
+			plain, text = append(plain, text[:i+2]...), text[i+2:] // The next byte may be a backslash that starts nothing.
+		}
 	}
-	return []byte(htmlEscapes.Replace(string(text)))
 }
 
-// The first pair skips escaped backslashes.
-var htmlEscapes = strings.NewReplacer(`\\`, `\\`,
-	`\u003c`, "<", `\u003e`, ">", `\u0026`, "&", `\u2028`, "\u2028", `\u2029`, "\u2029")
+var htmlEscapes = map[string]string{`\u003c`: "<", `\u003e`: ">", `\u0026`: "&", `\u2028`: "\u2028", `\u2029`: "\u2029"}

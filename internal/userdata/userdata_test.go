@@ -26,6 +26,18 @@ func TestUserData(t *testing.T) {
 	}
 }
 
+func TestUnescape(t *testing.T) {
+	for escaped, want := range map[string]string{
+		`\u003c\u003e\u0026\u2028\u2029`: "<>&\u2028\u2029",
+		`a\\u003c\\\u003c`:               `a\\u003c\\<`,
+		`\"\u0041\u003e\n`:               `\"\u0041>\n`,
+		`\u003`:                          `\u003`,
+		`\`:                              `\`,
+	} {
+		require.Equal(t, want, string(Unescape([]byte(escaped))))
+	}
+}
+
 func TestBadUserDataNamesTheCauseButNotTheData(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n{\n  \"é\": Secret}": "user data is not JSON: invalid character looking for beginning of value at line 3, column 8",
