@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,7 +61,7 @@ func BenchmarkSignal(b *testing.B) {
 		}()
 		measure(b, u.write, applied)
 	})
-	for _, name := range []string{"file", "socket", "open socket", "file beside a flood"} {
+	for _, name := range []string{"file", "socket", "open socket", "file beside a flood", "open socket beside a flood"} {
 		b.Run(name, func(b *testing.B) {
 			w, applied := nativeWatcher(b), make(chan time.Time, 1)
 			u := newUnitIn(b, w, tmpfs(b))
@@ -71,7 +72,8 @@ func BenchmarkSignal(b *testing.B) {
 				return nil
 			})
 			say := u.write
-			switch name {
+			way, flooded := strings.CutSuffix(name, " beside a flood")
+			switch way {
 			case "socket":
 				say = u.send
 			case "open socket":
@@ -81,7 +83,8 @@ func BenchmarkSignal(b *testing.B) {
 					require.NoError(b, err)
 					require.Equal(b, 204, statusOn(b, conn))
 				}
-			case "file beside a flood":
+			}
+			if flooded {
 				flood := exec.CommandContext(b.Context(), "sh", "-c", "while :; do echo >idle; echo >busy; done")
 				flood.Dir = newUnitIn(b, w, tmpfs(b)).signalPath("")
 				require.NoError(b, flood.Start())
