@@ -258,3 +258,15 @@ NOTE NotAccepting: unit/b, unit/c, unit/d and 1 more
   -> Once it has room, have it run: echo true > /zaroz/signals/accepting
 `, report.String())
 }
+
+func TestFindingsOfOneCauseAreMerged(t *testing.T) {
+	var r Report
+	r.add("unit/a", noLabel().noteIf(true))
+	r.add("unit/b", noLabel(), nil, noLabel())
+	r.add("unit/c", noLabel().noteIf(true))
+	r.add("unit/d", noLabel())
+	r.mergeFindings()
+	require.Len(t, r.Findings, 2)
+	assert.Equal(t, []any{Problem, []string{"unit/b", "unit/d"}}, []any{r.Findings[0].Severity, r.Findings[0].Objects})
+	assert.Equal(t, []any{Note, []string{"unit/a", "unit/c"}}, []any{r.Findings[1].Severity, r.Findings[1].Objects})
+}
