@@ -26,14 +26,15 @@ type agent struct {
 	f    *fixture
 	wake notify.Notifier
 
-	mu       sync.Mutex
-	records  map[types.UID]*record.Record
-	ended    []api.Allocation // those whose end the watch has shown
-	host     string
-	declines int                 // how many more offers it declines
-	mute     bool                // it writes no Unit
-	accepted map[string][]string // the units that have accepted each id
-	declined []string
+	mu         sync.Mutex
+	records    map[types.UID]*record.Record
+	ended      []api.Allocation // those whose end the watch has shown
+	host       string
+	declines   int                 // how many more offers it declines
+	mute       bool                // it writes no Unit
+	silentNode string              // it serves no unit of this node
+	accepted   map[string][]string // the units that have accepted each id
+	declined   []string
 }
 
 // startAgent accepts every offer that it can after the first few, which it declines.
@@ -89,7 +90,7 @@ func (a *agent) round(ctx context.Context) error {
 				offers = append(offers, &all.Items[i])
 			}
 		}
-		if u.Status.WatchesAllocations {
+		if u.Status.WatchesAllocations && u.Status.Node != a.silentNode {
 			if err := a.serve(ctx, u, offers); err != nil {
 				return err
 			}

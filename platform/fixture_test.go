@@ -81,6 +81,7 @@ type replica struct {
 	allocator *allocation.Allocator
 	loops     map[string]cluster.Loop
 	writes    atomic.Int64
+	stalled   sync.RWMutex // while a test holds it, writes are counted and then wait
 	hook      atomic.Pointer[hook]
 }
 
@@ -143,6 +144,8 @@ type transport struct {
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet && !strings.Contains(request.URL.Path, "/events") {
 		t.writes.Add(1)
+		t.stalled.RLock()
+		defer t.stalled.RUnlock()
 	}
 	send := func() (*http.Response, error) { return t.next.RoundTrip(request) }
 	if h := t.hook.Load(); h != nil && h.method == request.Method && strings.Contains(request.URL.Path, h.path) && t.hook.CompareAndSwap(h, nil) {

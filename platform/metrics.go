@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"zaroz.dev/zaroz/api"
+	"zaroz.dev/zaroz/platform/allocation"
 	"zaroz.dev/zaroz/platform/cluster"
 	"zaroz.dev/zaroz/platform/limit"
 	"zaroz.dev/zaroz/platform/plan"
@@ -25,9 +26,11 @@ const maxHealthConnections = 128
 
 // serveHealth answers probes and scrapes until ctx ends. A replica that has become ready stays ready, because in an
 // outage it is needed to answer callers with 503.
-func serveHealth(ctx context.Context, address string, c *cluster.Cluster, ends prometheus.Collector, certified func() bool) error {
+func serveHealth(ctx context.Context, address string, c *cluster.Cluster, allocator *allocation.Allocator, certified func() bool) error {
 	own := prometheus.NewRegistry()
-	own.MustRegister(gauges{c}, ends)
+	own.MustRegister(gauges{c}, allocator.Ends, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "zaroz_controller_queued_calls", Help: "Offers, backfills and releases that wait for their turn on this replica.",
+	}, func() float64 { return float64(allocator.Queued()) }))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

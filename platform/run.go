@@ -63,7 +63,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	go certificate.Run(watching)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, allocator.Ends, certificate.Ready) })
+	group.Go(func() error { return serveHealth(ctx, options.HealthAddress, c, allocator, certificate.Ready) })
 	group.Go(func() error { return server.Serve(ctx, options.APIAddress, certificate.Get) })
 	group.Go(func() error {
 		return c.Lead(ctx, options.Identity, func() []cluster.Loop { return leaderLoops(c, allocator, options) })

@@ -2,6 +2,7 @@ package allocation
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,8 @@ type Allocator struct {
 	Ends *EndCounters
 
 	picker     *picker
+	queue      queue
+	queued     sync.Map        // the UIDs of the Allocations whose offer the leader's loop has left in the queue
 	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill, an exit or an end
 	waiters    *limit.Shares
 	newWaiters *limit.Rates
@@ -27,9 +30,13 @@ type Allocator struct {
 
 // New returns an Allocator. Its methods may be called only once the stores have synced.
 func New(c *cluster.Cluster) *Allocator {
+	expiring := func() *cache.Expiring { return cache.NewExpiringWithClock(c.Clock) }
 	a := &Allocator{
-		Cluster: c, firstSeen: cache.NewExpiringWithClock(c.Clock),
-		picker:  &picker{cluster: c, reserved: map[cluster.Key]time.Time{}, failures: cache.NewExpiringWithClock(c.Clock), credits: cache.NewExpiringWithClock(c.Clock)},
+		Cluster: c, firstSeen: expiring(),
+		picker: &picker{
+			cluster: c, reserved: map[cluster.Key]time.Time{},
+			failures: expiring(), silent: expiring(), heard: expiring(), credits: expiring(),
+		},
 		waiters: limit.NewShares(2 * maxWaiters), newWaiters: limit.NewRates(newWaitersPerSecond, maxWaiters),
 	}
 	a.Ends = newEndCounters(c.Clock, a.Known)
@@ -98,11 +105,9 @@ func (a *Allocator) seenFor(what string) time.Duration {
 	return a.Clock.Since(since.(time.Time))
 }
 
-// perform takes a step. It returns ErrNoCapacity if the step is to pick a unit and none is free.
+// perform takes any step but Pick.
 func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 	switch next.step {
-	case plan.Pick:
-		err = a.offer(ctx, next.Allocation, true)
 	case plan.End:
 		if next.Allocation, err = a.end(ctx, next.Allocation, *next.end); err == nil {
 			err = a.Allocations.Delete(ctx, next.Allocation)
@@ -117,22 +122,20 @@ func (a *Allocator) perform(ctx context.Context, next nextStep) (err error) {
 	return err
 }
 
-// offer withdraws an Allocation's offer, if it has one, and with the same write makes the next if pick is set. It
-// returns ErrNoCapacity if there is no next.
-func (a *Allocator) offer(ctx context.Context, al *api.Allocation, pick bool) error {
-	a.picker.noteFailure(al)
+// offer withdraws an Allocation's offer, if it has one, and with the same write makes the next. It returns
+// ErrNoCapacity if next is nil.
+func (a *Allocator) offer(ctx context.Context, al *api.Allocation, next *reservation) error {
 	var candidate *api.Candidate
-	if pick {
-		candidate = a.picker.pick(al)
-		defer a.picker.unpick(al.Namespace, candidate)
+	if next != nil {
+		candidate = next.candidate.DeepCopy()
 	}
-	_, err := a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
+	written, err := a.Allocations.Patch(ctx, al, func(al *api.Allocation) {
 		// The API server may refuse any edit of an object that cannot be read, and its message would then never be set.
 		if al.Spec.Candidate = candidate; al.Fault == "" {
 			identify(al)
 		}
 	})
-	if err == nil && candidate == nil {
+	if a.offered(next, written); err == nil && candidate == nil {
 		return ErrNoCapacity
 	}
 	return err

@@ -17,14 +17,27 @@ var ErrPending = errors.New("the allocation has no unit yet")
 
 // Backfill asks the node of a running match for a new roster, or only to be joined, and returns its answer. After
 // ErrNoAnswer the node may still act on the request.
-//
-// An Allocation holds one request at a time, so this first waits until the last one has its answer.
 func (a *Allocator) Backfill(ctx context.Context, al *api.Allocation, request api.Backfill, wait time.Duration, abandoned <-chan struct{}) (*api.BackfillAnswer, error) {
-	request.ID = rand.Text()
-	deadline := a.Clock.Now().Add(wait)
+	began := a.Clock.Now()
+	t := a.queueFor(al, al.UID, began)
+	defer a.queue.leave(t)
+	if err := a.awaitTurn(ctx, t, patience{wait, began.Add(MaxQueueTime), abandoned}); err != nil {
+		return nil, err
+	}
+	since, _ := a.picker.silentSince(t.node)
+	left := max(wait-a.Clock.Since(began), min(wait, Overtime)-a.Clock.Since(since))
+	return a.backfillInTurn(ctx, t, al, request, left, abandoned)
+}
+
+// backfillInTurn is Backfill for a caller that has its place. An Allocation holds one request at a time, so this first
+// waits until the last one has its answer.
+func (a *Allocator) backfillInTurn(ctx context.Context, t *turn, al *api.Allocation, request api.Backfill, wait time.Duration, abandoned <-chan struct{}) (*api.BackfillAnswer, error) {
+	al, request.ID = a.newest(al), rand.Text()
+	began := a.Clock.Now()
+	deadline := began.Add(wait)
 	for refused := ""; ; refused = al.ResourceVersion {
 		var err error
-		al, err = a.await(ctx, al, deadline.Sub(a.Clock.Now()), abandoned, func(al *api.Allocation, _ *api.Unit) bool {
+		al, err = a.awaitNode(ctx, t, al, deadline.Sub(a.Clock.Now()), abandoned, func(al *api.Allocation, _ *api.Unit) bool {
 			return al.Status.End == nil && al.ResourceVersion != refused && !awaitsAnswer(al)
 		})
 		switch {
@@ -45,14 +58,36 @@ func (a *Allocator) Backfill(ctx context.Context, al *api.Allocation, request ap
 		} else if err != nil {
 			return nil, err
 		}
-		al, err = a.await(ctx, written, max(deadline.Sub(a.Clock.Now()), plan.OfferTimeout), abandoned, func(al *api.Allocation, _ *api.Unit) bool {
+		a.seenFor(backfillKey(written))
+		al, err = a.awaitNode(ctx, t, written, max(deadline.Sub(a.Clock.Now()), plan.OfferTimeout), abandoned, func(al *api.Allocation, _ *api.Unit) bool {
 			return al.Spec.Backfill == nil || al.Spec.Backfill.ID != request.ID || !awaitsAnswer(al)
 		})
-		if answer := api.FindBackfill(al.Status.Backfills, request.ID); answer != nil || err != nil {
+		answer := api.FindBackfill(al.Status.Backfills, request.ID)
+		if answer != nil {
+			a.noteAnswer(t, began)
+		}
+		if answer != nil || err != nil {
 			return answer, err
 		}
 		return nil, ErrNoAnswer // Somebody has overwritten the request, or its answer has dropped off the list.
 	}
+}
+
+// awaitNode is await for a caller that has a place, which it gives up once the node has had its time to answer.
+func (a *Allocator) awaitNode(ctx context.Context, t *turn, al *api.Allocation, timeout time.Duration, abandoned <-chan struct{}, done func(*api.Allocation, *api.Unit) bool) (*api.Allocation, error) {
+	began := a.Clock.Now()
+	al, err := a.await(ctx, al, min(timeout, plan.OfferTimeout), abandoned, done)
+	if !errors.Is(err, ErrNoAnswer) || a.Clock.Since(began) < plan.OfferTimeout {
+		return al, err
+	}
+	a.noteTimeout(t)
+	a.queue.leave(t)
+	return a.await(ctx, al, timeout-a.Clock.Since(began), abandoned, done)
+}
+
+// backfillKey names an Allocation's backfill for seenFor.
+func backfillKey(al *api.Allocation) string {
+	return "backfill " + string(al.UID) + al.Spec.Backfill.ID
 }
 
 // awaitsAnswer reports whether the node has yet to answer an Allocation's backfill, or to confirm that it was restored.

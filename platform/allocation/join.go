@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
@@ -46,15 +48,25 @@ func (a *Allocator) joinMatch(ctx context.Context, want *api.Allocation, abandon
 	if a.terminating(want) {
 		return nil, nil
 	}
-	began, tries := a.Clock.Now(), 0
-	for _, match := range a.joinable(want) {
-		if awaitsAnswer(match) && a.seenFor("backfill "+string(match.UID)+match.Spec.Backfill.ID) >= plan.OfferTimeout {
-			continue // Its node does not answer.
-		}
-		if tries++; tries > maxJoinTries || a.Clock.Since(began) >= plan.OfferTimeout {
+	began, tried := a.Clock.Now(), map[types.UID]bool{}
+	var asking time.Duration // leaves out the waits for a turn
+	for tries := 0; tries < maxJoinTries && asking < plan.OfferTimeout; {
+		matches := a.worthAsking(want)
+		i := slices.IndexFunc(matches, func(match *api.Allocation) bool { return !tried[match.UID] })
+		if i < 0 {
 			break
 		}
-		switch answer, err := a.Backfill(ctx, match, api.Backfill{IfAccepting: true}, plan.OfferTimeout, abandoned); {
+		match, t := matches[i], a.queueFor(matches[i], matches[i].UID, began)
+		tried[match.UID] = true
+		answer, waits := &api.BackfillAnswer{}, !t.isGranted()
+		err := a.awaitTurn(ctx, t, patience{plan.OfferTimeout, began.Add(MaxQueueTime), abandoned})
+		// The callers ahead may have filled the match.
+		if err == nil && (!waits || slices.ContainsFunc(a.worthAsking(want), func(al *api.Allocation) bool { return al.UID == match.UID })) {
+			asked := a.Clock.Now()
+			answer, err = a.backfillInTurn(ctx, t, match, api.Backfill{IfAccepting: true}, plan.OfferTimeout, abandoned)
+			tries, asking = tries+1, asking+a.Clock.Since(asked)
+		}
+		switch a.queue.leave(t); {
 		case errors.Is(err, ErrEnded), errors.Is(err, ErrNoAnswer):
 		case err != nil:
 			return nil, err
@@ -65,6 +77,13 @@ func (a *Allocator) joinMatch(ctx context.Context, want *api.Allocation, abandon
 		}
 	}
 	return nil, nil
+}
+
+// worthAsking is joinable without the matches whose node has left a backfill unanswered.
+func (a *Allocator) worthAsking(want *api.Allocation) []*api.Allocation {
+	return slices.DeleteFunc(a.joinable(want), func(match *api.Allocation) bool {
+		return awaitsAnswer(match) && a.seenFor(backfillKey(match)) >= plan.OfferTimeout
+	})
 }
 
 // recordJoin makes an Allocation point to the match that it has joined.

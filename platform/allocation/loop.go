@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -74,7 +75,8 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 		return 0, err
 	case next.step == plan.Pick && requested:
 		// An offer that stayed open could be accepted long after its request has gone.
-		if err := a.offer(ctx, al, false); !errors.Is(err, ErrNoCapacity) {
+		a.picker.noteFailure(al)
+		if err := a.offer(ctx, al, nil); !errors.Is(err, ErrNoCapacity) {
 			return 0, err
 		}
 		return max(time.Millisecond, al.Spec.Expires.Sub(a.Clock.Now())), nil
@@ -88,6 +90,9 @@ func (a *Allocator) reconcile(ctx context.Context, key cluster.Key) (time.Durati
 
 // findUnit joins a match or makes an offer for an Allocation that a user has created, or says why it cannot.
 func (a *Allocator) findUnit(ctx context.Context, al *api.Allocation) (time.Duration, error) {
+	if _, queued := a.queued.Load(al.UID); queued || a.newest(al) != al {
+		return time.Second, nil
+	}
 	obstacle := a.blocked(al)
 	if obstacle == nil {
 		// This may give the Allocation its unit back. The next write then fails as stale.
@@ -102,7 +107,17 @@ func (a *Allocator) findUnit(ctx context.Context, al *api.Allocation) (time.Dura
 			}
 		}
 	}
-	if err := a.offer(ctx, al, obstacle == nil); !errors.Is(err, ErrNoCapacity) {
+	a.picker.noteFailure(al)
+	var next *reservation
+	if obstacle == nil {
+		next = a.reserve(al, al.CreationTimestamp.Time)
+	}
+	if next != nil && !next.isGranted() {
+		a.queued.Store(al.UID, nil)
+		go a.offerInTurn(context.WithoutCancel(ctx), al, next)
+		return time.Second, nil
+	}
+	if err := a.offer(ctx, al, next); !errors.Is(err, ErrNoCapacity) {
 		return time.Second, err
 	}
 	if al = a.Allocations.Get(cluster.KeyOf(al)); al == nil || !al.Pending() || al.Offered() {
@@ -111,6 +126,20 @@ func (a *Allocator) findUnit(ctx context.Context, al *api.Allocation) (time.Dura
 	message := cmp.Or(obstacle, a.whyNoUnit(al)).Error()
 	_, err := a.Allocations.PatchStatus(ctx, al, func(al *api.Allocation) { al.Status.Message = message })
 	return 0, err
+}
+
+// offerInTurn makes an offer that has to wait, so that the loop's workers stay free for other nodes and namespaces. If
+// that comes to nothing, the loop tries again.
+func (a *Allocator) offerInTurn(ctx context.Context, al *api.Allocation, next *reservation) {
+	defer a.queued.Delete(al.UID)
+	ctx, cancel := context.WithTimeout(ctx, MaxQueueTime+Overtime)
+	defer cancel()
+	next, _ = a.awaitUnit(ctx, al, next, patience{silence: Overtime, atMost: a.Clock.Now().Add(MaxQueueTime)})
+	if next == nil || a.Allocations.Get(cluster.KeyOf(al)) != al || a.blocked(al) != nil {
+		a.cancel(next)
+	} else if err := a.offer(ctx, al, next); err != nil && !cluster.IsStale(err) {
+		slog.Warn("an offer could not be made", "error", err)
+	}
 }
 
 // recheckTime is how often Pending Allocations are looked at. A unit can become free without a change to its Unit, for

@@ -37,16 +37,19 @@ type picker struct {
 	// reserved keeps this replica's requests off a unit until a time. From its write on, the offer in the store does that.
 	reserved map[cluster.Key]time.Time
 	failures *cache.Expiring // by node, how many offers have failed since it last accepted one
+	silent   *cache.Expiring // by node, the start of a silence that has outlasted its time to answer
+	heard    *cache.Expiring // the nodes that have answered within plan.OfferTimeout
 	credits  *cache.Expiring // the plan.Credit of each share
 }
 
-// pick reserves the best free unit for an Allocation, until unpick. It returns nil if there is none.
-func (p *picker) pick(al *api.Allocation) *api.Candidate {
+// pick reserves the best free unit for an Allocation, until unpick. It returns nil if there is none. lastResort says
+// that offers to the unit's node fail.
+func (p *picker) pick(al *api.Allocation) (_ *api.Candidate, lastResort bool) {
 	c, workload := p.cluster, cluster.WorkloadOfAllocation(al)
 	choices, err := criteriaOf(al)
 	w := c.Workloads.Get(workload)
 	if err != nil || w != nil && w.DeletionTimestamp != nil {
-		return nil
+		return nil, false
 	}
 	load := p.loads()
 
@@ -65,11 +68,22 @@ func (p *picker) pick(al *api.Allocation) *api.Candidate {
 	for _, criteria := range choices {
 		criteria.Load = load
 		if best := p.best(units, viewOf, criteria, w); best != nil {
-			p.reserved[cluster.KeyOf(best)] = now.Add(reservationTime)
-			return &api.Candidate{Unit: best.Name, Node: best.Status.Node, PodUID: best.Status.PodUID, Token: rand.Text(), Since: metav1.NewMicroTime(now)}
+			p.reserved[cluster.KeyOf(best)] = now.Add(MaxQueueTime + reservationTime)
+			return &api.Candidate{Unit: best.Name, Node: best.Status.Node, PodUID: best.Status.PodUID, Token: rand.Text(), Since: metav1.NewMicroTime(now)}, load(best.Status.Node) < 0
 		}
 	}
-	return nil
+	return nil, false
+}
+
+// confirm reports whether a candidate that has waited for its turn will still do, and dates its offer.
+func (p *picker) confirm(al *api.Allocation, candidate *api.Candidate, lastResort bool) bool {
+	c, key := p.cluster, cluster.Key{Namespace: al.Namespace, Name: candidate.Unit}
+	candidate.Since = metav1.NewMicroTime(c.Clock.Now())
+	choices, _ := criteriaOf(al) // The pick has read them.
+	u, w := c.Units.Get(key), c.Workloads.Get(cluster.WorkloadOfAllocation(al))
+	return u != nil && u.Status.PodUID == candidate.PodUID && cluster.WorkloadOf(u) == cluster.WorkloadOfAllocation(al) &&
+		anyMatches(choices, []*api.Unit{u}) && c.View.Unit(u).Free() && !p.hasRival(al, key) &&
+		(w == nil || w.DeletionTimestamp == nil) && (lastResort || p.loads()(candidate.Node) >= 0)
 }
 
 // shuffle puts units into the order that breaks ties.
@@ -123,13 +137,11 @@ func (p *picker) hasRival(al *api.Allocation, unit cluster.Key) bool {
 	return claims > 1 || claims == 1 && (!al.Offered() || cluster.CandidateOf(al) != unit)
 }
 
-// unpick ends the reservation of a candidate, which may be nil, once its write has returned.
+// unpick ends the reservation of a candidate.
 func (p *picker) unpick(namespace string, c *api.Candidate) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c != nil {
-		delete(p.reserved, cluster.Key{Namespace: namespace, Name: c.Unit})
-	}
+	delete(p.reserved, cluster.Key{Namespace: namespace, Name: c.Unit})
 }
 
 // noteFailure counts an offer that was declined or has timed out against its node, unless a rival was merely first. A
@@ -161,6 +173,14 @@ func (p *picker) addFailures(node string, n int) {
 	p.failures.Set(node, p.failuresOf(node)+n, suspectTime)
 }
 
+// silentSince returns when a node's silence began. For a node that is not silent, it returns the present.
+func (p *picker) silentSince(node string) (_ time.Time, silent bool) {
+	if since, silent := p.silent.Get(node); silent {
+		return since.(time.Time), true
+	}
+	return p.cluster.Clock.Now(), false
+}
+
 func (p *picker) failuresOf(node string) int {
 	value, _ := p.failures.Get(node)
 	count, _ := value.(int)
@@ -175,8 +195,9 @@ func (p *picker) loads() func(string) int {
 		load, ok := known[node]
 		if !ok {
 			load = p.cluster.Units.Count(cluster.InUse, cluster.NodeKey(node))
-			if failures := p.failuresOf(node); failures >= suspectAt {
-				load = -failures
+			_, silent := p.silentSince(node)
+			if failures := p.failuresOf(node); failures >= suspectAt || silent {
+				load = -max(failures, suspectAt)
 			}
 			known[node] = load
 		}

@@ -125,7 +125,11 @@ func (a *Allocator) tellReleased(ctx context.Context, unit *api.Unit, token stri
 // Release ends an Allocation's match and deletes it. It returns once the unit's node has let go, so that the caller's
 // next request can have that unit, unless the node takes longer than it may for an offer.
 func (a *Allocator) Release(ctx context.Context, al *api.Allocation) (err error) {
-	if al, err = a.endOrDelete(ctx, al); al == nil || err != nil {
+	t := a.queueFor(al, "", a.Clock.Now())
+	defer a.queue.leave(t)
+	_ = a.awaitTurn(ctx, t, patience{atMost: t.since.Add(MaxQueueTime)}) // A release goes ahead even without its turn.
+	began := a.Clock.Now()
+	if al, err = a.endOrDelete(ctx, a.newest(al)); al == nil || err != nil {
 		return err
 	}
 	if err := a.Client.Delete(ctx, al, client.Preconditions{UID: &al.UID}); client.IgnoreNotFound(err) != nil {
@@ -138,12 +142,16 @@ func (a *Allocator) Release(ctx context.Context, al *api.Allocation) (err error)
 	wake, timeout := make(chan struct{}, 1), a.Clock.After(plan.OfferTimeout)
 	defer a.Units.Notify(cluster.IndexKey{Key: key}, wake)()
 	for {
-		if unit := a.Units.Get(key); unit == nil || unit.AnswerTo(token) == nil || !a.answers(unit) {
+		if unit := a.Units.Get(key); unit == nil || !a.answers(unit) {
+			return nil
+		} else if unit.AnswerTo(token) == nil {
+			a.noteAnswer(t, began)
 			return nil
 		}
 		select {
 		case <-wake:
 		case <-timeout:
+			a.noteTimeout(t)
 			return nil
 		case <-ctx.Done():
 			return nil

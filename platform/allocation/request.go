@@ -29,16 +29,18 @@ const (
 	newWaitersPerSecond = 20
 )
 
-// Overtime is how long past its wait a request goes on trying units that look free.
+// Overtime is how long past its wait, or past its turn if that comes later, a request goes on trying units that look free.
 const Overtime = 10 * time.Second
 
 type request struct {
 	*Allocator
-	want      *api.Allocation
-	waitUntil time.Time
-	abandoned <-chan struct{}
+	want             *api.Allocation
+	began, waitUntil time.Time
+	abandoned        <-chan struct{}
 	// unanswered is set once an offer has been taken back without an answer.
 	unanswered bool
+	// overloaded is set once the turn of a further offer has not come in time.
+	overloaded bool
 	// stopWaiting is set while the request has a place among the waiters.
 	stopWaiting func()
 }
@@ -50,13 +52,13 @@ type request struct {
 //
 // ctx should outlast the caller, so that no write is cut off with an unknown result.
 func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time.Duration, abandoned <-chan struct{}) (*api.Allocation, error) {
-	r := &request{Allocator: a, want: want.DeepCopy(), waitUntil: a.Clock.Now().Add(wait), abandoned: abandoned}
+	r := &request{Allocator: a, want: want.DeepCopy(), began: a.Clock.Now(), waitUntil: a.Clock.Now().Add(wait), abandoned: abandoned}
 	defer func() {
 		if r.stopWaiting != nil {
 			r.stopWaiting()
 		}
 	}()
-	r.want.Spec.Expires = new(metav1.NewMicroTime(r.waitUntil.Add(Overtime).Truncate(time.Microsecond)))
+	r.expireAfter(r.waitUntil)
 	identify(r.want)
 	// Most ids are new, so the lookup is skipped at first. If the id is not new, the create fails.
 	lookUp := want.Spec.Join || a.Allocations.Count(cluster.ByID, idOf(want))+a.Units.Count(cluster.ByID, idOf(want)) > 0
@@ -71,6 +73,10 @@ func (a *Allocator) Request(ctx context.Context, want *api.Allocation, wait time
 			return al, err
 		}
 	}
+}
+
+func (r *request) expireAfter(start time.Time) {
+	r.want.Spec.Expires = new(metav1.NewMicroTime(start.Add(Overtime).Truncate(time.Microsecond)))
 }
 
 // errLookUpID means that the id has to be looked up before the request can go on.
@@ -93,10 +99,17 @@ func (r *request) createOrShare(ctx context.Context, lookUp bool) (*api.Allocati
 		}
 		al.Name = freeName
 	}
-	al.Spec.Candidate = r.picker.pick(al)
+	first, err := r.awaitUnit(ctx, al, r.reserve(al, r.began), patience{r.waitUntil.Sub(r.began) + Overtime, r.began.Add(MaxQueueTime), r.abandoned})
+	r.unanswered = r.unanswered || errors.Is(err, ErrNoAnswer)
 	switch {
-	case al.Spec.Candidate != nil:
-	case r.mayWait():
+	case first != nil:
+		if since, _ := r.picker.silentSince(first.node); since.After(r.waitUntil) {
+			r.expireAfter(since)
+		}
+		al.Spec.Candidate, al.Spec.Expires = first.candidate.DeepCopy(), r.want.Spec.Expires.DeepCopy()
+	case err != nil && !errors.Is(err, ErrNoAnswer):
+		return nil, err
+	case err == nil && r.mayWait():
 		if !r.startWaiting() {
 			return nil, ErrManyWaiters
 		}
@@ -105,9 +118,29 @@ func (r *request) createOrShare(ctx context.Context, lookUp bool) (*api.Allocati
 	default:
 		return nil, r.refusal()
 	}
-	defer r.picker.unpick(al.Namespace, al.Spec.Candidate.DeepCopy())
 	metav1.SetMetaDataAnnotation(&al.ObjectMeta, requestAnnotation, digestOf(al.Spec.JSON()))
-	return r.Allocations.Create(ctx, al)
+	al, err = r.Allocations.Create(ctx, al)
+	r.offered(first, al)
+	return al, err
+}
+
+// offerAgain takes the step Pick. It does nothing if the Allocation changes, or the request expires, before its turn.
+func (r *request) offerAgain(ctx context.Context, al *api.Allocation) error {
+	r.picker.noteFailure(al)
+	next, err := r.awaitUnit(ctx, al, r.reserve(al, r.began), patience{MaxQueueTime, r.want.Spec.Expires.Time, r.abandoned})
+	switch {
+	case errors.Is(err, ErrOverloaded):
+		r.overloaded = true
+	case errors.Is(err, ErrNoAnswer):
+		r.unanswered = true
+	case err != nil:
+		return err
+	case r.newest(al) != al:
+		r.cancel(next)
+	default:
+		return r.offer(ctx, al, next)
+	}
+	return nil
 }
 
 // startWaiting takes a place among the namespace's waiters, and reports whether there was one.
@@ -127,6 +160,8 @@ func (r *request) mayWait() bool { return r.Clock.Now().Before(r.waitUntil) && !
 func (r *request) refusal() error {
 	if r.terminating(r.want) {
 		return ErrTerminating
+	} else if r.overloaded {
+		return ErrOverloaded
 	}
 	why := r.whyNoUnit(r.want)
 	if r.unanswered {
@@ -214,7 +249,11 @@ func (r *request) advance(ctx context.Context, al *api.Allocation) (*api.Allocat
 		}
 		if err == nil {
 			r.unanswered = r.unanswered || next.step != plan.Wait && al.Offered()
-			err = r.perform(ctx, next)
+			if next.step == plan.Pick {
+				err = r.offerAgain(ctx, al)
+			} else {
+				err = r.perform(ctx, next)
+			}
 		}
 		switch {
 		case err == nil && next.step == plan.Delete && al.Spec.Candidate != nil && al.Spec.Candidate.Restored && !giveUp:

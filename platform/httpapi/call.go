@@ -140,7 +140,7 @@ const (
 	// maxSelector bounds what each waiting Allocation keeps in memory.
 	maxSelector = 8 << 10
 	// callTime is the longest that a call can take.
-	callTime = longpoll.Max + 2*allocation.Overtime
+	callTime = max(longpoll.Max, allocation.MaxQueueTime) + 2*allocation.Overtime
 
 	// These apply to each route in each namespace, so that a burst of allocations cannot keep releases out.
 	maxCalls       = 512

@@ -62,7 +62,7 @@ func classify(ctx context.Context, err error) *problem {
 		return problemf(http.StatusConflict, "%v: wait for it with a repeat of its POST", err)
 	case errors.Is(err, allocation.ErrNoAnswer), errors.Is(err, allocation.ErrEndedEarly):
 		return problemf(http.StatusServiceUnavailable, "%v: it is safe to repeat this request", err)
-	case errors.Is(err, allocation.ErrManyWaiters):
+	case errors.Is(err, allocation.ErrManyWaiters), errors.Is(err, allocation.ErrOverloaded):
 		return rateLimited(err.Error())
 	case errors.Is(err, allocation.ErrTerminating):
 		return problemf(http.StatusConflict, "%v", err)
