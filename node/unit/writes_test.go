@@ -26,7 +26,7 @@ func TestWritesInAPoolUnitsLife(t *testing.T) {
 	p.bindPod()
 	p.converge()
 	p.runContainer()
-	p.expect(poolStatus, "controller POST units", "controller POST pods", "controller PATCH units")
+	p.expect(poolStatus, "controller POST units", "controller POST pods", "controller PATCH pods", "controller PATCH units")
 	p.signal("ready", "")
 	p.expect(report, podPatch)
 	p.converge()
@@ -37,6 +37,7 @@ func TestWritesInAPoolUnitsLife(t *testing.T) {
 	p.expect("controller POST allocations", "agent PATCH allocations/status", report, podPatch)
 	p.converge()
 	p.expect(poolStatus)
+	assert.Empty(t, p.latestPod(t).ManagedFields, "they would double the cost of each write")
 	for _, signal := range []string{"busy", "idle"} {
 		p.signal(signal, "")
 		p.expect(report)

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"zaroz.dev/zaroz/api"
 	"zaroz.dev/zaroz/platform/cluster"
@@ -61,7 +63,12 @@ func (r units) createPod(ctx context.Context, u *api.Unit, w *api.Workload) erro
 	pod := podFor(w, u, api.AllowsUnits(namespace))
 	addNamespaceOwner(pod, namespace)
 	r.avoidNodes(ctx, pod)
-	_, err = r.Pods.Create(ctx, pod)
+	if pod, err = r.Pods.Create(ctx, pod); err == nil && u.Spec.Origin == api.OriginPool {
+		// Tracking who wrote each field is half of the cost of every later write, and a create cannot turn it off. The
+		// patch has no resource version, since the scheduler may be first. If it fails, those writes only cost more.
+		untrack := fmt.Appendf(nil, `{"metadata": {"uid": %q, "managedFields": [{}]}}`, pod.UID)
+		_ = r.Client.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.MergePatchType, untrack))
+	}
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "hostPath") && !api.AllowsUnits(namespace) {
 		return fmt.Errorf("%w; to give units the CSI volume instead, %s, and run: %s", err, api.InstallCSI, api.AllowUnits(u.Namespace))
 	}
