@@ -6923,6 +6923,9 @@ spec:
 
         (oldObject == null || dyn(object.spec)[?field] != dyn(oldObject.spec)[?field]))
     name: edited
+  - expression: '!request.userInfo.username.matches(''^system:serviceaccount:[^:]+:zaroz-controller$'')
+      || !authorizer.group(''zaroz.dev'').resource(''units'').subresource(''status'').check(''patch'').allowed()'
+    name: user
   matchConstraints:
     resourceRules:
     - apiGroups:

@@ -179,6 +179,22 @@ func TestSavedAllocationOfTheFirstReleaseCanBeCreatedAgain(t *testing.T) {
 	assert.Len(t, f.allocations(), 1, "nobody waits for the one that came over HTTPS")
 }
 
+func TestOnlyTheControllerIsSparedTheCheckOfDepth(t *testing.T) {
+	f := newFixture(t)
+	f.install("controller/rbac.yaml", "controller/user-data-policy.yaml")
+	f.create("apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: own}, " +
+		"roleRef: {kind: ClusterRole, name: zaroz-controller}, subjects: [{kind: ServiceAccount, name: zaroz-controller}]")
+	deep := strings.Repeat("[", api.MaxUserDataDepth+1) + strings.Repeat("]", api.MaxUserDataDepth+1)
+	create := func(c client.Client) func() error {
+		return func() error {
+			return c.Create(f.ctx, &api.Allocation{ObjectMeta: f.meta("match"), Spec: api.AllocationSpec{Workload: "arena", UserData: api.UserData{Text: deep}}})
+		}
+	}
+	f.awaitVerdict("nested", "a user", create(client.NewDryRunClient(f.admin)))
+	f.awaitVerdict("nested", "a team's own account of that name", create(f.asAccountOf(f.namespace, api.ControllerName, "n1")))
+	f.awaitVerdict("", "the controller", create(f.as(api.ControllerName, "n1")))
+}
+
 func TestEditThatSetsBothFormsOfUserDataIsRefused(t *testing.T) {
 	f := newFixture(t)
 	require.NoError(t, f.admin.Create(f.ctx, &api.Allocation{ObjectMeta: f.meta("match"), Spec: f.want("match").Spec}))

@@ -14,6 +14,11 @@ spec:
     expression: >-
       ['userData', 'userDataJSON'].exists(field, dyn(object.spec)[?field].hasValue() &&
         (oldObject == null || dyn(object.spec)[?field] != dyn(oldObject.spec)[?field]))
+  # The search is slow, and the controller has checked the depth of all that it writes.
+  - name: user
+    expression: >-
+      !request.userInfo.username.matches('^system:serviceaccount:[^:]+:zaroz-controller$') ||
+      !authorizer.group('zaroz.dev').resource('units').subresource('status').check('patch').allowed()
   variables:
   - name: value
     expression: dyn(object.spec).?userData.orValue(dyn(0))
