@@ -55,8 +55,9 @@ func (r *pools) load(node string) (n int) {
 // fits returns a plan.Facts.Fits for the Workload's template.
 func (r *pools) fits(w *api.Workload) func(string) bool {
 	pod := sync.OnceValue(func() *corev1.Pod { return podFor(w, &api.Unit{}, false) })
+	check := sync.OnceValue(w.Spec.Check)
 	return func(name string) bool {
 		node, pinned := r.Nodes.Get(cluster.NodeKey(name)), w.Spec.Template.Spec.NodeName
-		return node != nil && w.Spec.Check() == nil && (pinned == "" || pinned == name) && plan.Fits(pod(), nil, node)
+		return node != nil && check() == nil && (pinned == "" || pinned == name) && plan.Fits(pod(), nil, node)
 	}
 }
