@@ -82,6 +82,18 @@ func TestBurstWaitsInTheControllerAndRepeatsNoWrite(t *testing.T) {
 	assert.Equal(t, 2*callers, writes)
 }
 
+func TestBurstOfLookupsWaitsInTheController(t *testing.T) {
+	f := newFixture(t)
+	f.stalled.Lock()
+	results := f.burst(func(int) (*api.Allocation, error) {
+		al, _, err := f.allocator.Lookup(f.ctx, f.namespace, "stalled")
+		return al, err
+	})
+	f.await("the last callers wait", func() bool { return f.allocator.Queued() == callers-perNode })
+	f.stalled.Unlock()
+	assert.Equal(t, make([]*api.Allocation, callers), results())
+}
+
 func TestBurstJoinsAMatchWithOneWriteEach(t *testing.T) {
 	f := newFixture(t)
 	f.addUnits("n1", "a", "b")

@@ -81,7 +81,7 @@ type replica struct {
 	allocator *allocation.Allocator
 	loops     map[string]cluster.Loop
 	writes    atomic.Int64
-	stalled   sync.RWMutex // while a test holds it, writes are counted and then wait
+	stalled   sync.RWMutex // while a test holds it, writes are counted and then wait, as do reads of the Allocation "stalled"
 	hook      atomic.Pointer[hook]
 }
 
@@ -144,6 +144,8 @@ type transport struct {
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet && !strings.Contains(request.URL.Path, "/events") {
 		t.writes.Add(1)
+	}
+	if request.Method != http.MethodGet || strings.HasSuffix(request.URL.Path, "/allocations/stalled") {
 		t.stalled.RLock()
 		defer t.stalled.RUnlock()
 	}

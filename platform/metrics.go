@@ -29,7 +29,7 @@ const maxHealthConnections = 128
 func serveHealth(ctx context.Context, address string, c *cluster.Cluster, allocator *allocation.Allocator, certified func() bool) error {
 	own := prometheus.NewRegistry()
 	own.MustRegister(gauges{c}, allocator.Ends, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "zaroz_controller_queued_calls", Help: "Offers, backfills and releases that wait for their turn on this replica.",
+		Name: "zaroz_controller_queued_calls", Help: "Offers, backfills, releases and lookups that wait for their turn on this replica.",
 	}, func() float64 { return float64(allocator.Queued()) }))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics.Registry, own}, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))

@@ -22,6 +22,7 @@ type Allocator struct {
 
 	picker     *picker
 	queue      queue
+	lookups    queue           // Reads have places of their own, so that none waits behind a burst of writes.
 	queued     sync.Map        // the UIDs of the Allocations whose offer the leader's loop has left in the queue
 	firstSeen  *cache.Expiring // when this replica first saw an offer, a backfill, an exit or an end
 	waiters    *limit.Shares

@@ -9,5 +9,5 @@
 //
 // No unit is given out twice, because its node accepts one offer at a time. No id gets two units, however many
 // replicas run, and that rests on resource versions alone. What a replica remembers only saves writes. The picker,
-// the queue and the counters each have a lock, which is taken before a store's.
+// the queues and the counters each have a lock, which is taken before a store's.
 package allocation

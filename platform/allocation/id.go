@@ -38,6 +38,13 @@ func (a *Allocator) Lookup(ctx context.Context, namespace, id string) (found *ap
 	if err := a.releaseID(ctx, key); err != nil {
 		return nil, "", err
 	}
+	t := a.lookups.join(&turn{namespace: namespace, since: a.Clock.Now()})
+	defer a.lookups.leave(t)
+	select {
+	case <-t.granted:
+	case <-ctx.Done():
+		return nil, "", context.Cause(ctx)
+	}
 	known := a.Allocations.By(cluster.ByID, key)
 	slices.SortFunc(known, oldestFirst)
 	var names []string

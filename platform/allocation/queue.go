@@ -19,7 +19,7 @@ const minPlaces = 8
 // turn is a caller's claim to one of the places.
 type turn struct {
 	namespace string
-	// node is the one that has to answer.
+	// node is the one that has to answer. It is empty for a lookup.
 	node string
 	// match is set for a backfill. An Allocation holds one at a time, so a second write would only fail.
 	match types.UID

@@ -18,8 +18,8 @@ const MaxQueueTime = time.Minute
 // ErrOverloaded means that a call's turn did not come in time.
 var ErrOverloaded = errors.New("too many calls ahead of this one wait for the Kubernetes API server")
 
-// Queued returns how many offers, backfills and releases wait for their turn.
-func (a *Allocator) Queued() int { return a.queue.waiting() }
+// Queued returns how many offers, backfills, releases and lookups wait for their turn.
+func (a *Allocator) Queued() int { return a.queue.waiting() + a.lookups.waiting() }
 
 // queueFor joins the queue for a write that an Allocation's node has to act on. match is as in turn.
 func (a *Allocator) queueFor(al *api.Allocation, match types.UID, since time.Time) *turn {
