@@ -53,6 +53,8 @@ create_network() {
   forward cp
   forward router
   on cp ip link add switch address 02:00:00:00:00:01 type bridge mcast_snooping 0
+  # Like a real switch, it passes frames without netfilter. The settings exist only if br_netfilter is loaded.
+  on cp sysctl -qew net.bridge.bridge-nf-call-{ip,ip6}tables=0
   add_address cp switch 18.0.1
   connect_to_switch client 100
 
