@@ -39,13 +39,14 @@ var (
 )
 
 // lastCore runs both the client and the server, and so the whole path of a packet. The rate is then what one core can
-// carry, and time that Zaroz adds cannot hide on an idle core.
+// carry, and time that Zaroz adds cannot hide on an idle core. Both have the policy SCHED_BATCH, so that they do not
+// preempt each other for each packet, which would hide it too.
 var lastCore = strconv.Itoa(runtime.NumCPU() - 1)
 
 func (l load) sent(t *testing.T, to netip.AddrPort, h *hooks, withZaroz bool) func() float64 {
 	return func() float64 {
 		h.set(withZaroz)
-		out := e2e.Cluster(t, "client", "taskset", "-c", lastCore, probePath, l.name, to.String(), trafficRound)
+		out := e2e.Cluster(t, "client", "taskset", "-c", lastCore, "chrt", "--batch", "0", probePath, l.name, to.String(), trafficRound)
 		rate, err := strconv.ParseFloat(strings.TrimSpace(out), 64)
 		require.NoError(t, err)
 		return rate
@@ -62,6 +63,7 @@ func startServer(t *testing.T, ns *e2e.Namespace, spec *corev1.Pod, ports ...int
 	c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: "1"})
 	pod := ns.Start(spec)[0]
 	pod.Node().Run(t, "taskset", "-apc", lastCore, strconv.Itoa(pod.PID()))
+	pod.Node().Run(t, "chrt", "--batch", "--all-tasks", "--pid", "0", strconv.Itoa(pod.PID()))
 	e2e.Cluster(t, "client", "ip", "route", "replace", pod.Addr(e2e.IPv4).String(), "via", pod.Node().Addr(e2e.IPv4).String())
 	return pod
 }
