@@ -36,6 +36,9 @@ const (
 	resyncInterval = 5 * time.Second
 	// syncDelay gathers a burst of link events into one sync.
 	syncDelay = 50 * time.Millisecond
+	// maxSyncRest bounds the rest after a sync. Each pod that comes or goes changes the links, and each sync reads them
+	// all, so without a rest a node with many pods would spend much of a rollout on that.
+	maxSyncRest = 500 * time.Millisecond
 )
 
 // Config says where the datapath lives on a node.
@@ -205,14 +208,16 @@ func (d *Datapath) Run(ctx context.Context) error {
 
 	sweep, resync := time.NewTimer(0), time.NewTimer(resyncInterval)
 	var empty emptySweep
+	var rested time.Time
 	for events := d.syncRequests; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-events:
 			events = nil // Further events wait until the links have been read.
-			resync.Reset(syncDelay)
+			resync.Reset(max(syncDelay, time.Until(rested)))
 		case <-resync.C:
+			began := time.Now()
 			d.attachMu.Lock()
 			err := d.syncUplinks(events == nil)
 			d.attachMu.Unlock()
@@ -222,7 +227,7 @@ func (d *Datapath) Run(ctx context.Context) error {
 			if err := d.repairRules(); err != nil {
 				d.config.Log.Error("Cannot restore the nftables table; will try again", "error", err)
 			}
-			events = d.syncRequests
+			events, rested = d.syncRequests, time.Now().Add(min(30*time.Since(began), maxSyncRest))
 			resync.Reset(resyncInterval)
 		case <-sweep.C:
 			if err := d.sweepUnlessEmpty(&empty); err != nil {
