@@ -50,6 +50,12 @@ func newMatchmaker(t *testing.T, units ...string) (matchmaker, *agent) {
 	return matchmaker{f, f.bind("zaroz-matchmaker")}, f.startAgent(0)
 }
 
+func (m matchmaker) onNewReplica() matchmaker {
+	other := *m.fixture
+	other.replica = m.newReplica()
+	return matchmaker{newAPIFixture(&other), m.token}
+}
+
 func (m matchmaker) try(call, body string) (r reply) {
 	method, path, _ := strings.Cut(call, " ")
 	response := m.send("Bearer "+m.token, method, m.namespace+path, body)
@@ -105,9 +111,7 @@ func TestBackfillOverHTTPS(t *testing.T) {
 func TestRacingBackfillsLoseNoEntry(t *testing.T) {
 	m, agent := newMatchmaker(t, "a")
 	m.must(200, post, `{"id": "m", "user_data": []}`)
-	other := *m.fixture
-	other.replica = m.newReplica()
-	replicas := []matchmaker{m, {newAPIFixture(&other), m.token}}
+	replicas := []matchmaker{m, m.onNewReplica()}
 	var racing sync.WaitGroup
 	for entry := range 8 {
 		racing.Go(func() {

@@ -126,9 +126,11 @@ func TestExampleMatchmakerBackfills(t *testing.T) {
 	assert.Equal(t, ticket{first.Match, first.Address, []string{"ana", "bo"}}, l.join("bo"))
 	assert.Equal(t, []string{"ana", "bo"}, l.join(" bo ").Players, "a repeat takes no second seat")
 
-	// Somebody else takes the last seat, between the matchmaker's read and its write.
+	// Somebody else takes the last seat, between the matchmaker's read and its write. On the same replica, that
+	// call would wait for its turn.
+	rival := l.onNewReplica()
 	l.before(http.MethodPatch, "/allocations/", func() {
-		l.must(200, "PUT /allocations/"+first.Match+"/user-data", `{"players": ["ana", "bo", "cy"]}`)
+		rival.must(200, "PUT /allocations/"+first.Match+"/user-data", `{"players": ["ana", "bo", "cy"]}`)
 	})
 	second := l.join("dee")
 	assert.Equal(t, []string{"dee"}, second.Players)
