@@ -106,6 +106,9 @@ func (r *Report) AcceptedOffer() Answer {
 // Empty reports whether the node counts the unit's players, and finds none.
 func (r *Report) Empty() bool { return r.Players != nil && *r.Players == 0 }
 
+// EmptyAfterNotice reports whether the unit has had its drain notice, and is both quiet and empty.
+func (r *Report) EmptyAfterNotice() bool { return r.DrainReason != "" && r.Quiet && r.Empty() }
+
 // ActivityState is whether the unit is idle or busy, and since when.
 type ActivityState struct {
 	// Activity is idle, busy, or absent if neither is known.

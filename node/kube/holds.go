@@ -50,6 +50,6 @@ func starting(before, now api.Report) bool {
 
 // ending reports whether a unit that was empty after its notice has stopped being ready.
 func ending(before, now api.Report) bool {
-	empty := func(r api.Report) bool { return r.DrainReason != "" && r.Quiet && r.Empty() && r.Allocation == nil }
+	empty := func(r api.Report) bool { return r.EmptyAfterNotice() && r.Allocation == nil }
 	return empty(before) && empty(now) && !now.Ready && before.Shutdown == now.Shutdown
 }

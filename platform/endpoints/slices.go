@@ -59,8 +59,7 @@ func groupUnits(service *corev1.Service, units []view.Unit, old []*discoveryv1.E
 // endsEmpty reports whether a pool unit has had SIGTERM, and no player since its notice. It has no flows to keep, so it
 // leaves the slices in one write and not two.
 func endsEmpty(u view.Unit) bool {
-	report := u.Report()
-	return u.Spec.Origin == api.OriginPool && u.Pod.DeletionTimestamp != nil && report.DrainReason != "" && report.Quiet && report.Empty()
+	return u.Spec.Origin == api.OriginPool && u.Pod.DeletionTimestamp != nil && u.Report().EmptyAfterNotice()
 }
 
 func servingPods(in []*discoveryv1.EndpointSlice) map[types.UID]bool {
