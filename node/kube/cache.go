@@ -114,11 +114,14 @@ func announce[K comparable, V any](before, now map[K]V, equal func(a, b V) bool,
 	if before == nil {
 		listed()
 	}
-	for _, side := range []map[K]V{before, now} {
-		for key := range side {
-			if !equal(before[key], now[key]) {
-				changed(key)
-			}
+	for key, value := range now {
+		if !equal(before[key], value) {
+			changed(key)
+		}
+	}
+	for key := range before {
+		if _, stays := now[key]; !stays {
+			changed(key)
 		}
 	}
 }
