@@ -101,8 +101,9 @@ func (r *Reporter) podChange(s *State) (c podChange) {
 			c.localVolumes, c.raises = &volumes, c.raises || len(volumes) < len(listed)
 		}
 	}
-	if marked := r.matchID.or(p.MatchID); matchID(s, marked) != marked {
-		c.matchID = new(matchID(s, marked))
+	marked := r.matchID.or(p.MatchID)
+	if id := matchID(s, marked); id != marked {
+		c.matchID = &id
 	}
 	return c
 }
